@@ -1,0 +1,104 @@
+"""What every model backend offers."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from spine_tui.errors import SpineError
+
+
+class ModelError(SpineError):
+    """The model is missing, unreachable or broken."""
+
+
+class ContextOverflowError(ModelError):
+    """The prompt and the room for its reply do not fit the window."""
+
+
+@dataclass(frozen=True)
+class Abilities:
+    schema: bool
+    begun_replies: bool
+    logits: bool
+    native_tools: bool
+    exact_token_counts: bool
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: tuple[Message, ...]
+    max_tokens: int
+    temperature: float = 0.0
+    seed: int = 0
+    begin: str = ""  # the reply's first characters, written for the model
+    stop: tuple[str, ...] = ()
+    schema: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Usage:
+    """`prompt` includes the `cached` tokens, so `prompt - cached` were evaluated."""
+
+    prompt: int = 0
+    cached: int = 0
+    output: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.prompt + other.prompt, self.cached + other.cached, self.output + other.output
+        )
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: Literal["downloading", "converting", "quantising", "loading", "reading"]
+    done: int = 0
+    total: int = 0  # 0 when unknown
+
+
+@dataclass(frozen=True)
+class Delta:
+    text: str
+    thinking: bool = False
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str  # what follows `Request.begin`, without thinking or the stop string
+    thinking: str
+    finish: Literal["stop", "length", "repetition"]
+    usage: Usage
+
+
+# A Usage update is the request's running total, so that a cancelled request is counted too.
+Update = Progress | Delta | Usage
+
+
+class Provider(Protocol):
+    """Cancelling the calling task stops any call within a second; the provider stays usable."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def abilities(self) -> Abilities: ...
+
+    @property
+    def window(self) -> int:
+        """Tokens of prompt and reply together. Final once loaded."""
+
+    async def load(self, on_progress: Callable[[Progress], None]) -> None:
+        """Get ready, downloading the model if need be. Cheap when already loaded."""
+
+    async def count_tokens(self, request: Request) -> int:
+        """The prompt's size: exact, or else an overestimate."""
+
+    async def generate(self, request: Request, on_update: Callable[[Update], None]) -> Reply: ...
+
+    async def close(self) -> None: ...

@@ -1,0 +1,36 @@
+"""What a run of the project's checks found."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Frame:
+    path: str  # relative to the project, with forward slashes
+    line: int
+
+
+@dataclass(frozen=True)
+class Failure:
+    test_id: str  # stable between runs; WHOLE_CHECK when the output names no test
+    message: str  # one line, without positions, addresses or timings
+    detail: str = ""  # the few lines that best explain it to a model
+    frames: tuple[Frame, ...] = ()  # inside the project, outermost first
+    timed_out: bool = False
+
+
+WHOLE_CHECK = "the check command"
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    command: str
+    exit_code: int | None  # None when it was ended at its time limit
+    seconds: float
+    failures: tuple[Failure, ...]  # never empty unless the run passed
+    passed_ids: tuple[str, ...]  # empty when the runner does not name them
+    complete: bool  # False when a hang, crash or build error kept tests from running
+    output: str
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
