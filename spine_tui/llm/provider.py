@@ -6,6 +6,8 @@ from typing import Any, Literal, Protocol
 
 from spine_tui.errors import SpineError
 
+DEFAULT_WINDOW = 8192
+
 
 class ModelError(SpineError):
     """The model is missing, unreachable or broken."""
@@ -13,6 +15,14 @@ class ModelError(SpineError):
 
 class ContextOverflowError(ModelError):
     """The prompt and the room for its reply do not fit the window."""
+
+
+def require_room(prompt_tokens: int, reply_tokens: int, window: int) -> None:
+    if prompt_tokens + reply_tokens > window:
+        raise ContextOverflowError(
+            f"The prompt ({prompt_tokens} tokens) and its reply (up to {reply_tokens}) do not fit "
+            f"the model's window of {window}. Narrow the task, or use a larger window."
+        )
 
 
 @dataclass(frozen=True)
@@ -38,7 +48,8 @@ class Request:
     seed: int = 0
     begin: str = ""  # the reply's first characters, written for the model
     stop: tuple[str, ...] = ()
-    schema: Mapping[str, Any] | None = None
+    schema: Mapping[str, Any] | None = None  # not together with `begin`
+    thinking_budget: int = 0  # tokens on top of `max_tokens`; unused with `begin` or `schema`
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,26 @@
+"""Bounds on a prompt's size, for backends whose tokenizer is out of reach."""
+
+import re
+
+from spine_tui.llm.provider import Request
+
+# Real tokenizers take longer bites than each of these.
+_BITE = re.compile(rb" ?[A-Z]?[a-z]{1,4}| ?[A-Z]{1,2}| {1,4}(?![^ ])|([-=_*#])\1{0,3}|.", re.DOTALL)
+_WORD = re.compile(r"[^\W_]+")
+_PER_MESSAGE = 8
+_TEMPLATE = 48  # many templates add a system message of their own
+
+
+def most_tokens(request: Request) -> int:
+    """An overestimate for code and prose. Random text, such as base64, can be denser."""
+    data = _text(request).encode(errors="replace")
+    bites = sum(1 for _ in _BITE.finditer(data))
+    return bites + _PER_MESSAGE * len(request.messages) + _TEMPLATE
+
+
+def fewest_tokens(request: Request) -> int:
+    return sum(1 for _ in _WORD.finditer(_text(request)))
+
+
+def _text(request: Request) -> str:
+    return "\n".join([*(message.content for message in request.messages), request.begin])

@@ -1,0 +1,60 @@
+"""The child process: whatever can crash, print or block in native code happens here."""
+
+import os
+import traceback
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from spine_tui.llm.native.channel import Channel
+from spine_tui.llm.provider import ContextOverflowError, ModelError
+
+if TYPE_CHECKING:
+    from spine_tui.llm.native.chat import Chat
+
+
+class _Operations:
+    """Imports are per operation: a download needs no llama.cpp, and a reply no hub client."""
+
+    _chat: "Chat"
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+
+    def pull(self, repo: str, file: str | None, target: str) -> None:
+        from spine_tui.llm.native.download import pull
+
+        pull(repo, file, Path(target), self._channel.progress)
+
+    def load(self, path: str, window: int) -> None:
+        from spine_tui.llm.native.chat import Chat
+
+        self._chat = Chat(Path(path), window, self._channel)
+
+    def count(self, request: dict[str, Any]) -> None:
+        self._chat.count(request)
+
+    def generate(self, request: dict[str, Any]) -> None:
+        self._chat.generate(request)
+
+
+def _serve() -> None:
+    channel = Channel()
+    operations = _Operations(channel)
+    while True:
+        operation, arguments = channel.next_call()
+        try:
+            getattr(operations, operation)(**arguments)
+        except ModelError as error:
+            overflow = isinstance(error, ContextOverflowError)
+            channel.send("error", text=str(error), overflow=overflow)
+        else:
+            channel.send("end")
+
+
+if __name__ == "__main__":
+    try:
+        _serve()
+    except Exception:
+        # The parent quotes the last line. An orderly exit would abort on the listening thread.
+        traceback.print_exc()
+        os._exit(1)

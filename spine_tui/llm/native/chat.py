@@ -1,0 +1,74 @@
+"""Replies from the loaded model, sent token by token. The parent decides where they stop."""
+
+import codecs
+from pathlib import Path
+from typing import Any
+
+import llama_cpp
+
+from spine_tui.llm.native.channel import Channel
+from spine_tui.llm.native.engine import Engine
+from spine_tui.llm.native.sampler import Sampler, open_sampler
+from spine_tui.llm.native.vocabulary import Vocabulary
+from spine_tui.llm.provider import Progress, require_room
+from spine_tui.llm.thinking import CLOSE, OPEN
+
+
+class Chat:
+    def __init__(self, path: Path, window: int, channel: Channel) -> None:
+        self._channel = channel
+        self._engine = Engine(path, window, channel.progress)
+        self._vocabulary = Vocabulary(self._engine.model)
+        channel.send("loaded", window=self._engine.window)
+
+    def count(self, request: dict[str, Any]) -> None:
+        prompt, _ = self._prompt(request)
+        self._channel.send("count", tokens=len(prompt))
+
+    def generate(self, request: dict[str, Any]) -> None:
+        prompt, starts_in_thought = self._prompt(request)
+        limit = request["max_tokens"] + request["thinking_budget"]
+        require_room(len(prompt), limit, self._engine.window)
+        with open_sampler(
+            self._vocabulary.handle, request["temperature"], request["seed"], request["schema"]
+        ) as sampler:
+            self._read(prompt)
+            if starts_in_thought:
+                self._channel.send("thinking")
+            self._write(sampler, limit)
+
+    def _prompt(self, request: dict[str, Any]) -> tuple[list[int], bool]:
+        """The tokens, and whether the template has opened the reply's thinking itself."""
+        think = request["thinking_budget"] > 0
+        text = self._vocabulary.render(request["messages"], think)
+        opened = text.rstrip().endswith(OPEN)
+        if opened and not think:
+            text += f"\n{CLOSE}\n\n"
+        tokens = self._vocabulary.tokenize(text + self._vocabulary.plain(request["begin"]))
+        return tokens, opened and think
+
+    def _read(self, prompt: list[int]) -> None:
+        engine, channel = self._engine, self._channel
+        cached = engine.reuse_prefix(prompt)
+
+        def report() -> None:
+            channel.send("read", prompt=len(engine.tokens), cached=cached)
+            channel.progress(Progress("reading", len(engine.tokens), len(prompt)))
+
+        report()
+        for _ in engine.read(prompt[cached:], channel.cancelled):
+            report()
+
+    def _write(self, sampler: Sampler, limit: int) -> None:
+        characters = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        for written in range(1, limit + 1):
+            if self._channel.cancelled():
+                return
+            token = llama_cpp.llama_sampler_sample(sampler, self._engine.context, -1)
+            if self._vocabulary.ends_reply(token):
+                self._channel.send("finish", reason="stop")
+                return
+            self._channel.send("token", text=characters.decode(self._vocabulary.piece(token)))
+            if written < limit:
+                self._engine.append([token])
+        self._channel.send("finish", reason="length")

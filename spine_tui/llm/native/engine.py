@@ -1,0 +1,136 @@
+"""One loaded model and its cache, on llama.cpp's C interface."""
+
+import ctypes
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import llama_cpp
+
+from spine_tui.llm.native.cores import usable_cores
+from spine_tui.llm.native.log import NativeLog
+from spine_tui.llm.provider import ModelError, Progress
+
+# Tokens read per native call. Progress is reported between calls, and a cancelled call's work
+# is lost, so a slow device gets small ones.
+_CPU_BATCH = 64
+_GPU_BATCH = 512
+_ALL_LAYERS = -1
+_ABORTED = 2
+
+
+class Engine:
+    """`tokens` always lists exactly what the cache holds. Lives as long as its process."""
+
+    def __init__(self, path: Path, window: int, report: Callable[[Progress], None]) -> None:
+        self._log = NativeLog()
+        llama_cpp.llama_backend_init()
+        on_gpu = llama_cpp.llama_supports_gpu_offload()
+        try:
+            self._open(path, window, on_gpu, report)
+        except ModelError:
+            if not on_gpu:
+                raise
+            self._open(path, window, False, report)  # it may not fit the GPU's memory
+        self._memory = llama_cpp.llama_get_memory(self.context)
+        self.tokens: list[int] = []
+
+    def rewind(self, length: int) -> None:
+        """Keep at most `length` tokens. A recurrent model's cache cannot be cut, so keeps none."""
+        if length >= len(self.tokens):
+            return
+        if llama_cpp.llama_memory_seq_rm(self._memory, 0, length, -1):
+            del self.tokens[length:]
+        else:
+            self._forget()
+
+    def reuse_prefix(self, prompt: Sequence[int]) -> int:
+        """Keep what `prompt` starts with, short of its last token, whose logits are needed."""
+        pairs = enumerate(zip(self.tokens, prompt[:-1], strict=False))
+        shortest = min(len(self.tokens), len(prompt) - 1)
+        self.rewind(next((index for index, (old, new) in pairs if old != new), shortest))
+        return len(self.tokens)
+
+    def read(self, tokens: Sequence[int], cancelled: Callable[[], bool]) -> Iterator[None]:
+        """Append `tokens`, yielding after each batch. Ends early when cancelled."""
+        # Asked between the graph's nodes. Writing does without it, as a token is soon done.
+        abort = llama_cpp.ggml_abort_callback(lambda _: cancelled())
+        llama_cpp.llama_set_abort_callback(self.context, abort, ctypes.c_void_p())
+        try:
+            for start in range(0, len(tokens), self._batch_size):
+                if cancelled() or not self.append(tokens[start : start + self._batch_size]):
+                    return
+                yield
+        finally:
+            no_abort = llama_cpp.ggml_abort_callback()
+            llama_cpp.llama_set_abort_callback(self.context, no_abort, ctypes.c_void_p())
+
+    def append(self, tokens: Sequence[int]) -> bool:
+        """Evaluate one batch, leaving its last token's logits in `context`. False if aborted."""
+        array = (llama_cpp.llama_token * len(tokens))(*tokens)
+        batch = llama_cpp.llama_batch_get_one(array, len(tokens))
+        status = llama_cpp.llama_decode(self.context, batch)
+        if status == 0:
+            self.tokens.extend(tokens)
+            return True
+        if status != _ABORTED:
+            self._forget()
+            raise ModelError(
+                f"The model failed while computing ({self._log.take_cause()}). "
+                "Check the free memory, or use a smaller model or window."
+            )
+        # A recurrent state is updated in place, so half a batch spoils it.
+        if self._stateful or not llama_cpp.llama_memory_seq_rm(
+            self._memory, 0, len(self.tokens), -1
+        ):
+            self._forget()
+        return False
+
+    def _forget(self) -> None:
+        llama_cpp.llama_memory_clear(self._memory, False)
+        self.tokens.clear()
+
+    def _open(
+        self, path: Path, window: int, on_gpu: bool, report: Callable[[Progress], None]
+    ) -> None:
+        model = self._load_weights(path, on_gpu, report)
+        self.window: int = min(window, llama_cpp.llama_model_n_ctx_train(model) or window)
+        self._batch_size = _GPU_BATCH if on_gpu else _CPU_BATCH
+        settings = llama_cpp.llama_context_default_params()
+        settings.n_ctx = self.window
+        settings.n_batch = settings.n_ubatch = self._batch_size
+        settings.n_threads = settings.n_threads_batch = usable_cores()
+        settings.swa_full = True  # or a sliding-window cache could not be rewound
+        context = llama_cpp.llama_init_from_model(model, settings)
+        if not context:
+            llama_cpp.llama_model_free(model)
+            raise ModelError(
+                f"Cannot set up a window of {self.window} tokens for {path} "
+                f"({self._log.take_cause()}). Free some memory, or use a smaller model or window."
+            )
+        self.model, self.context = model, context
+        self._stateful = llama_cpp.llama_model_is_recurrent(
+            model
+        ) or llama_cpp.llama_model_is_hybrid(model)
+
+    def _load_weights(
+        self, path: Path, on_gpu: bool, report: Callable[[Progress], None]
+    ) -> llama_cpp.llama_model_p:
+        def follow(fraction: float, _user_data: object) -> bool:
+            report(Progress("loading", int(fraction * 100), 100))
+            return True
+
+        settings = llama_cpp.llama_model_default_params()
+        settings.n_gpu_layers = _ALL_LAYERS if on_gpu else 0
+        # The model keeps its settings, so the callback has to outlive this call.
+        self._follow_loading = llama_cpp.llama_progress_callback(follow)
+        settings.progress_callback = self._follow_loading
+        model: llama_cpp.llama_model_p | None
+        model = llama_cpp.llama_model_load_from_file(os.fsencode(path), settings)
+        if not model:
+            raise ModelError(
+                f"Cannot load {path}: it is corrupt, incomplete or not a GGUF model that "
+                f"llama.cpp knows ({self._log.take_cause()}). Delete it and download it again, "
+                "or choose another model."
+            )
+        return model

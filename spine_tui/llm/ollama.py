@@ -1,0 +1,159 @@
+"""A model served by Ollama."""
+
+import re
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+from dataclasses import replace
+from typing import Any
+
+from spine_tui.llm.estimate import fewest_tokens, most_tokens
+from spine_tui.llm.ollama_server import OllamaServer
+from spine_tui.llm.provider import (
+    Abilities,
+    ContextOverflowError,
+    Delta,
+    Message,
+    Progress,
+    Reply,
+    Request,
+    Update,
+    Usage,
+    require_room,
+)
+from spine_tui.llm.replies import Ended, as_sent, collect_reply
+from spine_tui.llm.sampling import MIN_P, SEED_RANGE, TOP_K, TOP_P
+
+_TOKENS_READ_PER_STALL = 500  # by default, allows reading as slow as 4 tokens a second
+_STALLS_TO_LOAD = 3
+_SMALLEST_CUT = 256  # a cut keeps half a window; a lower count just leaves out cached tokens
+_MODELFILE_STOP = re.compile(r'^stop +"([^"\\]+)"$', re.MULTILINE)
+_PROBE = Request((Message("user", "Hello"),), max_tokens=1, begin="Begun reply")
+
+
+class OllamaProvider:
+    def __init__(self, server: OllamaServer, window: int) -> None:
+        self.name = f"ollama:{server.model}"
+        self.window = window
+        self.abilities = Abilities(
+            schema=True,
+            begun_replies=True,
+            logits=False,
+            native_tools=False,
+            exact_token_counts=False,
+        )
+        self._server = server
+        self._loaded = False
+        self._can_think = False
+        self._closes_begun_replies = False
+        self._model_stops: list[str] = []
+
+    async def load(self, on_progress: Callable[[Progress], None]) -> None:
+        if self._loaded:
+            return
+        on_progress(Progress("loading"))
+        shown = await self._server.ask("/api/show", {})
+        facts = shown.get("model_info") or {}
+        trained = facts.get(f"{facts.get('general.architecture')}.context_length")
+        self.window = min(self.window, trained or self.window)
+        self._can_think = "thinking" in (shown.get("capabilities") or ())
+        self._model_stops = _MODELFILE_STOP.findall(shown.get("parameters") or "")
+        # Ollama leaves the last turn open for templates that take one prompt at a time. One that
+        # loops over the messages may close it, and the model would then start a second reply.
+        if "messages" in (shown.get("template") or "").lower():
+            rendered = await self._render(_PROBE)
+            if rendered is None:
+                self.abilities = replace(self.abilities, begun_replies=False)
+            else:
+                self._closes_begun_replies = not rendered.endswith(_PROBE.begin)
+        self._loaded = True
+
+    async def count_tokens(self, request: Request) -> int:
+        return most_tokens(request)
+
+    async def generate(self, request: Request, on_update: Callable[[Update], None]) -> Reply:
+        await self.load(on_update)
+        return await collect_reply(self._stream, as_sent(request), on_update)
+
+    async def close(self) -> None:
+        """Nothing is held between requests; Ollama unloads an idle model itself."""
+
+    async def _stream(self, request: Request) -> AsyncGenerator[Update | Ended, None]:
+        estimate = most_tokens(request)
+        require_room(estimate, request.max_tokens + request.thinking_budget, self.window)
+        yield Progress("reading")
+        path, body = await self._route(request)
+        patience = _STALLS_TO_LOAD + estimate / _TOKENS_READ_PER_STALL
+        usage = Usage(estimate)  # the real counts come only with the last chunk
+        yield usage
+        async with aclosing(self._server.stream(path, body, patience)) as chunks:
+            async for chunk in chunks:
+                for delta in _deltas(chunk):
+                    usage = replace(usage, output=usage.output + 1)
+                    yield usage
+                    yield delta
+                if chunk.get("done"):
+                    read = chunk.get("prompt_eval_count", estimate)
+                    yield Usage(read, 0, chunk.get("eval_count", usage.output))
+                    self._refuse_cut_prompt(request, read)
+                    yield Ended("length" if chunk.get("done_reason") == "length" else "stop")
+
+    async def _route(self, request: Request) -> tuple[str, dict[str, Any]]:
+        if request.begin and self._closes_begun_replies:
+            opening = await self._render(replace(request, begin=""))
+            if opening is not None:
+                prompt = {"prompt": opening + request.begin, "raw": True}
+                return "/api/generate", self._settings(request) | prompt
+        return "/api/chat", self._chat(request)
+
+    async def _render(self, request: Request) -> str | None:
+        """The prompt as the model's template writes it; None from a server too old to say."""
+        body = self._chat(replace(request, max_tokens=1)) | {"_debug_render_only": True}
+        answer = await self._server.ask("/api/chat", body, _STALLS_TO_LOAD)
+        rendered: str | None = answer.get("_debug_info", {}).get("rendered_template")
+        return rendered
+
+    def _chat(self, request: Request) -> dict[str, Any]:
+        begun = [Message("assistant", request.begin)] if request.begin else []
+        messages = [vars(message) for message in (*request.messages, *begun)]
+        return self._settings(request) | {"messages": messages}
+
+    def _settings(self, request: Request) -> dict[str, Any]:
+        think = request.thinking_budget > 0
+        # The server would also stop inside the thinking, so then only our own reader looks.
+        stops = [] if think else [stop for stop in request.stop if stop]
+        settings: dict[str, Any] = {
+            "stream": True,
+            "think": think and self._can_think,
+            "truncate": False,
+            "shift": False,
+            "options": {
+                "num_ctx": self.window,
+                "num_predict": request.max_tokens + request.thinking_budget,
+                "stop": stops + self._model_stops,  # ours would replace the Modelfile's
+                "temperature": request.temperature,
+                "seed": request.seed % SEED_RANGE,
+                "top_k": TOP_K,
+                "top_p": TOP_P,
+                "min_p": MIN_P,
+                "repeat_penalty": 1.0,
+                "presence_penalty": 0.0,
+                "frequency_penalty": 0.0,
+            },
+        }
+        if request.schema is not None:
+            settings["format"] = dict(request.schema)
+        return settings
+
+    def _refuse_cut_prompt(self, request: Request, read: int) -> None:
+        """Older servers ignore `truncate`, and show a cut only in their count."""
+        if _SMALLEST_CUT <= read < fewest_tokens(request):
+            raise ContextOverflowError(
+                f"Ollama cut the prompt to {read} tokens, so its reply was dropped. Update "
+                f"Ollama, let it use a window of {self.window}, or narrow the task."
+            )
+
+
+def _deltas(chunk: dict[str, Any]) -> list[Delta]:
+    message = chunk.get("message") or chunk
+    thought, text = message.get("thinking"), message.get("content") or chunk.get("response")
+    return [Delta(part, thinking) for part, thinking in ((thought, True), (text, False)) if part]

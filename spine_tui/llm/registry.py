@@ -1,0 +1,77 @@
+"""From a `--model` value to a provider. Backends are imported only when chosen."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from spine_tui.llm.catalog import catalog, hub_model
+from spine_tui.llm.provider import DEFAULT_WINDOW, ModelError, Progress, Provider
+
+_OLLAMA = "ollama:"
+_NOT_YET = ("openai:", "anthropic:")
+
+
+def open_provider(
+    spec: str, *, base_url: str | None = None, api_key: str | None = None, window: int | None = None
+) -> Provider:
+    """Nothing is downloaded, started or contacted until `load`."""
+    spec = spec.strip()
+    if window is None:
+        window = DEFAULT_WINDOW
+    elif window < 1:
+        raise ModelError(f"A window of {window} tokens cannot hold a prompt. Try {DEFAULT_WINDOW}.")
+    if spec.startswith(_OLLAMA):
+        from spine_tui.llm.ollama import OllamaProvider
+        from spine_tui.llm.ollama_server import OllamaServer
+
+        return OllamaProvider(OllamaServer(spec.removeprefix(_OLLAMA), base_url, api_key), window)
+    _refuse_unsupported(spec)
+    from spine_tui.llm.local import LocalProvider
+
+    return LocalProvider(_existing_file(spec) if _is_path(spec) else hub_model(spec), window)
+
+
+async def pull_model(spec: str, on_progress: Callable[[Progress], None]) -> Path | None:
+    """Fetch a model without loading it. Gives its file, unless a server keeps it."""
+    spec = spec.strip()
+    if spec.startswith(_OLLAMA):
+        from spine_tui.llm.ollama_server import OllamaServer
+
+        await OllamaServer(spec.removeprefix(_OLLAMA), None, None).pull(on_progress)
+        return None
+    _refuse_unsupported(spec)
+    if _is_path(spec):
+        return _existing_file(spec)
+    from spine_tui.llm.pulling import pull_hub_model
+
+    model = hub_model(spec)
+    await pull_hub_model(model, on_progress)
+    return model.path
+
+
+def installed_default() -> str | None:
+    """The best catalog model that is already on disk."""
+    return next((model.name for model in catalog() if model.path.is_file()), None)
+
+
+def _refuse_unsupported(spec: str) -> None:
+    if spec.startswith(_NOT_YET):
+        raise ModelError(
+            f"{spec.partition(':')[0]}: models are not supported yet. Use a catalog name "
+            "(`spine-tui models list`), a .gguf file, hf:OWNER/REPO or ollama:NAME."
+        )
+
+
+def _is_path(spec: str) -> bool:
+    return not spec.startswith("hf:") and spec.lower().endswith(".gguf")
+
+
+def _existing_file(spec: str) -> Path:
+    # Not resolved: the parts of a split model are found by the name that the user sees.
+    path = Path(os.path.expanduser(spec)).absolute()  # noqa: PTH111 - pathlib's can raise
+    if not os.path.isfile(path):  # noqa: PTH113 - likewise
+        raise ModelError(
+            f"There is no model file at {path}. Check the path, or choose a model from "
+            "`spine-tui models list`."
+        )
+    return path

@@ -1,0 +1,135 @@
+"""From a backend's raw stream to a Reply: thinking, stop strings, caps and loops."""
+
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from spine_tui.llm.provider import Delta, ModelError, Progress, Reply, Request, Update, Usage
+from spine_tui.llm.repetition import is_looping
+from spine_tui.llm.thinking import CLOSE, OPEN, ThinkingSplitter, unfinished_match
+
+_EMPTY_THOUGHT = f"{OPEN}\n\n{CLOSE}\n\n"
+
+_Finish = Literal["stop", "length", "repetition"]
+
+
+@dataclass(frozen=True)
+class Ended:
+    """The backend's last word: it ended the reply itself."""
+
+    reason: Literal["stop", "length"]
+
+
+# A Delta is about one token, marked as thinking only if the backend separates that itself.
+Stream = Callable[[Request], AsyncGenerator[Update | Ended, None]]
+
+
+def as_sent(request: Request) -> Request:
+    """A begun or constrained reply starts with its answer, which leaves no place to think."""
+    if request.begin and request.schema is not None:
+        raise ValueError("A reply cannot be both begun and constrained by a schema.")
+    if request.begin or request.schema is not None:
+        return replace(request, thinking_budget=0)
+    return request
+
+
+async def collect_reply(
+    stream: Stream, request: Request, on_update: Callable[[Update], None]
+) -> Reply:
+    """Thinking that overruns or never closes yields nothing: ask again with thinking off."""
+    request = as_sent(request)
+    first = _Reader(request, Usage(), on_update)
+    if reply := await first.read(stream):
+        return reply
+    # A model that thought though asked not to is handed a finished, empty thought.
+    begin = "" if request.thinking_budget or request.schema is not None else _EMPTY_THOUGHT
+    direct = replace(request, thinking_budget=0, begin=request.begin or begin)
+    if reply := await _Reader(direct, first.usage, on_update).read(stream):
+        return replace(reply, thinking=first.thinking)
+    raise ModelError(
+        "The model kept thinking and never answered, even with thinking off. Use another model."
+    )
+
+
+class _Reader:
+    def __init__(self, request: Request, spent: Usage, on_update: Callable[[Update], None]) -> None:
+        self.usage = self._spent = spent
+        self._request = request
+        self._on_update = on_update
+        self._prompt = "\n".join(message.content for message in request.messages)
+        self._stops = [stop for stop in request.stop if stop]
+        self._split = ThinkingSplitter(begun=bool(request.begin))
+        self._in_thought = False
+        self._thinking_tokens = self._answer_tokens = 0
+        self._thinking_shown = self._answer_shown = 0
+
+    @property
+    def thinking(self) -> str:
+        return self._split.thinking.strip()
+
+    async def read(self, stream: Stream) -> Reply | None:
+        """None when there was only thinking."""
+        finish = await self._follow(stream)
+        self._split.flush()
+        if self._cut_at_stop():
+            finish = "stop"
+        self._show(len(self._split.answer))
+        if self._in_thought or (self.thinking and not self._split.answer.strip()):
+            return None
+        return Reply(self._split.answer, self.thinking, finish, self.usage)
+
+    async def _follow(self, stream: Stream) -> _Finish:
+        async with aclosing(stream(self._request)) as events:
+            async for event in events:
+                match event:
+                    case Ended(reason):
+                        return reason
+                    case Usage():
+                        self.usage = self._spent + event
+                        self._on_update(self.usage)
+                    case Progress():
+                        self._on_update(event)
+                    case Delta() if finish := self._take(event):
+                        return finish
+        raise ModelError("The model's reply broke off before its end. Try again.")
+
+    def _take(self, delta: Delta) -> _Finish | None:
+        split = self._split
+        if delta.thinking:
+            split.thinking += delta.text
+        elif self._answer_tokens >= self._request.max_tokens:
+            return "length"
+        else:
+            had = len(split.answer)
+            split.feed(delta.text)
+            if len(split.answer) < had:  # all of that was thinking after all
+                self._answer_tokens = self._answer_shown = 0
+        self._in_thought = delta.thinking or split.in_thought
+        if self._cut_at_stop():
+            return "stop"
+        held = max((unfinished_match(split.answer, stop) for stop in self._stops), default=0)
+        self._show(len(split.answer) - held)
+        if self._in_thought:
+            self._thinking_tokens += 1
+            if self._thinking_tokens > self._request.thinking_budget:
+                return "length"
+        else:
+            self._answer_tokens += 1
+        current = split.thinking if self._in_thought else split.answer
+        return "repetition" if is_looping(current, self._prompt) else None
+
+    def _cut_at_stop(self) -> bool:
+        found = (self._split.answer.find(stop, self._answer_shown) for stop in self._stops)
+        first = min((at for at in found if at >= 0), default=None)
+        if first is not None:
+            self._split.answer = self._split.answer[:first]
+        return first is not None
+
+    def _show(self, answer_end: int) -> None:
+        if thought := self._split.thinking[self._thinking_shown :]:
+            self._thinking_shown += len(thought)
+            self._on_update(Delta(thought, thinking=True))
+        if text := self._split.answer[self._answer_shown : answer_end]:
+            self._answer_shown += len(text)
+            self._on_update(Delta(text))
