@@ -16,6 +16,7 @@ class Failure:
     detail: str = ""  # the few lines that best explain it to a model
     frames: tuple[Frame, ...] = ()  # inside the project, outermost first
     timed_out: bool = False
+    is_test: bool = True  # False for a file or package that could not be loaded or built
 
 
 WHOLE_CHECK = "the check command"
@@ -30,6 +31,7 @@ class CheckResult:
     passed_ids: tuple[str, ...]  # empty when the runner does not name them
     complete: bool  # False when a hang, crash or build error kept tests from running
     output: str
+    unnamed_passes: int = 0  # tests that the runner counted as passed without naming them
 
     @property
     def passed(self) -> bool:

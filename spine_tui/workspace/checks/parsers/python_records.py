@@ -1,0 +1,127 @@
+"""Reads what our hook wrote down inside the project's Python processes."""
+
+import json
+import re
+from typing import Any
+
+from spine_tui.workspace.checks.explain import CUT_SHORT, HANG, Explainer
+from spine_tui.workspace.checks.parsers.python_text import last_exception
+from spine_tui.workspace.checks.parsers.report import Report
+from spine_tui.workspace.checks.results import Failure, Frame
+
+_STACK_HEADING = "Stack (most recent call first):"
+_ALARMS_WITHOUT_ANSWER = 5
+
+
+def is_stuck(records_end: str) -> bool:
+    """Alarms keep dumping the stack, but Python code no longer gets to answer them."""
+    return records_end.rpartition('\n{"event"')[2].count(_STACK_HEADING) >= _ALARMS_WITHOUT_ANSWER
+
+
+def last_stack(records: str, explainer: Explainer) -> tuple[Frame, ...]:
+    """Where the project's code was at the latest alarm."""
+    for dump in reversed(records.split(_STACK_HEADING)[1:]):
+        text = dump.partition('\n{"event"')[0]
+        # faulthandler writes only ASCII, and escapes the rest of a path.
+        text = re.sub(r"\\(?:x(\w\w)|u(\w{4})|U(\w{8}))", _unescape, text)
+        if frames := explainer.frames_in("\n".join(reversed(text.splitlines()))):
+            return frames
+    return ()
+
+
+def _unescape(match: re.Match[str]) -> str:
+    return chr(int(match[match.lastindex or 0], 16))
+
+
+def parse(records: str, output: str, explainer: Explainer, *, timed_out: bool) -> Report | None:
+    reader = _Reader(explainer)
+    for line in records.split("\n"):
+        if not line.startswith('{"event"'):
+            reader.stack.append(line)
+        elif line.endswith("}"):  # a kill can cut the last one
+            reader.read(json.loads(line))
+    return reader.report(output, timed_out) if reader.began else None
+
+
+class _Reader:
+    def __init__(self, explainer: Explainer) -> None:
+        self._explainer = explainer
+        self._failures: dict[str, Failure] = {}
+        self._passed: dict[str, None] = {}
+        self._hangs: dict[str, tuple[Frame, ...]] = {}
+        self._running: dict[str, Any] | None = None
+        self._unfinished = 0
+        self.began = False
+        self.stack: list[str] = []
+
+    def read(self, record: dict[str, Any]) -> None:
+        test_id = record["id"]
+        match record["event"]:
+            case "began":
+                self.began = True
+                self._unfinished += 1
+            case "loaded" | "ended":
+                self._unfinished -= record.get("whole", True)
+            case "watching":
+                self._running = record
+            case "resting":
+                self._running = None
+            case "started":  # again, when a plugin retries a flaky test
+                self._failures.pop(test_id, None)
+            case "passed":
+                self._passed[test_id] = None
+            case "skipped":
+                self._passed.pop(test_id, None)
+            case "hung":
+                self._hangs.setdefault(test_id, self._stack_frames())
+                self._failures.setdefault(test_id, self._hang(self._running or record))
+            case "failed":
+                self._add_failure(record)
+        self.stack = []
+
+    def report(self, output: str, timed_out: bool) -> Report:
+        running = self._running
+        if running and running["id"] not in self._failures:
+            if timed_out and not running["late"]:
+                self._hangs[running["id"]] = self._stack_frames()
+                self._failures[running["id"]] = self._hang(running)
+            elif running["id"] and not timed_out:
+                crash = output.partition("Fatal Python error: ")[2].partition("Extension mod")[0]
+                self._failures[running["id"]] = self._explainer.failure(
+                    running["id"],
+                    f"{CUT_SHORT}\n" + crash.partition("\n")[0],
+                    self._explainer.frames_in(crash)[::-1],
+                    is_test=running["is_test"],
+                )
+        failures = list(self._failures.values())
+        return Report(failures, list(self._passed), finished=not self._unfinished)
+
+    def _stack_frames(self) -> tuple[Frame, ...]:
+        return last_stack("\n".join(self.stack), self._explainer)
+
+    def _hang(self, record: dict[str, Any]) -> Failure:
+        return self._explainer.failure(
+            record["id"],
+            HANG,
+            self._hangs.get(record["id"]) or self._explainer.frames(record.get("frames", ())),
+            inputs=record.get("inputs", ""),
+            timed_out=True,
+            is_test=record.get("is_test", True),
+        )
+
+    def _add_failure(self, record: dict[str, Any]) -> None:
+        test_id, error = record["id"], record["error"]
+        if "watch.Timeout" in error:
+            self._hangs.setdefault(test_id, self._explainer.frames_in(error))
+            self._failures[test_id] = self._hang(record)
+            return
+        frames = self._explainer.frames(record["frames"])
+        if not frames:  # unittest gives an import's traceback as text, and so does doctest
+            frames = self._explainer.frames_in(error)
+            error = re.sub(r"\nat \S+:\w+$", "", error.strip())
+            if error.startswith("ImportError: Failed to import test module"):
+                error = last_exception(error)
+        failure = self._explainer.failure(
+            test_id, error, frames, inputs=record["inputs"], is_test=record["is_test"]
+        )
+        self._failures.setdefault(test_id, failure)

@@ -1,0 +1,54 @@
+"""Prepares any Python process of a check, and waits for a test runner to be imported."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib.machinery import PathFinder, SourceFileLoader
+
+from . import watch
+
+TYPE_CHECKING = False  # importing typing would slow every start
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+    from typing import Any
+
+
+def _compile_project_from_source() -> None:
+    """A cached file is trusted by size and whole seconds, so it misses a quick small edit."""
+    cached_code = SourceFileLoader.get_code
+
+    def get_code(self: Any, fullname: str) -> Any:
+        if watch.in_project(self.path):
+            return self.source_to_code(self.get_data(self.path), self.path)
+        return cached_code(self, fullname)
+
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign]
+    if sys.pycache_prefix == watch.BYTECODE:  # the slow safeguard for when we are not loaded
+        sys.pycache_prefix = None
+
+
+class _RunnerSpotter:
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name == "_pytest.config":
+            plugins = [os.environ.get("PYTEST_PLUGINS"), f"{__package__}.for_pytest"]
+            os.environ["PYTEST_PLUGINS"] = ",".join(filter(None, plugins))
+        if name != "unittest.main":
+            return None
+        spec: Any = PathFinder.find_spec(name, path)
+        execute = spec.loader.exec_module
+
+        def execute_and_attach(module: Any) -> None:
+            from . import for_unittest
+
+            execute(module)
+            for_unittest.attach(module.TestProgram, module.runner.TextTestRunner)
+
+        spec.loader.exec_module = execute_and_attach
+        return spec  # type: ignore[no-any-return]
+
+
+_compile_project_from_source()
+if watch.NESTED not in os.environ:
+    sys.meta_path.insert(0, _RunnerSpotter())
+    watch.rest()
