@@ -1,0 +1,109 @@
+"""Command patterns, as in allow and deny rules: shell words, where `*` stands for any text.
+
+A `*` that is the last word stands for any further arguments, or none.
+"""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Sequence
+
+from spine_tui.policy.effects import Effect, most_restrictive
+from spine_tui.policy.shell.analysis import Part
+from spine_tui.policy.shell.words import UNKNOWN
+
+# The words after these choose what is run, so a suggestion keeps one more of them.
+_CHOOSERS = ("run", "run-script", "exec", "-m")
+
+
+def allows(pattern: str, part: Part) -> bool:
+    words = _split(pattern)
+    if _matches(words, part.words):
+        return True
+    # A rule for a wrapper covers what it runs only if it says so, or if that is no worse.
+    wrapper = part.wrapper
+    while wrapper is not None and not _matches(words, wrapper.words):
+        wrapper = wrapper.wrapper
+    if wrapper is None:
+        return False
+    no_worse = most_restrictive([part.effect, wrapper.effect]) is wrapper.effect
+    return no_worse or "*" not in pattern or _spells_out(words, part, wrapper)
+
+
+def denies(pattern: str, part: Part) -> bool:
+    """Looser than `allows`: the program's folder, and words in between, do not hide a match."""
+    words = _split(pattern)
+    if not words:
+        return False
+    program, *arguments = part.words
+    name = posixpath.basename(words[0]).casefold()
+    if not _word_matches(name, posixpath.basename(program).casefold()):
+        return False
+    return all(any(_given(word, a) for a in arguments) for word in words[1:] if word != "*")
+
+
+def names_path(pattern: str, path: str) -> bool:
+    """Whether the pattern spells out this path, or a folder above it."""
+    if "*" not in pattern:
+        return True
+    words = [word for word in _split(pattern) if word.strip("*")]
+    climbs = ".." in path.split("/")
+    return any(path in word if climbs else _word_matches(word, path) for word in words)
+
+
+def suggest(part: Part, *, exact: bool) -> str:
+    """The narrowest pattern that also covers this part's everyday variations."""
+    words = [word.replace(UNKNOWN, "*") for word in part.words]
+    stem = part.name.split() or words[:1]
+    if words[: len(stem)] != stem:  # options come before the subcommand, or it is an alias
+        stem = words if len(stem) > 1 else words[:1]
+    rest = words[len(stem) :]
+    if part.effect is Effect.EXECUTE and part.name and rest:
+        # An interpreter or task runner is as broad as the script or task that it is given.
+        keep = 2 if rest[0] in _CHOOSERS else 1
+        exact = exact or (len(stem) == 1 and rest[0].startswith("-") and keep == 1)
+        stem += rest[:keep] if len(stem) == 1 or stem[-1] in _CHOOSERS else []
+    if exact or part.elevated or not re.match(r"[\w./]", stem[0]) or "=" in stem[0]:
+        return _join(words)
+    return _join([*stem, "*"])
+
+
+def _join(words: Sequence[str]) -> str:
+    return " ".join(w if re.fullmatch(r"[^\s'\"\\]+", w) else shlex.quote(w) for w in words)
+
+
+def _split(pattern: str) -> list[str]:
+    try:
+        return shlex.split(pattern)
+    except ValueError:  # an unclosed quote is taken as a letter
+        return pattern.split()
+
+
+def _matches(pattern: Sequence[str], words: Sequence[str]) -> bool:
+    if pattern and pattern[-1] == "*":
+        pattern, words = pattern[:-1], words[: len(pattern) - 1]
+    return len(pattern) == len(words) and all(map(_word_matches, pattern, words))
+
+
+def _spells_out(pattern: Sequence[str], part: Part, wrapper: Part) -> bool:
+    """As `timeout 60 pytest *` does for pytest: the wrapped program is among its fixed words."""
+    start = len(wrapper.words) - len(part.words)
+    return wrapper.words[start:] == part.words and part.words[0] in pattern[start : start + 1]
+
+
+def _given(word: str, argument: str) -> bool:
+    if re.fullmatch(r"-[A-Za-z]+", word) and re.fullmatch(r"-[A-Za-z]+", argument):
+        return set(word) <= set(argument)  # -rf is also -fr and -rfv
+    return _word_matches(word, argument) or _word_matches(word, argument.partition("=")[0])
+
+
+def _word_matches(pattern: str, word: str) -> bool:
+    first, *middle = pattern.split("*")
+    if not middle:
+        return word == pattern
+    last, at = middle.pop(), len(first)
+    for piece in middle:
+        if (found := word.find(piece, at)) < 0:
+            return False
+        at = found + len(piece)
+    return word.startswith(first) and word.endswith(last) and at <= len(word) - len(last)

@@ -1,0 +1,198 @@
+"""The second stage: decides by what a call would actually do. It can only tighten a receipt."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from spine_tui.policy import patterns
+from spine_tui.policy.effects import Disposition, Effect, Posture
+from spine_tui.policy.paths import Place, locate, locate_word
+from spine_tui.policy.shell.analysis import Analysis, Part, analyse, describe
+
+_Places = Mapping[tuple[Part, str], frozenset[Place]]  # for each path that each part names
+
+
+@dataclass(frozen=True)
+class Rules:
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Ruling:
+    disposition: Disposition
+    reason: str
+    effect: Effect
+    grantable: bool  # whether an allow rule could ever cover the call
+    network: bool  # whether it needs the network, once allowed
+
+
+def rule_on_command(
+    command: str, *, root: Path, posture: Posture, rules: Rules, sandboxed: bool
+) -> Ruling:
+    analysis = analyse(command)
+    if ruling := _overriding(command, analysis, posture, rules):
+        return ruling
+    confined = sandboxed and posture is Posture.AUTONOMOUS
+    # A rule never lifts the read-only postures, and one with no wildcard may be the whole line.
+    allow = () if posture.read_only else rules.allow
+    if "*" not in command and command.strip() in allow:
+        return _ruling(analysis, Disposition.ALLOW, "an allow rule covers it")
+    places = _locate_paths(analysis, root)
+    for part in analysis.parts:
+        granted = [pattern for pattern in allow if patterns.allows(pattern, part)]
+        if objection := _objection(part, places, granted, confined=confined):
+            return _ask(analysis, objection, posture)
+    if analysis.effect is Effect.READ:
+        return _ruling(analysis, Disposition.ALLOW, analysis.reason)
+    why = "the sandbox confines it" if confined else "an allow rule covers it"
+    return _ruling(analysis, Disposition.ALLOW, f"{analysis.reason}; {why}")
+
+
+def rule_on_check(
+    command: str, *, root: Path, posture: Posture, rules: Rules, approved: bool
+) -> Ruling:
+    """For one of the project's own checks; `approved` says that the user has accepted them."""
+    analysis = analyse(command)
+    if ruling := _overriding(command, analysis, posture, rules):
+        return ruling
+    if posture.read_only:
+        return _ask(analysis, "the project's checks run its code", posture)
+    if approved or posture is Posture.AUTONOMOUS:
+        return _ruling(analysis, Disposition.ALLOW, "it is one of the project's checks")
+    ruling = rule_on_command(command, root=root, posture=posture, rules=rules, sandboxed=False)
+    if rules.allow and ruling.disposition is Disposition.ALLOW:
+        return ruling
+    return _ask(analysis, "the project's checks have not been approved yet", posture)
+
+
+def rule_on_file(path: str, *, root: Path, write: bool, posture: Posture) -> Ruling:
+    place = locate(path, root)
+    if place is Place.UNKNOWN:
+        refusal = f"{path!r} is not a valid path"
+    elif place is Place.OUTSIDE:
+        refusal = f"{path} leads outside the project"
+    elif write and place is Place.PROTECTED:
+        refusal = f"{path} is under .git or .spine, which file tools never change"
+    elif write and posture.read_only:
+        refusal = f"{posture} allows only reading"
+    else:
+        refusal = ""
+    return Ruling(
+        Disposition.DENY if refusal else Disposition.ALLOW,
+        refusal or f"{path} is inside the project",
+        Effect.WRITE if write else Effect.READ,
+        grantable=False,
+        network=False,
+    )
+
+
+def suggest_patterns(command: str) -> tuple[str, ...]:
+    """What "always allow" would store; empty when no rule could cover the command."""
+    analysis = analyse(command)
+    if _hazard(analysis):
+        return ()
+    wanted = [
+        part
+        for part in analysis.parts
+        if part.effect is not Effect.READ or part.elevated or any(map(_may_leave, part.paths))
+    ]
+    suggestions: list[str] = []
+    for part in wanted or analysis.parts:
+        exact = not wanted or any(_may_leave(path) and "\0" not in path for path in part.paths)
+        if exact or not any(patterns.allows(pattern, part) for pattern in suggestions):
+            suggestions.append(patterns.suggest(part, exact=exact))
+    return tuple(dict.fromkeys(suggestions))
+
+
+def find_hazard(command: str, *, root: Path, folder: str = ".") -> tuple[Effect, str | None]:
+    """A command's effect and, if there is one, the reason that even a lenient host should ask."""
+    analysis = analyse(command)
+    places = _locate_paths(analysis, root, folder)
+    trespasses = (_trespass(part, path, found) for (part, path), found in places.items())
+    return analysis.effect, _hazard(analysis) or next(filter(None, trespasses), None)
+
+
+def _locate_paths(analysis: Analysis, root: Path, start: str = ".") -> _Places:
+    return {
+        (part, path): frozenset(
+            place
+            for folder in part.folders
+            for place in locate_word(path, _below(start, folder), root)
+        )
+        for part in analysis.parts
+        for path in part.paths
+    }
+
+
+def _below(start: str, folder: str) -> str:
+    return folder if folder.startswith("~") else os.path.join(start, folder)  # noqa: PTH118
+
+
+def _may_leave(path: str) -> bool:
+    return path.startswith(("/", "~")) or "\0" in path or ".." in path.split("/")
+
+
+def _overriding(command: str, analysis: Analysis, posture: Posture, rules: Rules) -> Ruling | None:
+    """The rulings that no allow rule or approval changes."""
+    for pattern in rules.deny:
+        if pattern == command.strip() or any(patterns.denies(pattern, p) for p in analysis.parts):
+            reason = f"the deny rule `{pattern}` matches"
+            return _ruling(analysis, Disposition.DENY, reason, grantable=False)
+    hazard = _hazard(analysis)
+    return _ask(analysis, hazard, posture, grantable=False) if hazard else None
+
+
+def _hazard(analysis: Analysis) -> str | None:
+    if analysis.effect is Effect.DESTRUCTIVE:
+        return analysis.reason
+    if not analysis.parseable:
+        return "the command could not be parsed with certainty"
+    return "it runs code that it downloads" if analysis.runs_download else None
+
+
+def _objection(part: Part, places: _Places, granted: list[str], *, confined: bool) -> str | None:
+    """Why this part needs a person, given the allow rules that match it."""
+    for path in part.paths:
+        trespass = _trespass(part, path, places[part, path])
+        if trespass and not any(patterns.names_path(pattern, path) for pattern in granted):
+            return trespass
+    if granted:
+        return None
+    if part.elevated:
+        return f"`{part.text}` runs as another user"
+    if part.effect in (Effect.NETWORK, Effect.SPAWN):
+        return describe(part)
+    if part.network:
+        return f"`{part.text}` needs the network"
+    if confined:
+        return None
+    if part.effect is not Effect.READ:
+        return describe(part)
+    if any(Place.UNKNOWN in places[part, path] for path in part.paths):
+        return f"`{part.text}` reads files that are named only when it runs"
+    return None
+
+
+def _trespass(part: Part, path: str, places: frozenset[Place]) -> str | None:
+    shown = path.replace("\0", "…")
+    if Place.OUTSIDE in places:
+        return f"`{part.text}` reaches outside the project: {shown}"
+    if Place.PROTECTED in places and part.effect is Effect.WRITE:
+        return f"`{part.text}` may change .git or .spine: {shown}"
+    return None
+
+
+def _ask(analysis: Analysis, reason: str, posture: Posture, *, grantable: bool = True) -> Ruling:
+    if posture.read_only:
+        reason = f"{reason}, and {posture} allows only reading inside the project"
+    disposition = Disposition.DENY if posture.read_only else Disposition.ESCALATE
+    return _ruling(analysis, disposition, reason, grantable=grantable)
+
+
+def _ruling(
+    analysis: Analysis, disposition: Disposition, reason: str, *, grantable: bool = True
+) -> Ruling:
+    network = any(part.network for part in analysis.parts)
+    return Ruling(disposition, reason, analysis.effect, grantable, network)
