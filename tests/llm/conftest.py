@@ -1,0 +1,19 @@
+import pytest
+
+from tests.llm.stand_in import StandIn
+
+
+@pytest.fixture
+def stand_in():
+    with StandIn() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def models(tmp_path, monkeypatch):
+    """An empty models folder."""
+    folder = tmp_path / "models"
+    folder.mkdir()
+    monkeypatch.setenv("SPINE_MODELS_DIR", str(folder))
+    return folder

@@ -1,0 +1,90 @@
+import json
+import subprocess
+import sys
+from argparse import Namespace
+
+import pytest
+
+from spine_tui.cli.models import list_models
+from spine_tui.llm.catalog import hub_model
+from spine_tui.llm.provider import ModelError
+from spine_tui.llm.registry import installed_default, open_provider
+from tests.llm.driving import ignore
+
+
+@pytest.mark.parametrize(
+    ("spec", "advice"),
+    [
+        ("smollm9", "Unknown model.*smollm2-1.7b"),
+        ("", "Unknown model"),
+        ("missing.gguf", "no model file at /.*missing.gguf"),
+        ("~nobody-at-all/a.gguf", "no model file"),
+        ("openai:gpt", "not supported yet"),
+        ("anthropic:claude", "not supported yet"),
+        ("ollama:", "Name the model"),
+        ("hf:only-owner", "hf:OWNER/REPO"),
+        ("hf:a/b/../../c.gguf", "hf:OWNER/REPO"),
+        ("hf:a/b/weights.bin", "FILE.gguf"),
+    ],
+)
+def test_a_bad_spec_names_the_cause(spec, advice):
+    with pytest.raises(ModelError, match=advice):
+        open_provider(spec)
+
+
+@pytest.mark.parametrize(
+    ("spec", "name"),
+    [
+        (" SmolLM2-1.7B ", "smollm2-1.7b"),
+        ("hf:HuggingFaceTB/SmolLM2-135M-Instruct", "smollm2-135m"),
+        ("hf:a/b/sub/c.gguf", "hf:a/b/sub/c.gguf"),
+        ("ollama:coder:7b", "ollama:coder:7b"),
+    ],
+)
+def test_names(spec, name, models):
+    assert open_provider(spec).name == name
+    assert not list(models.iterdir())
+
+
+def test_a_files_name_reopens_it_from_any_folder(tmp_path, monkeypatch):
+    (tmp_path / "my model.GGUF").touch()
+    monkeypatch.chdir(tmp_path)
+    name = open_provider("my model.GGUF").name
+    monkeypatch.chdir("/")
+    assert open_provider(name).name == str(tmp_path / "my model.GGUF")
+
+
+def test_the_default_is_the_best_model_on_disk(models):
+    assert installed_default() is None
+    hub_model("smollm2-135m").path.touch()
+    hub_model("smollm2-1.7b").path.touch()
+    assert installed_default() == "smollm2-1.7b"
+
+
+async def test_a_missing_extra_is_reported_before_any_download(models, monkeypatch):
+    monkeypatch.setitem(sys.modules, "llama_cpp", None)
+    with pytest.raises(ModelError, match=r"`llama` extra.*pip install"):
+        await open_provider("smollm2-135m").load(ignore)
+    assert not list(models.iterdir())
+
+
+def test_opening_a_local_model_imports_nothing_heavy():
+    code = (
+        "import sys; from spine_tui.llm.registry import open_provider;"
+        "open_provider('smollm2-135m'); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"llama_cpp", "numpy", "httpx", "huggingface_hub"} & set(loaded)
+
+
+def test_list_shows_what_is_installed_and_what_is_untested(models, capsys):
+    hub_model("smollm2-360m").path.touch()
+    hub_model("hf:a/b/[bold].gguf").path.touch()
+    assert list_models(Namespace(json=True)) == 0
+    rows = {row["name"]: row for row in map(json.loads, capsys.readouterr().out.splitlines())}
+    assert [n for n in rows if rows[n]["installed"]] == ["smollm2-360m", "hf:a/b/[bold].gguf"]
+    assert not rows["qwen3.5-4b"]["tested"]
+    list_models(Namespace(json=False))
+    shown = capsys.readouterr().out
+    assert "installed, default" in shown
+    assert "hf:a/b/[bold].gguf" in shown

@@ -1,0 +1,99 @@
+"""Fixtures for tests that run real models. Models are pulled once, into the user's own cache."""
+
+import asyncio
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from contextlib import suppress
+
+import httpx
+import pytest
+
+from spine_tui.llm.catalog import REFERENCE_MODEL
+from spine_tui.llm.registry import pull_model
+
+CHATML = (
+    "{{ range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}"
+    "<|im_start|>assistant\n"
+)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def _pulled(name):
+    pytest.importorskip("llama_cpp", reason="the `llama` extra is not installed")
+    return asyncio.run(pull_model(name, lambda _: None))
+
+
+@pytest.fixture(scope="session")
+def tiny_gguf():
+    """Good for plumbing, not for ability."""
+    return _pulled("smollm2-135m")
+
+
+@pytest.fixture(scope="session")
+def reference_gguf():
+    return _pulled(REFERENCE_MODEL)
+
+
+class RealOllama:
+    def __init__(self, program, home):
+        self.url = f"http://127.0.0.1:{free_port()}"
+        self._program = program
+        self._home = home
+        self._env = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(home),
+            "OLLAMA_HOST": self.url,
+            "OLLAMA_MODELS": str(home / "models"),
+            "OLLAMA_NO_CLOUD": "1",
+        }
+        with (home / "server.log").open("wb") as log:
+            self._process = subprocess.Popen(
+                [program, "serve"], env=self._env, stdout=log, stderr=log, start_new_session=True
+            )
+
+    def create(self, name, gguf_path, template=CHATML):
+        """Import a GGUF file, to be opened as `ollama:NAME`."""
+        modelfile = self._home / "Modelfile"
+        modelfile.write_text(
+            f'FROM {gguf_path}\nTEMPLATE """{template}"""\nPARAMETER stop <|im_end|>\n'
+        )
+        command = [self._program, "create", name, "-f", modelfile]
+        done = subprocess.run(command, env=self._env, capture_output=True, text=True, timeout=600)
+        assert done.returncode == 0, done.stderr
+
+    def wait_until_up(self):
+        deadline = time.monotonic() + 120
+        while time.monotonic() < deadline and self._process.poll() is None:
+            with suppress(httpx.TransportError):
+                httpx.get(f"{self.url}/api/version", trust_env=False)
+                return
+            time.sleep(0.1)
+        pytest.fail(f"Ollama did not start:\n{(self._home / 'server.log').read_text()}")
+
+    def stop(self):
+        with suppress(ProcessLookupError):
+            os.killpg(self._process.pid, signal.SIGKILL)  # its model runners too
+        self._process.wait()
+        shutil.rmtree(self._home / "models", ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def ollama_server(tmp_path_factory):
+    program = shutil.which("ollama")
+    if program is None:
+        pytest.skip("`ollama` is not on PATH")
+    server = RealOllama(program, tmp_path_factory.mktemp("ollama"))
+    try:
+        server.wait_until_up()
+        yield server
+    finally:
+        server.stop()
