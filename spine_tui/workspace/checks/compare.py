@@ -56,8 +56,10 @@ def _proven_fixed(
     )
 
     def is_proven(failure: Failure) -> bool:
+        if failure.test_id in passed:
+            return True
         if _is_test(failure):
-            return failure.test_id in passed or counted
+            return counted
         inside = tuple(failure.test_id + separator for separator in ("::", " > ", "."))
         return after.complete or any(test_id.startswith(inside) for test_id in passed)
 

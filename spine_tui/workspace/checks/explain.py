@@ -26,13 +26,16 @@ _PLACE = re.compile(
 )
 _NOISE = re.compile(
     r"^\s*(Use -v+ to get|Full diff:|\.\.\.Full output truncated|\? +[-+^ ]*$|[\^~| ]+$"
-    r"|Omitting \d+ identical|Diff is \d+ characters long|If this is a long-running test)"
+    r"|Omitting \d+ identical|Diff is \d+ characters long"
+    r"|If this is a long-running|Add a timeout value)"
 )
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F.]+|\b0x[0-9a-f]{9,16}\b| id='\d+'|(?<=\.\.\.)\w{8,}(?=>)")
 _MACHINE_PATH = re.compile(
     r"(?<![\w/.:~-])/(?:tmp|var|private|home|Users|root|usr|opt|nix|rustc)/(?:[^\s/'\"()]+/)*"
 )
-_POSITION_OR_TIME = re.compile(r"(?<=\w)(\.[a-z]+)(?::\d+)+|(?: in | \()\d+(?:\.\d+)? ?m?s\b\)?")
+_POSITION_OR_TIME = re.compile(
+    r"(?<=\w)(\.[a-z]+)(?::\d+)+|(?: in | \()\d+(?:\.\d+)? ?m?s\b\)?| \(\d+:\d+\)$"
+)
 
 
 class Explainer:

@@ -48,7 +48,7 @@ def command_line(check: Check, root: Path, only: Sequence[str]) -> str:
     """The check's command, with only such additions as leave its meaning alone."""
     words = plain_words(check.command)
     options: list[str] = []
-    if check.runner == "pytest" and words[-1] == "pytest":
+    if check.runner == "pytest" and words[-1:] == ["pytest"]:
         files = {test_id.partition("::")[0] for test_id in only}
         if all(os.path.isfile(root / file) for file in files):  # noqa: PTH113
             options = sorted(f"./{file}" for file in files)
@@ -104,7 +104,7 @@ def environment(check: Check, root: Path, scratch: Path, package_timeout: float)
     words = plain_words(check.command)
     if (
         check.runner not in ("pytest", "unittest")
-        or "=" in words[0]
+        or "=" in "".join(words[:1])
         or {"-I", "-E", "-S"} & set(words)
     ):
         # A wrapper may drop our hook. Python then compiles everything afresh: slow, but right.

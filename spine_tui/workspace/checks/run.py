@@ -1,6 +1,5 @@
 """Runs the project's check and says which tests failed, and where."""
 
-import os
 import re
 import tempfile
 import time
@@ -57,8 +56,8 @@ async def run_check(
     """Run the check. `only` asks for just those test ids, where the runner allows it."""
     root = root.resolve()
     only = () if WHOLE_CHECK in only else only
-    # Go can limit only a package's whole run.
-    package_timeout = min(timeout * 0.75, test_timeout * len(only) or timeout)
+    # Go can limit only a package's whole run, and needs time to compile and to report.
+    package_timeout = min(timeout * 0.6, test_timeout * len(only) or timeout)
     try:
         with tempfile.TemporaryDirectory(prefix="spine-check-", ignore_cleanup_errors=True) as name:
             scratch = Path(name).resolve()
@@ -173,12 +172,11 @@ def _unusable(check: Check, problem: str, remedy: str = "Add a test") -> CheckUn
 
 
 def _read_end(path: Path, size: int) -> str:
-    try:
-        with path.open("rb") as file:
-            file.seek(max(0, os.fstat(file.fileno()).st_size - size))
-            return file.read(size).decode(errors="replace")
-    except FileNotFoundError:
+    if not path.is_file():
         return ""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - size))
+        return file.read(size).decode(errors="replace")
 
 
 class _HangSpotter:

@@ -57,19 +57,13 @@ class _Package:
             name for name, state in self._states.items() if state not in ("PASS", "SKIP", "PAUSE")
         ]
         parents = {name.rpartition("/")[0] for name in bad}
-        failures = [
-            self._crash(name, trace, timed_out)
-            if self._states[name] != "FAIL"
-            or (
-                trace
-                and not timed_out
-                and f"{name}/".startswith(f"{last}/")
-                and not self._logs[name]
-            )
-            else self._failure(name)
-            for name in bad
-            if name not in parents
-        ]
+        failures = []
+        for name in (name for name in bad if name not in parents):
+            panicked = trace and not timed_out and name.partition("/")[0] == last
+            if self._states[name] != "FAIL" or (panicked and not self._logs[name]):
+                failures.append(self._crash(name, trace, timed_out))
+            else:
+                failures.append(self._failure(name))
         if failed and not failures:
             failures = [self._crash("", trace or text, timed_out)]
         report.failures += failures

@@ -11,7 +11,7 @@ from spine_tui.workspace.checks.parsers.report import Report
 from spine_tui.workspace.checks.project_files import read_start
 
 _TAP_RESULT = re.compile(r"( *)(not )?ok \d+ - (.*?)( # (?:SKIP|TODO).*)?")
-_SPEC_RESULT = re.compile(r"( *)([✔✖﹣⚠▶]) (.*?)( \([\d.]+ms\))?( # .*)?")
+_SPEC_RESULT = re.compile(r"( *)([✔✖﹣⚠▶]) (.*?)(?:( \([\d.]+ms\))( # .*)?)?")
 _SUMMARY = re.compile(r"^[#ℹ] pass \d+$", re.MULTILINE)
 _SCRIPT = re.compile(r".*\.[cm]?[jt]s")
 
@@ -42,7 +42,7 @@ def parse_node(output: str, explainer: Explainer) -> Report | None:
         elif test.passed:
             report.passed_ids.append(test_id)
         else:
-            failure = javascript_failure(test_id, test.error, explainer, is_test=not has_tests)
+            failure = javascript_failure(test_id, test.error, explainer, is_test=not source)
             report.failures.append(failure)
     return report
 

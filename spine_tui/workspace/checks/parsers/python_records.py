@@ -1,5 +1,6 @@
 """Reads what our hook wrote down inside the project's Python processes."""
 
+import contextlib
 import json
 import re
 from typing import Any
@@ -38,7 +39,8 @@ def parse(records: str, output: str, explainer: Explainer, *, timed_out: bool) -
     for line in records.split("\n"):
         if not line.startswith('{"event"'):
             reader.stack.append(line)
-        elif line.endswith("}"):  # a kill can cut the last one
+            continue
+        with contextlib.suppress(json.JSONDecodeError):  # a kill or a full disk can cut one
             reader.read(json.loads(line))
     return reader.report(output, timed_out) if reader.began else None
 

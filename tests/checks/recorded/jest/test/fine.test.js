@@ -1,0 +1,1 @@
+test('fine', () => {console.log('hi')});

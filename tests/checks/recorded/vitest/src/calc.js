@@ -1,0 +1,7 @@
+function add(a, b) {
+  return a - b;
+}
+function first(items) {
+  return items[0].name;
+}
+export { add, first };
