@@ -17,6 +17,9 @@ Event = dict[str, Any]
 
 _IMPORT_ROOT = Path(__file__).parents[2]
 _LAST_WORDS_BYTES = 2000
+# With OpenMP's default, idle threads spin so long that one other busy process (the project's
+# tests, say) slows the model many times over.
+_SPIN_COUNT = "10000"
 
 
 class Child:
@@ -38,7 +41,7 @@ class Child:
                 # -P and the working folder keep the user's project off the import path.
                 *(sys.executable, "-P", "-m", "spine_tui.llm.native"),
                 cwd=_IMPORT_ROOT,
-                env={**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1"},
+                env={"GOMP_SPINCOUNT": _SPIN_COUNT, **os.environ, "HF_HUB_DISABLE_TELEMETRY": "1"},
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=noise,

@@ -5,7 +5,11 @@ import re
 from spine_tui.llm.provider import Request
 
 # Real tokenizers take longer bites than each of these.
-_BITE = re.compile(rb" ?[A-Z]?[a-z]{1,4}| ?[A-Z]{1,2}| {1,4}(?![^ ])|([-=_*#])\1{0,3}|.", re.DOTALL)
+_BITE = re.compile(
+    rb"""(?<=\\). | [ ]?[A-Z]?[a-z]{1,4} | [ ]?[A-Z]{1,2} | [ ]{1,4}(?![^ ])
+    | ([-=_*#])\1{0,3} | .""",
+    re.DOTALL | re.VERBOSE,
+)
 _WORD = re.compile(r"[^\W_]+")
 _PER_MESSAGE = 8
 _TEMPLATE = 48  # many templates add a system message of their own

@@ -25,6 +25,7 @@ from spine_tui.llm.sampling import MIN_P, SEED_RANGE, TOP_K, TOP_P
 
 _TOKENS_READ_PER_STALL = 500  # by default, allows reading as slow as 4 tokens a second
 _STALLS_TO_LOAD = 3
+_BATCH = 64  # the server finishes its batch before it sees a cancel; its own is 512 tokens
 _SMALLEST_CUT = 256  # a cut keeps half a window; a lower count just leaves out cached tokens
 _MODELFILE_STOP = re.compile(r'^stop +"([^"\\]+)"$', re.MULTILINE)
 _PROBE = Request((Message("user", "Hello"),), max_tokens=1, begin="Begun reply")
@@ -128,6 +129,7 @@ class OllamaProvider:
             "shift": False,
             "options": {
                 "num_ctx": self.window,
+                "num_batch": _BATCH,
                 "num_predict": request.max_tokens + request.thinking_budget,
                 "stop": stops + self._model_stops,  # ours would replace the Modelfile's
                 "temperature": request.temperature,

@@ -20,6 +20,7 @@ pytestmark = [pytest.mark.real_model, pytest.mark.asyncio(loop_scope="module")]
 
 ADD = ask(begin="```python\n", stop=("```",), max_tokens=40)
 LONG = "".join(f"Item {n} is here. " for n in range(600))
+ESCAPED = json.dumps("def f(x):\r\n\tif x:\r\n\t\treturn 1\n" * 100)
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
@@ -79,7 +80,9 @@ async def test_overflow_is_refused(model):
         await model.generate(ask(LONG * 3), ignore)
 
 
-@pytest.mark.parametrize("text", [LONG, Path(thinking.__file__).read_text(), "世界 мир"], ids=len)
+@pytest.mark.parametrize(
+    "text", [LONG, Path(thinking.__file__).read_text(), "世界 мир", ESCAPED], ids=len
+)
 async def test_the_estimates_enclose_the_real_count(model, text):
     assert fewest_tokens(ask(text)) <= await model.count_tokens(ask(text)) <= most_tokens(ask(text))
 
