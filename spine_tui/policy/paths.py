@@ -26,6 +26,8 @@ def locate(path: str, root: Path) -> Place:
     try:
         project = Path(os.path.realpath(root))
         real = Path(os.path.realpath(root / path))
+        if real != Path(os.path.realpath(real)):
+            return Place.UNKNOWN  # at a loop of links, realpath leaves the rest unresolved
     except (OSError, ValueError):  # a NUL, or text that no file name can hold
         return Place.UNKNOWN
     if not real.is_relative_to(project):

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from spine_tui.policy.effects import Effect, most_restrictive
 from spine_tui.policy.shell.analysis import Part
-from spine_tui.policy.shell.words import UNKNOWN
+from spine_tui.policy.shell.words import UNKNOWN, join_words
 
 # The words after these choose what is run, so a suggestion keeps one more of them.
 _CHOOSERS = ("run", "run-script", "exec", "-m")
@@ -26,7 +26,8 @@ def allows(pattern: str, part: Part) -> bool:
         wrapper = wrapper.wrapper
     if wrapper is None:
         return False
-    no_worse = most_restrictive([part.effect, wrapper.effect]) is wrapper.effect
+    strongest = most_restrictive([part.effect, wrapper.effect])
+    no_worse = strongest is wrapper.effect and not part.elevated
     return no_worse or "*" not in pattern or _spells_out(words, part, wrapper)
 
 
@@ -39,6 +40,9 @@ def denies(pattern: str, part: Part) -> bool:
     name = posixpath.basename(words[0]).casefold()
     if not _word_matches(name, posixpath.basename(program).casefold()):
         return False
+    subcommand = next((word for word in part.name.split()[1:] if word in arguments), None)
+    if subcommand and words[1:] and words[1].isalpha() and words[1] != subcommand:
+        return False  # `git push` is not `git stash push`
     return all(any(_given(word, a) for a in arguments) for word in words[1:] if word != "*")
 
 
@@ -46,9 +50,12 @@ def names_path(pattern: str, path: str) -> bool:
     """Whether the pattern spells out this path, or a folder above it."""
     if "*" not in pattern:
         return True
-    words = [word for word in _split(pattern) if word.strip("*")]
-    climbs = ".." in path.split("/")
-    return any(path in word if climbs else _word_matches(word, path) for word in words)
+    named = (word.rpartition("=")[2] for word in _split(pattern))
+    return any(
+        _word_matches(word, path) and path.count("..") <= word.count("..")
+        for word in named
+        if not word.startswith("*")
+    )
 
 
 def suggest(part: Part, *, exact: bool) -> str:
@@ -58,18 +65,13 @@ def suggest(part: Part, *, exact: bool) -> str:
     if words[: len(stem)] != stem:  # options come before the subcommand, or it is an alias
         stem = words if len(stem) > 1 else words[:1]
     rest = words[len(stem) :]
-    if part.effect is Effect.EXECUTE and part.name and rest:
+    if part.effect is Effect.EXECUTE and part.name and (len(stem) == 1 or stem[-1] in _CHOOSERS):
         # An interpreter or task runner is as broad as the script or task that it is given.
-        keep = 2 if rest[0] in _CHOOSERS else 1
-        exact = exact or (len(stem) == 1 and rest[0].startswith("-") and keep == 1)
-        stem += rest[:keep] if len(stem) == 1 or stem[-1] in _CHOOSERS else []
+        stem = stem + rest[: 2 if rest and rest[0] in _CHOOSERS else 1]
+        exact = exact or not rest or stem[-1].startswith("-")
     if exact or part.elevated or not re.match(r"[\w./]", stem[0]) or "=" in stem[0]:
-        return _join(words)
-    return _join([*stem, "*"])
-
-
-def _join(words: Sequence[str]) -> str:
-    return " ".join(w if re.fullmatch(r"[^\s'\"\\]+", w) else shlex.quote(w) for w in words)
+        return join_words(words)
+    return join_words([*stem, "*"])
 
 
 def _split(pattern: str) -> list[str]:

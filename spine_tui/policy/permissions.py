@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from spine_tui.policy import patterns
 from spine_tui.policy.effects import Disposition, Effect, Posture
 from spine_tui.policy.paths import Place, locate, locate_word
 from spine_tui.policy.shell.analysis import Analysis, Part, analyse, describe
+from spine_tui.policy.shell.words import UNKNOWN
 
 _Places = Mapping[tuple[Part, str], frozenset[Place]]  # for each path that each part names
 
@@ -59,11 +60,14 @@ def rule_on_check(
         return ruling
     if posture.read_only:
         return _ask(analysis, "the project's checks run its code", posture)
+    if any(patterns.allows(pattern, part) for pattern in rules.allow for part in analysis.parts):
+        ruling = rule_on_command(command, root=root, posture=posture, rules=rules, sandboxed=False)
+        if ruling.disposition is Disposition.ALLOW:
+            return ruling
     if approved or posture is Posture.AUTONOMOUS:
-        return _ruling(analysis, Disposition.ALLOW, "it is one of the project's checks")
-    ruling = rule_on_command(command, root=root, posture=posture, rules=rules, sandboxed=False)
-    if rules.allow and ruling.disposition is Disposition.ALLOW:
-        return ruling
+        ruling = _ruling(analysis, Disposition.ALLOW, "it is one of the project's checks")
+        # The network is only ever granted by a person.
+        return replace(ruling, network=ruling.network and approved)
     return _ask(analysis, "the project's checks have not been approved yet", posture)
 
 
@@ -91,7 +95,8 @@ def rule_on_file(path: str, *, root: Path, write: bool, posture: Posture) -> Rul
 def suggest_patterns(command: str) -> tuple[str, ...]:
     """What "always allow" would store; empty when no rule could cover the command."""
     analysis = analyse(command)
-    if _hazard(analysis):
+    # A pattern for a command whose code is not in its words would allow anything.
+    if _hazard(analysis) or any(p.runs_input or UNKNOWN in p.words[0] for p in analysis.parts):
         return ()
     wanted = [
         part
@@ -100,18 +105,18 @@ def suggest_patterns(command: str) -> tuple[str, ...]:
     ]
     suggestions: list[str] = []
     for part in wanted or analysis.parts:
-        exact = not wanted or any(_may_leave(path) and "\0" not in path for path in part.paths)
+        exact = not wanted or any(_may_leave(path) and UNKNOWN not in path for path in part.paths)
         if exact or not any(patterns.allows(pattern, part) for pattern in suggestions):
             suggestions.append(patterns.suggest(part, exact=exact))
     return tuple(dict.fromkeys(suggestions))
 
 
-def find_hazard(command: str, *, root: Path, folder: str = ".") -> tuple[Effect, str | None]:
-    """A command's effect and, if there is one, the reason that even a lenient host should ask."""
+def find_hazard(command: str, *, root: Path, folder: str = ".") -> str | None:
+    """The reason, if there is one, that even a lenient host should ask about this command."""
     analysis = analyse(command)
     places = _locate_paths(analysis, root, folder)
     trespasses = (_trespass(part, path, found) for (part, path), found in places.items())
-    return analysis.effect, _hazard(analysis) or next(filter(None, trespasses), None)
+    return _hazard(analysis) or next(filter(None, trespasses), None)
 
 
 def _locate_paths(analysis: Analysis, root: Path, start: str = ".") -> _Places:
@@ -131,7 +136,7 @@ def _below(start: str, folder: str) -> str:
 
 
 def _may_leave(path: str) -> bool:
-    return path.startswith(("/", "~")) or "\0" in path or ".." in path.split("/")
+    return path.startswith(("/", "~")) or UNKNOWN in path or ".." in path.split("/")
 
 
 def _overriding(command: str, analysis: Analysis, posture: Posture, rules: Rules) -> Ruling | None:
@@ -176,7 +181,7 @@ def _objection(part: Part, places: _Places, granted: list[str], *, confined: boo
 
 
 def _trespass(part: Part, path: str, places: frozenset[Place]) -> str | None:
-    shown = path.replace("\0", "…")
+    shown = path.replace(UNKNOWN, "…")
     if Place.OUTSIDE in places:
         return f"`{part.text}` reaches outside the project: {shown}"
     if Place.PROTECTED in places and part.effect is Effect.WRITE:

@@ -55,6 +55,7 @@ _ASSIGNMENT = re.compile(
 )
 _PLACEHOLDER = re.compile(r"\$[{(]?[A-Za-z_]\w*[})]?$|\$\{|\{.*\}$|<.*>$|%[s(]|\*+$")
 _CODE = re.compile(r"[A-Za-z_]+\d{0,3}(?:[.\[|].*)?[:\]}]?|[\[{<*].*|-?\d{1,5}|[\W_]+")
+_YAML_WORD = re.compile(r"(?!(?:str|string|bytes|text|any)\b)[a-z0-9]++\r?$", re.MULTILINE)
 _CONSTANTS = ("none", "null", "nil", "true", "false", "undefined")
 # In a lexer or a language model, a token is a piece of text.
 _TEXT_TOKEN = re.compile(r"(?i)(?:(?:eos|bos|pad|unk|sep|cls|mask|stop|next|start|end)_?)?token")
@@ -87,6 +88,12 @@ def _is_literal(match: re.Match[str]) -> bool:
     name, value = match["name"], match["bare"]
     if value.lower() in _CONSTANTS or value.lower().endswith(name.lower()) or "[" in value:
         return False
+    if (
+        "pass" in name.lower()
+        and match["sign"] == ": "
+        and _YAML_WORD.match(match.string, match.start("bare"))
+    ):
+        return True
     before = match.string[max(match.start() - 1, 0) : match.start()]
     is_setting = name.isupper() or "-" in name or before in ("?", "&", ";")
     return (is_setting and match["sign"] == "=") or not _CODE.fullmatch(value)

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,7 +10,7 @@ from spine_tui.policy.shell.grammar import TooComplexError
 from spine_tui.policy.shell.languages import READERS, Finding
 from spine_tui.policy.shell.programs import Invocation, look_up, variable_is
 from spine_tui.policy.shell.script import MAX_NESTING, MAX_STEPS, Step, flatten
-from spine_tui.policy.shell.words import UNKNOWN
+from spine_tui.policy.shell.words import UNKNOWN, join_words
 
 _MAX_LENGTH = 100_000
 # A wrapper's script is parsed again, so the total is limited as well as the command.
@@ -45,10 +44,10 @@ class Part:
 
     @property
     def text(self) -> str:
-        line = " ".join(w if re.fullmatch(r"[^\s'\"]+", w) else shlex.quote(w) for w in self.words)
-        return (
-            line.replace(UNKNOWN, "…") if len(line) <= 80 else f"{line[:79]}…".replace(UNKNOWN, "…")
-        )
+        """A short line for messages, free of control characters."""
+        line = join_words(self.words).replace(UNKNOWN, "…")
+        line = line if len(line) <= 80 else f"{line[:79]}…"
+        return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
 
 
 @dataclass(frozen=True)

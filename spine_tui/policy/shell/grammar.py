@@ -7,7 +7,8 @@ from itertools import pairwise
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-_MAX_HEREDOCS = 100
+# The grammar takes quadratic time to recover from an error in a long run of these.
+_MAX_OPERATORS = 3000
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]")
 _BLANK = re.compile(rb"(?:[ \t\n]|\\\n)*+")
 _ESCAPE = re.compile(rb"\\.", re.DOTALL)
@@ -27,11 +28,8 @@ def text_of(node: Node) -> str:
 
 def parse(script: str) -> tuple[Node, bool]:
     """The syntax tree, and whether bash can be trusted to see the same one."""
-    if (
-        len(re.findall("(?<!<)<<(?!<)-? ?['\"\\\\]?[A-Za-z_]+['\"]?(?: *[|>].{0,200})?\n", script))
-        > _MAX_HEREDOCS
-    ):
-        raise TooComplexError(f"it has more than {_MAX_HEREDOCS} here-documents")
+    if script.count("|") + script.count("<<") > _MAX_OPERATORS:
+        raise TooComplexError(f"it has more than {_MAX_OPERATORS} pipes and here-documents")
     if script.count("\r\n") == script.count("\n") and "\\\r" not in script:
         script = script.replace("\r\n", "\n")
     # To bash these are ordinary letters; the grammar takes some of them for spaces.
@@ -91,7 +89,8 @@ def _gap_agrees(gap: bytes, inside: str) -> bool:
     spaces = gap.replace(b"\\\n", b"")
     if inside in ("command", "file_redirect") and (b"\n" in spaces or (gap and not spaces)):
         return False  # a new line ends a command, and a bare continuation joins two words
-    return _BLANK.fullmatch(gap) is not None
+    # The grammar drops a lone `-` just before a redirection, which changes no effect.
+    return _BLANK.fullmatch(gap) is not None or spaces.split() == [b"-"]
 
 
 def _test_operators(test: Node) -> set[str]:

@@ -47,7 +47,7 @@ def _sed(code: str) -> Finding:
     return Finding(most_restrictive(effects), tuple(scripts), tuple(paths))
 
 
-_STRING = r'"((?:\\.|[^"\\])*+)"'
+_STRING = r'(?<!\\)"((?:\\.|[^"\\])*+)"'
 # A slash starts a regular expression only where a value is expected.
 _AWK_LITERAL = re.compile(rf"{_STRING}|(?:^|(?<=[~(,!&|{{}};=\n]))[ \t]*+/(?:\\.|[^/\\\n])*+/|#.*")
 
@@ -63,7 +63,7 @@ def _awk(code: str) -> Finding:
     for statement in re.findall(r"\bprintf?\b(?:,\s*|[^;}\n])*+", bare):
         if _redirects(statement) and set(named) not in ({"/dev/stderr"}, {"/dev/stdout"}):
             return Finding(Effect.WRITE, paths=named or (UNKNOWN,))
-    if re.search(r"\bgetline\b.*<|\bARGV\b", bare):
+    if re.search(r"\bgetline\b.{0,200}<|\bARGV\b", bare):
         return Finding(paths=(*named, UNKNOWN))
     return Finding()
 
@@ -102,7 +102,7 @@ def _sql(code: str) -> Finding:
     scripts = tuple(
         m[1] for s in statements if (m := re.match(r"\s*(?:\.shell|\.system|\\!)(.*)", s))
     )
-    bare = re.sub(r"(?m)^\s*?([.\\].*)", r";\1;", _SQL_LITERAL.sub(" ", code).lower())
+    bare = re.sub(r"(?m)^[ \t]*+([.\\].*)", r";\1;", _SQL_LITERAL.sub(" ", code).lower())
     effects = [_sql_statement(statement.strip()) for statement in bare.split(";")]
     opens_files = re.search(r"\b(?:attach|readfile|writefile|vacuum)\b|;\.(?:o|im|ba|sa|cl)", bare)
     return Finding(most_restrictive(effects), scripts, (UNKNOWN,) if opens_files else ())

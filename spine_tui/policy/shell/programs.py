@@ -185,7 +185,7 @@ def _holds(term: str, arguments: Arguments, *, abbreviated: bool = True) -> bool
         # An abbreviation may raise a command's class, but never excuse it.
         return not _holds(term[1:], arguments, abbreviated=False)
     if term[0] == "#":
-        return len(operands) >= int(term[1:])
+        return len(arguments.operands) >= int(term[1:])
     if term[0] in "@^":
         candidates = operands if term[0] == "@" else operands[:1]
         return any(re.fullmatch(term[1:], operand, re.DOTALL) for operand in candidates)

@@ -65,7 +65,9 @@ class _Walker:
             self.script.parseable = False
             # The tree may hide commands, so also take a crude look at the text.
             for piece in re.split(r"[\n;&|(){}`]", re.sub(r"\\\n|[\\'\"]", "", source)):
-                if words := [word for word in piece.split() if word not in _RESERVED]:
+                if words := [
+                    word for word in piece.replace(",", " ").split() if word not in _RESERVED
+                ]:
                     self._add("command", words)
 
     def _add(self, kind: Kind, words: Sequence[str], stdin: str | None = None) -> None:

@@ -5,6 +5,7 @@ parser has removed from the source) standing for what the shell still has to exp
 """
 
 import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, product
 
@@ -59,10 +60,15 @@ def readings(words: Sequence[str], variables: Mapping[str, Sequence[str]]) -> li
     return [[field for word in words for field in _fields(word, b)] for b in bindings]
 
 
+def join_words(words: Sequence[str]) -> str:
+    """Like shlex.join, but wildcards and operators stay readable."""
+    return " ".join(w if re.fullmatch(r"[^\s'\"\\]+", w) else shlex.quote(w) for w in words)
+
+
 def substitutions(text: str) -> Iterator[str]:
     """The scripts inside `$(...)` and backquotes, in text where the grammar overlooks them."""
     depth, start, backquoted = 0, 0, False
-    for token in re.finditer(r"\\.|\$\((?!\()|[()`]", text, re.DOTALL):
+    for token in re.finditer(r"\\.|\$\(|[()`]", text, re.DOTALL):
         if token[0] == "`" and not depth:
             if backquoted:
                 yield re.sub(r"\\([`$\\])", r"\1", text[start : token.start()])
