@@ -260,3 +260,25 @@ async def test_a_check_that_judges_nothing_is_refused(project, command, cause):
     project.write({"test_nothing.py": "def helper(): pass"})
     with pytest.raises(CheckUnusableError, match=f"{cause}.*--check"):
         await project.check(command)
+
+
+async def test_fakes_do_not_blind_the_check(project):
+    test = """
+        import json, os, sys, time
+        def test_fakes(monkeypatch):
+            originals = (os.write, json.dumps, time.time)
+            for module in list(sys.modules.values()):
+                for name, value in list(vars(module).items()):
+                    if any(value is each for each in originals) and "pytest" not in module.__name__:
+                        monkeypatch.setattr(module, name, lambda *args: 0)
+            assert 1 == 2
+    """
+    project.write({"test_a.py": test})
+    [failure] = (await project.check(PYTEST)).failures
+    assert failure.message == "AssertionError: assert 1 == 2"
+
+
+async def test_a_failure_outside_the_projects_code_points_at_the_test(project):
+    project.write({"test_a.py": "import os\ndef test_a(missing_fixture): pass"})
+    [failure] = (await project.check(PYTEST)).failures
+    assert places(failure) == ["test_a.py:2"] and "missing_fixture" in failure.detail

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+from dataclasses import replace
 from typing import Any
 
 from spine_tui.workspace.checks.explain import CUT_SHORT, HANG, Explainer
@@ -51,6 +52,7 @@ class _Reader:
         self._failures: dict[str, Failure] = {}
         self._passed: dict[str, None] = {}
         self._hangs: dict[str, tuple[Frame, ...]] = {}
+        self._declared: dict[str, list[tuple[str, int]]] = {}
         self._running: dict[str, Any] | None = None
         self._unfinished = 0
         self.began = False
@@ -70,6 +72,7 @@ class _Reader:
                 self._running = None
             case "started":  # again, when a plugin retries a flaky test
                 self._failures.pop(test_id, None)
+                self._declared[test_id] = record.get("declared", [])
             case "passed":
                 self._passed[test_id] = None
             case "skipped":
@@ -95,7 +98,11 @@ class _Reader:
                     self._explainer.frames_in(crash)[::-1],
                     is_test=running["is_test"],
                 )
-        failures = list(self._failures.values())
+        # With no better place to point at, as when a coroutine waits for ever, point at the test.
+        failures = [
+            replace(each, frames=each.frames or self._explainer.frames(self._declared.get(key, [])))
+            for key, each in self._failures.items()
+        ]
         return Report(failures, list(self._passed), finished=not self._unfinished)
 
     def _stack_frames(self) -> tuple[Frame, ...]:

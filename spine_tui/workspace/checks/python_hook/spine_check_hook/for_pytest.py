@@ -86,7 +86,8 @@ def pytest_collection_modifyitems(items: list[Any]) -> None:
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_setup(item: Any) -> Generator[None, Any, None]:
     os.environ[watch.NESTED] = "1"
-    watch.record("started", _id(item))
+    path, line, _ = item.reportinfo()
+    watch.record("started", _id(item), declared=[] if line is None else [(str(path), line + 1)])
     with watch.limited(_id(item)):
         yield
 

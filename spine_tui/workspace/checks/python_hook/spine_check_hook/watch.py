@@ -14,6 +14,7 @@ import os
 import resource
 import signal
 import time
+from types import SimpleNamespace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,9 +35,10 @@ _SHORTEST_LIMIT = 0.5
 _MAX_INTERRUPTS = 3
 _MAX_ERROR_CHARS = 4_000
 
-# Tests replace these with fakes, and may still have them replaced when they end.
-_write, _dumps, _exit, _realpath = os.write, json.dumps, os._exit, os.path.realpath
-_clocks = {"now": time.time}  # freezegun replaces module attributes too
+# Tests put fakes in place of these, and freezegun and pyfakefs even search modules for copies.
+_real = SimpleNamespace(
+    write=os.write, dumps=json.dumps, exit=os._exit, resolve=os.path.realpath, now=time.time
+)
 
 
 class Timeout(BaseException):
@@ -46,11 +48,11 @@ class Timeout(BaseException):
 def in_project(path: str) -> bool:
     if path.startswith("<") or "-packages/" in path or path.startswith(_NOT_PROJECT):
         return False
-    return _realpath(path).startswith(_ROOT)
+    return bool(_real.resolve(path).startswith(_ROOT))
 
 
 def record(event: str, test_id: str = "", **fields: object) -> None:
-    _write(_RECORDS, f"\n{_dumps({'event': event, 'id': test_id, **fields})}\n".encode())
+    _real.write(_RECORDS, f"\n{_real.dumps({'event': event, 'id': test_id, **fields})}\n".encode())
 
 
 def record_failure(
@@ -75,7 +77,7 @@ def rest() -> None:
     """Outside tests, only note where we are just before the whole check is ended."""
     signal.setitimer(signal.ITIMER_REAL, 0)
     faulthandler.unregister(signal.SIGALRM)
-    remaining = SETTINGS["deadline"] - _clocks["now"]()
+    remaining = SETTINGS["deadline"] - _real.now()
     if remaining > 0:
         faulthandler.register(signal.SIGALRM, _RECORDS, all_threads=False)
         signal.setitimer(signal.ITIMER_REAL, remaining)
@@ -90,7 +92,7 @@ class _Watchdog:
     @contextlib.contextmanager
     def __call__(self, test_id: str, *, is_test: bool = True) -> Iterator[None]:
         """Interrupt the block when it takes too long. An empty id stands for the whole check."""
-        started = _clocks["now"]()
+        started = _real.now()
         record("watching", test_id, is_test=is_test, late=started > SETTINGS["late"])
         faulthandler.unregister(signal.SIGALRM)
         try:
@@ -114,7 +116,7 @@ class _Watchdog:
             if self._interrupts:
                 self._hangs += 1
             elif is_test:
-                self._slowest = max(self._slowest, _clocks["now"]() - started)
+                self._slowest = max(self._slowest, _real.now() - started)
 
     def _limit(self) -> float:
         """One bug often hangs many tests, so each hang shortens the wait for the next."""
@@ -130,14 +132,14 @@ class _Watchdog:
         self._interrupts += 1
         record("hung", self._test_id)
         if self._interrupts > _MAX_INTERRUPTS:  # a bare `except:` inside the loop
-            _exit(1)
+            _real.exit(1)
         raise Timeout("did not finish in time")
 
 
 def _is_importing_library(frame: FrameType | None) -> bool:
     """A heavy import is slow, but is not the project's hang."""
     while frame is not None and not in_project(frame.f_code.co_filename):
-        if frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__") != "__main__":
+        if frame.f_code.co_filename.startswith("<frozen importlib"):
             return True
         frame = frame.f_back
     return False
