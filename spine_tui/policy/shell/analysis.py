@@ -21,7 +21,7 @@ _HARMLESS_PATH = re.compile(r"/dev/(?:null|zero|u?random|tty|std(?:in|out|err)|f
 _PHRASES = {
     Effect.DESTRUCTIVE: "cannot be undone",
     Effect.SPAWN: "may leave a process running",
-    Effect.EXECUTE: "runs code",
+    Effect.EXECUTE: "runs project or unknown code",
     Effect.NETWORK: "talks to another host",
     Effect.WRITE: "changes files",
     Effect.READ: "only reads",
@@ -81,8 +81,7 @@ def analyse(command: str) -> Analysis:
 
 
 def describe(part: Part) -> str:
-    unknown = part.effect is Effect.EXECUTE and not part.name and "=" not in part.words[0]
-    return f"`{part.text}` {'is not a known program' if unknown else _PHRASES[part.effect]}"
+    return f"`{part.text}` {_PHRASES[part.effect]}"
 
 
 def _reason(parts: Sequence[Part], effect: Effect, parseable: bool) -> str:
