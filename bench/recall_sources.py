@@ -1,0 +1,37 @@
+"""The source distributions that the recall benchmarks search, fetched once with pip or npm."""
+
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+RELEASES = {
+    "scrapy": "scrapy==2.12.0",
+    "mkdocs": "mkdocs==1.6.1",
+    "fastify": "fastify@5.2.1",
+    "ajv": "ajv@8.17.1",
+    "django": "django==5.2.7",
+}
+
+
+def source_of(project: str) -> Path:
+    release = RELEASES[project]
+    folder = user_cache_path("spine-tui") / "bench" / release
+    if not folder.is_dir():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            subprocess.run(_fetch(release), cwd=scratch, check=True, stdout=subprocess.DEVNULL)
+            with tarfile.open(next(Path(scratch).iterdir())) as archive:
+                archive.extractall(Path(scratch, "unpacked"), filter="data")
+            next(Path(scratch, "unpacked").iterdir()).rename(folder)
+    return folder
+
+
+def _fetch(release: str) -> list[str]:
+    if "@" in release:
+        return ["npm", "pack", "--silent", release]
+    only_source = ["--no-deps", "--no-binary", release.partition("=")[0]]
+    return [sys.executable, "-m", "pip", "download", "--quiet", *only_source, release]
