@@ -32,7 +32,11 @@ class Receipt(NamedTuple):
 
     @property
     def hash(self) -> str:
-        return hashlib.sha256(self.canonical().encode()).hexdigest()
+        return receipt_hash(self._asdict())
+
+
+def receipt_hash(fields: Mapping[str, Any]) -> str:
+    return hashlib.sha256(canonical_json(dict(fields)).encode()).hexdigest()
 
 
 def decide(

@@ -40,10 +40,6 @@ def _is_test(failure: Failure) -> bool:
     return failure.is_test and failure.test_id != WHOLE_CHECK
 
 
-def _passes(result: CheckResult) -> int:
-    return len(result.passed_ids) + result.unnamed_passes
-
-
 def _proven_fixed(
     gone: list[Failure], baseline: CheckResult, after: CheckResult
 ) -> tuple[str, ...]:
@@ -52,7 +48,7 @@ def _proven_fixed(
     counted = (
         after.unnamed_passes > 0
         and after.complete
-        and _passes(after) >= _passes(baseline) + sum(map(_is_test, gone))
+        and after.passes >= baseline.passes + sum(map(_is_test, gone))
     )
 
     def is_proven(failure: Failure) -> bool:
@@ -68,7 +64,7 @@ def _proven_fixed(
 
 def _lost_passes(baseline: CheckResult, after: CheckResult, new: list[Failure]) -> list[Failure]:
     if baseline.unnamed_passes or after.unnamed_passes:
-        if new or _passes(after) >= _passes(baseline):
+        if new or after.passes >= baseline.passes:
             return []
         return [_lost(WHOLE_CHECK, "fewer tests pass than before")]
     seen = {*after.passed_ids, *(failure.test_id for failure in after.failures)}

@@ -36,3 +36,7 @@ class CheckResult:
     @property
     def passed(self) -> bool:
         return not self.failures
+
+    @property
+    def passes(self) -> int:
+        return len(self.passed_ids) + self.unnamed_passes

@@ -1,0 +1,99 @@
+"""Fits a prompt into a model's window by giving up its least needed parts."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+from spine_tui.llm.provider import ContextOverflowError, Message, Provider, Request
+
+AIM_TOKENS = 500  # on a CPU, reading is most of the wait
+_MAX_CHARACTERS_PER_TOKEN = 16  # more than this is refused without being counted
+
+
+class Need(IntEnum):
+    """Lowest goes first. The first two give way to the aim; the others only to the window."""
+
+    OLD_OUTPUT = 0
+    RELATED = 1
+    GIVEN = 2  # the user pointed at it
+    EVIDENCE = 3
+
+
+@dataclass(frozen=True)
+class Piece:
+    name: str
+    forms: tuple[str, ...]  # fullest first; the last is sent whatever happens, and may be empty
+    need: Need = Need.EVIDENCE
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """The pieces make one user message, in their order: put the stable ones first."""
+
+    request: Request  # its messages go before that one
+    pieces: tuple[Piece, ...]
+    aim: int = AIM_TOKENS
+
+
+@dataclass(frozen=True)
+class Fitted:
+    request: Request
+    tokens: int
+    dropped: tuple[str, ...]
+
+
+async def fit(prompt: Prompt, provider: Provider) -> Fitted:
+    reply = prompt.request.max_tokens + prompt.request.thinking_budget
+    room = provider.window - reply
+    steps = _steps(prompt.pieces)
+    cheap = sum(prompt.pieces[index].need <= Need.RELATED for index in steps)
+
+    async def after(taken: int) -> Fitted:
+        request, dropped = _render(prompt, Counter(steps[:taken]))
+        size = sum(len(message.content) for message in request.messages) + len(request.begin)
+        hopeless = size > provider.window * _MAX_CHARACTERS_PER_TOKEN
+        tokens = size // 4 if hopeless else await provider.count_tokens(request)
+        return Fitted(request, tokens, dropped)
+
+    # The fewest steps that are enough. Only a version that was counted is ever returned.
+    best = await after(len(steps))
+    if best.tokens > room:
+        largest = max(prompt.pieces, key=lambda piece: len(piece.forms[-1]))
+        raise ContextOverflowError(
+            f"The prompt needs about {best.tokens:,} tokens and its reply {reply:,}, but the "
+            f"model's window is {provider.window:,}. The largest part is {largest.name}. "
+            "Shorten it, or set a larger `window:` in the config."
+        )
+    low, high = 0, len(steps)
+    while low < high:
+        middle = (low + high) // 2
+        trial = await after(middle)
+        if trial.tokens <= (room if middle >= cheap else min(room, prompt.aim)):
+            best, high = trial, middle
+        else:
+            low = middle + 1
+    return best
+
+
+def _steps(pieces: tuple[Piece, ...]) -> list[int]:
+    """Each step shortens the piece at that index by one form."""
+
+    def order(step: tuple[int, int]) -> tuple[int, int, int]:
+        index, depth = step
+        need = pieces[index].need
+        # Old output goes oldest first. Elsewhere every body goes before any signature does.
+        return (need, index, depth) if need == Need.OLD_OUTPUT else (need, depth, -index)
+
+    steps = [(i, depth) for i, piece in enumerate(pieces) for depth in range(1, len(piece.forms))]
+    return [index for index, _ in sorted(steps, key=order)]
+
+
+def _render(prompt: Prompt, depths: Counter[int]) -> tuple[Request, tuple[str, ...]]:
+    texts = [piece.forms[depths[index]] for index, piece in enumerate(prompt.pieces)]
+    dropped = tuple(
+        f"{piece.name}: {'shortened' if texts[index] else 'left out'}"
+        for index, piece in enumerate(prompt.pieces)
+        if depths[index]
+    )
+    message = Message("user", "\n\n".join(filter(None, texts)))
+    return replace(prompt.request, messages=(*prompt.request.messages, message)), dropped

@@ -1,0 +1,72 @@
+"""Turns code, files and command output into pieces of a prompt, each with its shorter forms."""
+
+import re
+import textwrap
+from collections.abc import Iterable
+
+from spine_tui.context.budget import Need, Piece
+from spine_tui.workspace.languages import language_of
+from spine_tui.workspace.sources import Sources
+from spine_tui.workspace.symbols import Symbol
+
+_HOUSE_RULES = "AGENTS.md"
+_PROHIBITION = re.compile(r"\b(never|do not|don['’]t|must not|avoid|forbidden)\b", re.IGNORECASE)
+_MAX_OUTLINE_SYMBOLS = 40
+
+
+def clip(text: str, limit: int) -> str:
+    """The start and the end, with the gap marked."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[... {len(text) - 2 * half:,} characters left out ...]\n{text[-half:]}"
+
+
+def fence_for(text: str) -> str:
+    return "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+
+
+def fenced(text: str, path: str) -> str:
+    language, fence = language_of(path), fence_for(text)
+    return f"{fence}{language.fence if language else ''}\n{text}\n{fence}"
+
+
+def source_of(lines: list[str], symbol: Symbol) -> str:
+    return textwrap.dedent("\n".join(lines[symbol.start_line - 1 : symbol.end_line]))
+
+
+def output_piece(name: str, heading: str, text: str, need: Need) -> Piece:
+    forms = [f"{heading}\n{clip(text.strip(), limit)}" for limit in (600, 200)]
+    return _piece(name, [*forms, ""] if need == Need.OLD_OUTPUT else forms, need)
+
+
+def symbol_piece(sources: Sources, path: str, symbol: Symbol) -> Piece:
+    body = source_of(sources.lines(path), symbol)
+    forms = [fenced(body, path), fenced(f"{symbol.header} ...", path), f"`{symbol.name}` exists."]
+    return _piece(f"{symbol.name} in {path}", [*forms, ""], Need.RELATED)
+
+
+def file_piece(sources: Sources, path: str) -> Piece:
+    text = "\n".join(sources.lines(path))
+    symbols = sources.symbols(path)[:_MAX_OUTLINE_SYMBOLS]
+    outline = "\n".join(f"{symbol.header} ..." for symbol in symbols) or clip(text, 1000)
+    names = ", ".join(symbol.name for symbol in symbols)
+    forms = [f"{path}:\n{fenced(shown, path)}" for shown in (text, outline)]
+    return _piece(f"@{path}", [*forms, f"{path} defines {names}." if names else "", ""], Need.GIVEN)
+
+
+def house_rules(sources: Sources) -> list[Piece]:
+    """`AGENTS.md`, which may shrink to its prohibitions and no further."""
+    for path in sources.paths:
+        if path.upper() == _HOUSE_RULES.upper() and (lines := sources.lines(path)):
+            forms = ("\n".join(lines).strip(), "\n".join(filter(_PROHIBITION.search, lines)))
+            return [_piece(path, (form and f"Project rules:\n{form}" for form in forms), Need.GIVEN)]
+    return []
+
+
+def _piece(name: str, forms: Iterable[str], need: Need) -> Piece:
+    shrinking: list[str] = []
+    for form in forms:
+        if not shrinking or len(form) < len(shrinking[-1]):
+            shrinking.append(form)
+    return Piece(name, tuple(shrinking), need)

@@ -1,0 +1,104 @@
+"""What each phase leaves for the next."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from spine_tui.events.vocabulary import Record
+
+
+class Target(Record):
+    """One place that a model may be asked to rewrite: a symbol, or else a range of lines."""
+
+    path: str
+    symbol: str = ""
+    start_line: int = 1
+    end_line: int = 0
+
+    @property
+    def label(self) -> str:
+        return f"{self.symbol} in {self.path}" if self.symbol else self.path
+
+
+class Specification(Record):
+    kind: Literal["specification"] = "specification"
+    title: str
+    summary: str
+    objectives: tuple[str, ...] = ()
+    requirements: tuple[str, ...] = ()
+    constraints: tuple[str, ...] = ()
+    scope_inclusions: tuple[str, ...] = ()
+    scope_exclusions: tuple[str, ...] = ()
+    known_risks: tuple[str, ...] = ()
+    hard_boundaries: tuple[str, ...] = ()
+    must_pass: tuple[str, ...] = ()  # the failing tests whose passing proves the work
+
+
+class Slice(Record):
+    id: str
+    title: str
+    target_files: tuple[str, ...]
+    execution_requirements: tuple[str, ...]
+    dependencies: tuple[str, ...] = ()
+    acceptance_criteria: tuple[str, ...]
+    complexity: Literal["small", "medium", "large"] = "small"
+    reference_symbols: tuple[str, ...] = ()
+    provides: tuple[str, ...] = ()
+    targets: tuple[Target, ...] = ()
+
+
+class Plan(Record):
+    kind: Literal["plan"] = "plan"
+    architecture_overview: str
+    technology_choices: tuple[str, ...] = ()
+    testing_strategy: str
+    risks: tuple[str, ...] = ()
+    feature_slices: tuple[Slice, ...]
+
+
+class Critique(Record):
+    kind: Literal["critique"] = "critique"
+    reason: str
+    status: Literal["PASSED", "NEEDS_REVISION", "NEEDS_REVIEW"]
+    suggestions: tuple[str, ...] = ()
+
+
+class SliceResult(Record):
+    slice_name: str
+    status: Literal["implemented", "unverified", "blocked"]
+    files_modified: tuple[str, ...] = ()
+    files_created: tuple[str, ...] = ()
+    test_results: str = ""
+    issues: tuple[str, ...] = ()
+
+
+class Implementation(Record):
+    kind: Literal["implementation"] = "implementation"
+    summary: str
+    slices: tuple[SliceResult, ...]
+
+
+class Criterion(Record):
+    criterion: str
+    passed: bool
+    detail: str = ""
+
+
+class SliceVerdict(Record):
+    slice_name: str
+    verdict: Literal["VERIFIED", "NOT_VERIFIED"]
+    checklist: tuple[Criterion, ...] = ()
+    gaps: tuple[str, ...] = ()
+    recommendations: tuple[str, ...] = ()
+
+
+class Verification(Record):
+    kind: Literal["verification"] = "verification"
+    summary: str
+    overall_status: Literal["VERIFIED", "UNVERIFIED", "FAILED"]
+    verification_results: tuple[SliceVerdict, ...]
+
+
+PhaseArtifact = Annotated[
+    Specification | Plan | Critique | Implementation | Verification, Field(discriminator="kind")
+]

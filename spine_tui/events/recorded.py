@@ -1,0 +1,344 @@
+"""The events that the ledger stores. Work is the fold of these; front ends only present them.
+
+They are stored data: a released field is never renamed or removed, and a new one has a default.
+"""
+
+from collections.abc import Sequence
+from typing import ClassVar, Literal
+
+from pydantic import JsonValue
+
+from spine_tui.events.artifacts import PhaseArtifact, Target
+from spine_tui.events.vocabulary import Answer, Phase, Record, Scope, Status, WorkType
+from spine_tui.ledger.envelope import Relation
+from spine_tui.llm.provider import Message, Usage
+from spine_tui.policy.effects import Disposition, Effect, Posture
+from spine_tui.workspace.checks.results import CheckResult
+
+
+class Recorded(Record):
+    node_type: ClassVar[str]
+    by_person: ClassVar[bool] = False
+
+    event: str
+    # The journal fills these in.
+    work_id: str = ""
+    id: str = ""
+    seq: int = 0
+    at: str = ""
+
+    @property
+    def headline(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def links(self) -> Sequence[tuple[Relation, str | None]]:
+        """Edges to the earlier nodes that the event itself names."""
+        return ()
+
+
+class WorkStarted(Recorded):
+    node_type = "WorkItem"
+    by_person = True
+    event: Literal["work_started"] = "work_started"
+    task: str
+    work_type: WorkType
+    exact_task: str | None = None  # a saved copy's name, when redaction changed the task
+
+    @property
+    def headline(self) -> str:
+        return self.task
+
+
+class RunStarted(Recorded):
+    """Work began or went on, under these conditions."""
+
+    node_type = "Run"
+    event: Literal["run_started"] = "run_started"
+    model: str | None
+    posture: Posture
+    check: str | None = None
+    exact_check: str | None = None
+    attended: bool = False
+    sandboxed: bool = False
+    origin: str = ""  # tells this project folder from a copy that came with a ledger
+
+    @property
+    def headline(self) -> str:
+        return f"running, {self.posture}"
+
+
+class PhaseStarted(Recorded):
+    node_type = "Phase"
+    event: Literal["phase_started"] = "phase_started"
+    phase: Phase
+
+    @property
+    def headline(self) -> str:
+        return f"{self.phase} started"
+
+
+class PhaseFinished(Recorded):
+    node_type = "DecisionTrace"
+    event: Literal["phase_finished"] = "phase_finished"
+    phase: Phase
+    artifact: PhaseArtifact
+    summary: str
+    passed: bool = True
+
+    @property
+    def headline(self) -> str:
+        return f"{self.phase}: {self.summary}"
+
+
+class Permission(Record):
+    """What a permission gate would allow."""
+
+    command: str
+    is_check: bool
+    patterns: tuple[str, ...] = ()  # what "always" stores for a command that is not a check
+    scopes: tuple[Scope, ...]  # the first is the default
+
+
+class GateOpened(Recorded):
+    node_type = "Gate"
+    event: Literal["gate_opened"] = "gate_opened"
+    kind: Literal["permission", "critic", "keep", "review"]
+    phase: Phase | None
+    question: str
+    details: tuple[str, ...]
+    answers: tuple[Answer, ...] = ("approve", "reject", "rework")
+    diff: str = ""
+    permission: Permission | None = None
+
+    @property
+    def headline(self) -> str:
+        return self.question
+
+
+class GateAnswered(Recorded):
+    node_type = "ReviewAction"
+    by_person = True
+    event: Literal["gate_answered"] = "gate_answered"
+    gate_id: str
+    answer: Answer
+    feedback: str = ""
+    scope: Scope | None = None
+
+    @property
+    def headline(self) -> str:
+        return f"{self.answer}: {self.feedback}" if self.feedback else self.answer
+
+    @property
+    def links(self) -> Sequence[tuple[Relation, str | None]]:
+        return [(Relation.EVALUATES, self.gate_id)]
+
+
+class Restarted(Recorded):
+    node_type = "ReviewAction"
+    by_person = True
+    event: Literal["restarted"] = "restarted"
+
+    @property
+    def headline(self) -> str:
+        return "restarted from the first phase"
+
+
+class Cell(Record):
+    mark: Literal["supports", "contradicts", "neutral"] = "neutral"
+    evidence: str = ""
+
+
+class GridRow(Record):
+    label: str
+    belief: float
+    cells: tuple[Cell, ...]
+    target: Target | None = None
+    state: Literal["open", "ruled_out", "confirmed"] = "open"
+
+
+class GridUpdated(Recorded):
+    """Suspects, likeliest first, against the evidence for each. Supersedes the last grid."""
+
+    node_type = "Grid"
+    event: Literal["grid_updated"] = "grid_updated"
+    columns: tuple[str, ...]
+    rows: tuple[GridRow, ...]
+
+    @property
+    def headline(self) -> str:
+        return f"suspect: {self.rows[0].label}" if self.rows else "no suspect found"
+
+
+class ReceiptWritten(Recorded):
+    """A call, before it runs. `receipt` is the manifest's; the other fields may tighten it."""
+
+    node_type = "Receipt"
+    event: Literal["receipt_written"] = "receipt_written"
+    receipt: dict[str, JsonValue]
+    hash: str
+    subject: str  # the path or command
+    effect: Effect
+    disposition: Disposition
+    reason: str
+
+    @property
+    def headline(self) -> str:
+        return f"{self.disposition} {self.effect}: {self.subject}"
+
+
+class EffectFinished(Recorded):
+    node_type = "Outcome"
+    event: Literal["effect_finished"] = "effect_finished"
+    receipt_id: str
+    ok: bool
+    summary: str
+    output: str = ""
+
+    @property
+    def headline(self) -> str:
+        return self.summary
+
+    @property
+    def links(self) -> Sequence[tuple[Relation, str | None]]:
+        return [(Relation.DERIVED_FROM, self.receipt_id)]
+
+
+class FileChanged(Recorded):
+    """Written before an edit lands, so that a crash can be undone. None means no such file."""
+
+    node_type = "FileChange"
+    event: Literal["file_changed"] = "file_changed"
+    path: str
+    before: str | None  # SHA-256, and the name of its saved copy
+    after: str | None
+    by: Literal["edit", "command", "check", "undo"]
+    mode: int | None = None  # of the file before
+    new_folder: str | None = None  # the topmost folder made for a new file
+
+    @property
+    def headline(self) -> str:
+        verb = "create" if self.before is None else "delete" if self.after is None else "change"
+        return f"{verb} {self.path} ({self.by})"
+
+
+class FilesRestored(Recorded):
+    node_type = "Restore"
+    event: Literal["files_restored"] = "files_restored"
+    by: Literal["rollback", "undo", "redo"]
+    paths: tuple[str, ...]
+    left: tuple[str, ...] = ()  # changed by someone else meanwhile, so not touched
+
+    @property
+    def headline(self) -> str:
+        done = f"{self.by}: {', '.join(self.paths) or 'no file needed it'}"
+        return f"{done}; left alone: {', '.join(self.left)}" if self.left else done
+
+
+class CheckRan(Recorded):
+    node_type = "Check"
+    event: Literal["check_ran"] = "check_ran"
+    purpose: Literal["baseline", "candidate", "verify"]
+    result: CheckResult
+    test_timeout: float
+
+    @property
+    def headline(self) -> str:
+        return f"{self.purpose} check: {describe_result(self.result)}"
+
+
+def describe_result(result: CheckResult) -> str:
+    if result.passed:
+        return f"{result.passes} passed" if result.passes else "passed"
+    return f"{len(result.failures)} failed, {result.passes} passed"
+
+
+class AttemptStarted(Recorded):
+    node_type = "DecisionTrace"
+    event: Literal["attempt_started"] = "attempt_started"
+    number: int
+    strategy: str
+
+    @property
+    def headline(self) -> str:
+        return f"attempt {self.number}: {self.strategy}"
+
+
+class ModelReplied(Recorded):
+    node_type = "ModelCall"
+    event: Literal["model_replied"] = "model_replied"
+    messages: tuple[Message, ...]
+    text: str  # with the beginning that was written for the model
+    finish: Literal["stop", "length", "repetition", "interrupted"]
+    temperature: float
+    usage: Usage
+    seconds: float
+    window: int = 0
+    dropped: tuple[str, ...] = ()  # what the budget shortened or left out
+
+    @property
+    def headline(self) -> str:
+        read = self.usage.prompt - self.usage.cached
+        return f"model read {read} and wrote {self.usage.output} tokens in {self.seconds:.1f} s"
+
+
+class FileVersions(Record):
+    path: str
+    before: str | None
+    after: str
+
+
+class CandidateJudged(Recorded):
+    node_type = "DecisionTrace"
+    event: Literal["candidate_judged"] = "candidate_judged"
+    target: Target
+    # refused: never ran. failed: no better. partial: better, not enough. unchecked: no check.
+    verdict: Literal["refused", "failed", "partial", "unchecked", "passed"]
+    reason: str
+    diff: str = ""
+    files: tuple[FileVersions, ...] = ()
+    best: bool = False  # the best so far; its files are saved
+
+    @property
+    def headline(self) -> str:
+        return f"{self.target.label}: {self.verdict}, {self.reason}"
+
+
+class Noted(Recorded):
+    node_type = "Note"
+    event: Literal["note"] = "note"
+    text: str
+
+    @property
+    def headline(self) -> str:
+        return self.text
+
+
+class StatusChanged(Recorded):
+    node_type = "DecisionTrace"
+    event: Literal["status_changed"] = "status_changed"
+    status: Status
+    reason: str
+
+    @property
+    def headline(self) -> str:
+        return f"{self.status}: {self.reason}"
+
+
+class Report(Recorded):
+    """Ends every run. Tokens and seconds are the work's totals, without waits for a person."""
+
+    node_type = "Report"
+    event: Literal["report"] = "report"
+    status: Status
+    reason: str
+    verified: bool
+    files_changed: tuple[str, ...]
+    tokens: Usage
+    seconds: float
+    best_patch: str = ""  # a diff that was not applied
+    next_actions: tuple[str, ...] = ()
+
+    @property
+    def headline(self) -> str:
+        return f"report: {self.status}"

@@ -1,0 +1,65 @@
+"""The closed sets of words that describe work."""
+
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class WorkType(StrEnum):
+    TASK = "task"
+    CRITICAL_TASK = "critical_task"
+    REVIEWED_TASK = "reviewed_task"
+    CRITICAL_REVIEWED_TASK = "critical_reviewed_task"
+    # The user's own edit or command: no model, but the same door and the same undo.
+    PATCH = "patch"
+    COMMAND = "command"
+
+    @property
+    def reviewed(self) -> bool:
+        return self in (WorkType.REVIEWED_TASK, WorkType.CRITICAL_REVIEWED_TASK)
+
+    @property
+    def phases(self) -> tuple["Phase", ...]:
+        if self in (WorkType.PATCH, WorkType.COMMAND):
+            return ()
+        critical = self in (WorkType.CRITICAL_TASK, WorkType.CRITICAL_REVIEWED_TASK)
+        return tuple(phase for phase in Phase if critical or phase != Phase.CRITIC_SPECIFY)
+
+
+class Phase(StrEnum):
+    SPECIFY = "specify"
+    CRITIC_SPECIFY = "critic_specify"
+    PLAN = "plan"
+    CRITIC_PLAN = "critic_plan"
+    IMPLEMENT = "implement"
+    VERIFY = "verify"
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    RUNNING = "running"
+    AWAITING_APPROVAL = "awaiting_approval"
+    NEEDS_REVIEW = "needs_review"
+    STALLED = "stalled"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    REJECTED = "rejected"
+    APPROVED = "approved"  # a person accepted a change that no check proved
+    COMPLETED = "completed"
+
+    @property
+    def waiting(self) -> bool:
+        return self in (Status.AWAITING_APPROVAL, Status.NEEDS_REVIEW)
+
+    @property
+    def final(self) -> bool:
+        return self in (Status.REJECTED, Status.APPROVED, Status.COMPLETED)
+
+
+Answer = Literal["approve", "reject", "rework"]
+Scope = Literal["once", "task", "always"]

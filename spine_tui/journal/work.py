@@ -1,0 +1,194 @@
+"""One piece of work, as the fold of its events. Pure: no clock, no files."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import singledispatchmethod
+from typing import Literal, TypeVar
+
+from spine_tui.events import recorded as ev
+from spine_tui.events.artifacts import PhaseArtifact, Verification
+from spine_tui.events.vocabulary import Phase, Scope, Status, WorkType
+from spine_tui.llm.provider import Usage
+
+A = TypeVar("A")
+Trail = dict[str, list[ev.FileChanged]]  # for each path, its unbroken run of changes
+
+
+@dataclass
+class Work:
+    id: str
+    task: str = ""
+    exact_task: str | None = None
+    work_type: WorkType = WorkType.TASK
+    started_at: str = ""
+    run: ev.RunStarted | None = None
+    status: Status = Status.PENDING
+    reason: str = ""
+    phase: Phase | None = None
+    artifacts: dict[Phase, PhaseArtifact] = field(default_factory=dict)
+    approved_phases: set[Phase] = field(default_factory=set)
+    gate: ev.GateOpened | None = None
+    decision: Literal["approve", "reject"] | None = None  # the person's word on the result
+    feedback: list[str] = field(default_factory=list)
+    grants: list[tuple[ev.Permission, Scope]] = field(default_factory=list)
+    baseline: ev.CheckRan | None = None
+    best: ev.CandidateJudged | None = None
+    attempts: int = 0
+    replies: int = 0
+    edits: Trail = field(default_factory=dict)  # ours, in place now: what a rollback takes back
+    changes: Trail = field(default_factory=dict)  # with commands' too: what an undo takes back
+    taken_back: dict[str, ev.FileChanged] = field(default_factory=dict)  # for redo
+    wrote: bool = False  # an edit or a command did, whether or not it is still in place
+    undone: bool = False
+    tokens: Usage = field(default_factory=Usage)
+    seconds: float = 0.0
+    latest: dict[str, str] = field(default_factory=dict)  # event name -> id of the newest
+
+    @classmethod
+    def of(cls, work_id: str, events: Iterable[ev.Recorded]) -> "Work":
+        work = cls(work_id)
+        for event in events:
+            work.apply(event)
+        return work
+
+    def apply(self, event: ev.Recorded) -> None:
+        self.latest[event.event] = event.id
+        self._on(event)
+
+    def artifact(self, phase: Phase, kind: type[A]) -> A:
+        artifact = self.artifacts[phase]
+        assert isinstance(artifact, kind)
+        return artifact
+
+    @property
+    def verdict(self) -> str | None:
+        verification = self.artifacts.get(Phase.VERIFY)
+        return verification.overall_status if isinstance(verification, Verification) else None
+
+    def _redo_from(self, first: Phase) -> None:
+        order = list(Phase)
+        for phase in order[order.index(first) :]:
+            self.artifacts.pop(phase, None)
+            self.approved_phases.discard(phase)
+        self.best = self.decision = self.gate = None
+
+    @singledispatchmethod
+    def _on(self, event: ev.Recorded) -> None:
+        """Most events are evidence only."""
+
+    @_on.register
+    def _(self, event: ev.WorkStarted) -> None:
+        self.task, self.exact_task = event.task, event.exact_task
+        self.work_type, self.started_at = event.work_type, event.at
+
+    @_on.register
+    def _(self, event: ev.RunStarted) -> None:
+        if self.run and self.run.origin != event.origin:
+            self.grants.clear()
+        self.run, self.status, self.reason = event, Status.RUNNING, ""
+
+    @_on.register
+    def _(self, event: ev.PhaseStarted) -> None:
+        self.phase = event.phase
+        if event.phase == Phase.SPECIFY:
+            self.baseline = None
+        if event.phase == Phase.IMPLEMENT:
+            self.best = None
+
+    @_on.register
+    def _(self, event: ev.PhaseFinished) -> None:
+        self.artifacts[event.phase] = event.artifact
+
+    @_on.register
+    def _(self, event: ev.GateOpened) -> None:
+        self.gate = event
+        self.status = Status.NEEDS_REVIEW if event.kind == "review" else Status.AWAITING_APPROVAL
+        self.reason = " ".join(event.details[:1]) if event.kind == "review" else event.question
+
+    @_on.register
+    def _(self, event: ev.GateAnswered) -> None:
+        gate, self.gate = self.gate, None
+        if gate is None:
+            return
+        self.status = Status.RUNNING
+        if event.answer == "rework":
+            self.feedback += [event.feedback] if event.feedback else []
+            # Past the plan the files may have moved on, so the baseline is taken again.
+            at_plan = gate.kind == "critic" and gate.phase == Phase.CRITIC_PLAN
+            self._redo_from(Phase.PLAN if at_plan else Phase.SPECIFY)
+        elif event.answer == "approve" and gate.permission:
+            self.grants.append((gate.permission, event.scope or gate.permission.scopes[0]))
+        elif event.answer == "approve" and gate.kind == "critic" and gate.phase:
+            self.approved_phases.add(gate.phase)
+        else:
+            self.decision = event.answer
+
+    @_on.register
+    def _(self, event: ev.Restarted) -> None:
+        self._redo_from(Phase.SPECIFY)
+
+    @_on.register
+    def _(self, event: ev.ReceiptWritten) -> None:
+        if event.disposition == "allow":
+            self.grants = [
+                (permission, scope)
+                for permission, scope in self.grants
+                if scope != "once" or permission.command != event.subject
+            ]
+
+    @_on.register
+    def _(self, event: ev.FileChanged) -> None:
+        if event.by == "undo":
+            self.taken_back[event.path] = event
+            return
+        self.undone = False
+        self.wrote |= event.by != "check"
+        for trail in (self.changes, self.edits) if event.by == "edit" else (self.changes,):
+            earlier = trail.get(event.path)
+            # If someone else changed the file in between, their version is the one to return to.
+            if earlier and event.before in (earlier[-1].after, earlier[-1].before):
+                earlier.append(event)
+            else:
+                trail[event.path] = [event]
+
+    @_on.register
+    def _(self, event: ev.FilesRestored) -> None:
+        if event.by == "redo":
+            self.taken_back, self.undone = {}, False
+            return
+        for path in event.paths:
+            ours = self.edits.get(path, [])
+            rest = [change for change in self.changes.pop(path, []) if change not in ours]
+            if rest and event.by == "rollback":
+                self.changes[path] = rest
+        self.edits = {}
+        self.undone = event.by == "undo"
+        if self.verdict in ("VERIFIED", "UNVERIFIED") and not self.status.final:
+            del self.artifacts[Phase.VERIFY]  # what it verified is no longer in place
+
+    @_on.register
+    def _(self, event: ev.CheckRan) -> None:
+        if event.purpose == "baseline":
+            self.baseline = event
+
+    @_on.register
+    def _(self, event: ev.AttemptStarted) -> None:
+        self.attempts += 1
+
+    @_on.register
+    def _(self, event: ev.ModelReplied) -> None:
+        self.replies += 1
+        self.tokens += event.usage
+
+    @_on.register
+    def _(self, event: ev.CandidateJudged) -> None:
+        if event.best:
+            self.best = event
+
+    @_on.register
+    def _(self, event: ev.StatusChanged) -> None:
+        self.status, self.reason, self.gate = event.status, event.reason, None
+
+    @_on.register
+    def _(self, event: ev.Report) -> None:
+        self.seconds = event.seconds

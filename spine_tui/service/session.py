@@ -1,0 +1,119 @@
+"""What every front end opens: one project, its settings, its ledger and one loaded model."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from spine_tui.events.live import Listener, Notice
+from spine_tui.journal.log import Log
+from spine_tui.ledger.store import Ledger
+from spine_tui.llm.catalog import REFERENCE_MODEL
+from spine_tui.llm.provider import ModelError, Provider
+from spine_tui.llm.registry import installed_default, open_provider
+from spine_tui.policy.effects import Posture, transition
+from spine_tui.settings.approvals import Approvals
+from spine_tui.settings.resolve import expand_variables, load_settings
+from spine_tui.settings.schema import LlmEntry
+from spine_tui.tools.access import Access
+from spine_tui.workspace.project import Project
+from spine_tui.workspace.sandbox import sandbox_problem
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user said when starting; each overrides the settings."""
+
+    folder: Path | None = None
+    model: str | None = None
+    posture: Posture | None = None
+    check: str | None = None
+    budget: float | None = None
+    attended: bool = False  # a person is watching, so a verified change waits to be kept
+
+
+class Session:
+    def __init__(self, options: Options, listener: Listener, exits: AsyncExitStack) -> None:
+        self.options = options
+        self.listener = listener
+        self.exits = exits  # closed with the session
+        self.project = Project.find(options.folder)
+        self.settings = load_settings(self.project)
+        self.sandbox_problem: str | None = "it is turned off in the config"
+        self.access = Access(
+            posture=options.posture or self.settings.posture,
+            rules=self.settings.rules,
+            approvals=Approvals(self.project.root),
+            sandboxed=False,
+            key_variables=self.settings.key_variables,
+        )
+        self._log: Log | None = None
+        self._opening = asyncio.Lock()
+        self._providers: dict[str, Provider] = {}
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, options: Options, listener: Listener) -> AsyncIterator["Session"]:
+        """Writes nothing and loads nothing until it is needed."""
+        async with AsyncExitStack() as exits:
+            session = cls(options, listener, exits)
+            if session.settings.sandbox:
+                session.sandbox_problem = await asyncio.to_thread(sandbox_problem)
+                session.access.sandboxed = session.sandbox_problem is None
+            if withheld := session.settings.withheld:
+                text = (
+                    f"Ignoring {', '.join(withheld)} in {session.project.config_path} until you "
+                    "have read it and run `spine-tui trust`."
+                )
+                listener(Notice(text=text))
+            yield session
+
+    @property
+    def has_ledger(self) -> bool:
+        return self.project.ledger_path.exists()
+
+    @property
+    def known_secrets(self) -> list[str]:
+        typed = (entry.api_key for entry in self.settings.entries)
+        from_environment = map(os.environ.get, self.settings.key_variables)
+        return [key for key in (*from_environment, *typed) if key and "${" not in key]
+
+    async def log(self) -> Log:
+        """The project's ledger, created on first use."""
+        async with self._opening:
+            if self._log is None:
+                self.project.prepare()
+                ledger = await self.exits.enter_async_context(Ledger.open(self.project.ledger_path))
+                self._log = Log(ledger, self.project.root.name, self.listener, self.known_secrets)
+            return self._log
+
+    @property
+    def model(self) -> str | None:
+        configured = self.settings.model
+        return self.options.model or (configured.model if configured else installed_default())
+
+    def provider(self, spec: str | None = None) -> Provider:
+        """It stays loaded for the rest of the session."""
+        spec = spec or self.model
+        if not spec:
+            raise ModelError(
+                f"No model is chosen or installed. Run `spine-tui models pull {REFERENCE_MODEL}`, "
+                "or name one with --model (a .gguf file, ollama:NAME, or see `models list`)."
+            )
+        if spec not in self._providers:
+            entries = (e for e in self.settings.entries if e.enabled and spec in (e.model, e.name))
+            entry = next(entries, LlmEntry(model=spec))
+            self._providers[spec] = open_provider(
+                entry.model,
+                base_url=expand_variables(entry.base_url),
+                api_key=expand_variables(entry.api_key),
+                window=self.settings.window,
+            )
+            self.exits.push_async_callback(self._providers[spec].close)
+        return self._providers[spec]
+
+    def set_posture(self, posture: Posture) -> None:
+        """Takes effect at the next call, also in the middle of a run."""
+        self.access.posture = transition(self.access.posture, posture)

@@ -1,0 +1,34 @@
+"""What the door may let through right now, and how it says no."""
+
+from dataclasses import dataclass
+
+from spine_tui.errors import SpineError
+from spine_tui.events.recorded import Permission
+from spine_tui.policy.effects import Posture
+from spine_tui.policy.permissions import Rules
+from spine_tui.settings.approvals import Approvals
+
+
+@dataclass
+class Access:
+    posture: Posture  # a person may change it in the middle of a run
+    rules: Rules
+    approvals: Approvals
+    sandboxed: bool
+    key_variables: frozenset[str]
+
+
+class DeniedError(SpineError):
+    pass
+
+
+class ConflictError(SpineError):
+    """Someone else changed a file that we were about to write."""
+
+
+class PermissionNeededError(SpineError):
+    """Nothing ran. The work parks at a gate, and makes the call again once it is approved."""
+
+    def __init__(self, permission: Permission, reason: str) -> None:
+        super().__init__(reason)
+        self.permission = permission

@@ -1,0 +1,96 @@
+"""Carries out the state machine's steps until the work ends or waits for a person."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+
+from spine_tui.cancellation import uninterrupted
+from spine_tui.errors import SpineError
+from spine_tui.events import recorded as ev
+from spine_tui.events.vocabulary import Phase, Status
+from spine_tui.tools.access import ConflictError, DeniedError, PermissionNeededError
+from spine_tui.tools.commands import describe_exit
+from spine_tui.tools.files import FileTools
+from spine_tui.tools.restore import roll_back
+from spine_tui.workflow import gates, planning
+from spine_tui.workflow.artifact_files import write_artifact
+from spine_tui.workflow.implement import implement
+from spine_tui.workflow.report import report
+from spine_tui.workflow.run import Run
+from spine_tui.workflow.transitions import (
+    ApplyBest,
+    RollBack,
+    RunCommand,
+    RunPhase,
+    keeps_edits,
+    next_step,
+)
+from spine_tui.workflow.verify import apply_best, verify
+
+COMMAND_SECONDS = 120
+
+_PHASES: dict[Phase, Callable[[Run], Awaitable[ev.PhaseFinished]]] = {
+    Phase.SPECIFY: planning.specify,
+    Phase.CRITIC_SPECIFY: planning.critic_specify,
+    Phase.PLAN: planning.plan,
+    Phase.CRITIC_PLAN: planning.critic_plan,
+    Phase.IMPLEMENT: implement,
+    Phase.VERIFY: verify,
+}
+
+
+async def advance(run: Run) -> ev.Report:
+    """Always ends with a report, also when it is cancelled."""
+    work = run.work
+    try:
+        await _take_steps(run)
+    except PermissionNeededError as ask:
+        sandboxed = run.access.sandboxed
+        await halt(run.files, gates.permission(work, ask.permission, str(ask), sandboxed))
+    except SpineError as error:
+        mendable = isinstance(error, ConflictError | DeniedError) and work.work_type.phases
+        failed = ev.StatusChanged(status=Status.FAILED, reason=str(error))
+        await halt(run.files, gates.blocked(work.phase, str(error)) if mendable else failed)
+    except asyncio.CancelledError:
+        if work.status == Status.RUNNING:
+            cancelled = ev.StatusChanged(status=Status.CANCELLED, reason="You cancelled it.")
+            await uninterrupted(halt(run.files, cancelled))
+        await run.journal.record(report(work, time.monotonic() - run.started))
+        raise
+    return await run.journal.record(report(work, time.monotonic() - run.started))
+
+
+async def halt(files: FileTools, ending: ev.GateOpened | ev.StatusChanged) -> None:
+    """Stop short, leaving no unjudged edit behind."""
+    work = files.journal.work
+    if work.edits and not (work.verdict != "FAILED" and keeps_edits(work)):
+        try:
+            await roll_back(files)
+        except SpineError as error:
+            raise SpineError(
+                f"{error} {', '.join(work.edits)} may still hold a candidate; the original is "
+                f"saved, and `spine-tui undo {work.id}` restores it."
+            ) from error
+    await files.journal.record(ending)
+
+
+async def _take_steps(run: Run) -> None:
+    work, record = run.work, run.journal.record
+    while step := next_step(work, run.access.posture):
+        match step:
+            case RunPhase(phase):
+                # An unusable model should be the first thing said, not the last.
+                if Phase.IMPLEMENT not in work.artifacts:
+                    await run.model.load()
+                await record(ev.PhaseStarted(phase=phase))
+                write_artifact(run.project, await record(await _PHASES[phase](run)))
+            case RunCommand():
+                result = await run.commands.run(run.task, timeout=COMMAND_SECONDS)
+                status = Status.COMPLETED if result.exit_code == 0 else Status.FAILED
+                await record(ev.StatusChanged(status=status, reason=describe_exit(result)))
+            case RollBack():
+                await roll_back(run.files)
+            case ApplyBest():
+                await apply_best(run)
+            case _:
+                await record(step)

@@ -1,0 +1,133 @@
+"""What each gate checks, and what it puts to a person. Pure."""
+
+from collections import Counter
+from fnmatch import fnmatchcase
+from graphlib import CycleError, TopologicalSorter
+
+from spine_tui.events.artifacts import (
+    Critique,
+    PhaseArtifact,
+    Plan,
+    Specification,
+    Verification,
+)
+from spine_tui.events.recorded import GateOpened, Permission
+from spine_tui.events.vocabulary import Phase
+from spine_tui.journal.work import Work
+from spine_tui.policy.effects import Posture
+
+_MIN_ARTIFACT_CHARACTERS = 50
+_MAX_LISTED = 5
+
+
+def artifact_problem(artifact: PhaseArtifact) -> str | None:
+    if len(artifact.model_dump_json(exclude={"kind"}, exclude_defaults=True)) < (
+        _MIN_ARTIFACT_CHARACTERS
+    ):
+        return f"The {artifact.kind} is too short to work from."
+    return _plan_problem(artifact) if isinstance(artifact, Plan) else None
+
+
+def _plan_problem(plan: Plan) -> str | None:
+    if not plan.feature_slices:
+        return " ".join(plan.risks) or "The plan has no slice."
+    ids = Counter(part.id for part in plan.feature_slices)
+    for part in plan.feature_slices:
+        if ids[part.id] > 1:
+            return f"Two slices have the id {part.id}."
+        for name in ("id", "title", "target_files", "execution_requirements", "acceptance_criteria"):
+            if not getattr(part, name):
+                return f"Slice {part.id} has no {name}."
+        if unknown := set(part.dependencies) - ids.keys():
+            return f"Slice {part.id} depends on the unknown slice {min(unknown)}."
+    try:
+        TopologicalSorter({part.id: part.dependencies for part in plan.feature_slices}).prepare()
+    except CycleError as error:
+        return f"Slices depend on each other in a cycle: {' → '.join(error.args[1])}."
+    return None
+
+
+def crosses_boundary(path: str, specification: Specification) -> bool:
+    return any(fnmatchcase(path, pattern) for pattern in specification.hard_boundaries)
+
+
+def listed(names: tuple[str, ...] | list[str]) -> str:
+    more = len(names) - _MAX_LISTED
+    return ", ".join(names[:_MAX_LISTED]) + (f" and {more} more" if more > 0 else "")
+
+
+def verification_summary(work: Work) -> str:
+    return work.artifact(Phase.VERIFY, Verification).summary
+
+
+def permission(work: Work, wanted: Permission, reason: str, sandboxed: bool) -> GateOpened:
+    where = "In the sandbox" if sandboxed else "No sandbox"
+    limit = "" if wanted.is_check else " Undo covers the project's files only, not ignored ones."
+    return GateOpened(
+        kind="permission",
+        phase=work.phase,
+        question="Run the project's checks?" if wanted.is_check else "Run this command?",
+        details=(f"$ {wanted.command}", f"{where}; {reason}.{limit}"),
+        answers=("approve", "reject"),
+        permission=wanted,
+    )
+
+
+def critic(work: Work, phase: Phase) -> GateOpened:
+    critique = work.artifact(phase, Critique)
+    findings = f"Critic: {' '.join((critique.reason, *critique.suggestions))}"
+    if phase == Phase.CRITIC_PLAN:
+        question, details = "Approve the plan?", _plan_details(work)
+    else:
+        specification = work.artifact(Phase.SPECIFY, Specification)
+        question = "Approve the specification?"
+        details = (f"Goal: {specification.title}", *specification.objectives)
+    return GateOpened(kind="critic", phase=phase, question=question, details=(*details, findings))
+
+
+def _plan_details(work: Work) -> tuple[str, ...]:
+    plan = work.artifact(Phase.PLAN, Plan)
+    by_file: dict[str, list[str]] = {}
+    for target in (target for part in plan.feature_slices for target in part.targets):
+        by_file.setdefault(target.path, []).extend([target.symbol] if target.symbol else [])
+    places = (f"{path} ({', '.join(names)})" if names else path for path, names in by_file.items())
+    return f"May change: {'; '.join(places)}", f"Check: {plan.testing_strategy}"
+
+
+def keep(work: Work) -> GateOpened:
+    return GateOpened(
+        kind="keep",
+        phase=Phase.VERIFY,
+        question="Keep this change?",
+        details=(f"Changed {', '.join(work.edits)}. {verification_summary(work)}",),
+        diff=work.best.diff if work.best else "",
+    )
+
+
+def review(work: Work) -> GateOpened:
+    if work.best is None:
+        return blocked(Phase.VERIFY, verification_summary(work))
+    in_place = work.verdict == "UNVERIFIED"
+    return GateOpened(
+        kind="review",
+        phase=Phase.VERIFY,
+        question="Keep this unverified change?" if in_place else "Apply the best patch anyway?",
+        details=(verification_summary(work),),
+        diff=work.best.diff,
+    )
+
+
+def plan_only(work: Work, posture: Posture) -> GateOpened:
+    reason = f"The {posture} posture stops at the plan. Change the posture to go on."
+    return blocked(Phase.IMPLEMENT, reason, *_plan_details(work))
+
+
+def blocked(phase: Phase | None, *details: str) -> GateOpened:
+    """There is nothing to approve: the work can only be reworked or given up."""
+    return GateOpened(
+        kind="review",
+        phase=phase,
+        question="This needs your help",
+        details=details,
+        answers=("reject", "rework"),
+    )

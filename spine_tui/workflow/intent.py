@@ -1,0 +1,103 @@
+"""What code can read from a task's wording: the things it names and what it forbids."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from spine_tui.workspace.sources import Sources, is_test_path
+from spine_tui.workspace.symbols import Symbol
+
+_MAX_WORDS = 200
+_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")
+_TOKEN = re.compile(r"[\w./-]*\w")
+_PROHIBITION = re.compile(
+    r"\b(?:(?:not|never|don'?t|without)\s+(?:\w+\s+)?"
+    r"(?:chang|edit|touch|modif|alter|rewrit|updat)\w*|leave\b(?=.*\b(?:alone|as is|unchanged)))",
+    re.IGNORECASE,
+)
+_REPAIR = re.compile(
+    r"\b(fix\w*|bugs?|fail\w*|pass(es|ing)?|broken|wrong|crash\w*|hangs?|repair|green)\b",
+    re.IGNORECASE,
+)
+_OTHER_CHANGE = re.compile(
+    r"\b(add|append|change|comment|convert|create|delete|document|explain|format|insert|mention"
+    r"|refactor|remove|rename|replace|rewrite|simplify|tidy|translate|update|write)\b",
+    re.IGNORECASE,
+)
+_WORDING = re.compile(r"\b(typos?|spelling|grammar|wording|docstrings?|comments?)\b", re.IGNORECASE)
+_ABOUT_TESTS = re.compile(r"\b(tests?|checks?|suite)\b", re.IGNORECASE)
+_CHANGES_TESTS = re.compile(
+    r"\b(add|change|edit|update|rewrite|rename|write)\s+((a|an|the|new|failing)\s+)*\S*tests?(\b|_)"
+    r"|\b(test\w*|expectation)\s+(itself\s+)?(is|are)\s+(wrong|outdated|out of date)",
+    re.IGNORECASE,
+)
+_CREATES = re.compile(r"\b(create|add|write|new)\b", re.IGNORECASE)
+# Words that describe any task, and so name nothing even where a symbol shares them.
+_COMMON = frozenset(
+    "a all an and are as at be bug bugs but by check code do error fail failing fails file fix for "
+    "from function get has if in is it main make method no not of on or pass please return returns "
+    "run should so test tests that the this to when with wrong".split()
+)
+
+
+@dataclass
+class Intent:
+    repairs: bool = False  # failing tests can show that it is done
+    about_tests: bool = False
+    changes_tests: bool = False
+    files: list[str] = field(default_factory=list)
+    new_files: list[str] = field(default_factory=list)
+    symbols: list[tuple[str, Symbol]] = field(default_factory=list)
+    words: frozenset[str] = frozenset()
+    forbidden_files: list[str] = field(default_factory=list)
+
+
+def read_intent(task: str, sources: Sources) -> Intent:
+    wanted, forbidden = [], []
+    for sentence in _SENTENCE_END.split(task.replace("’", "'")):
+        ban = _PROHIBITION.search(sentence)
+        wanted.append(sentence[: ban.start()] if ban else sentence)
+        forbidden.append(sentence[ban.start() :] if ban else "")
+    text = "\n".join(wanted)
+    tokens = list(dict.fromkeys(_TOKEN.findall(text)))[:_MAX_WORDS]
+    intent = Intent(about_tests=bool(_ABOUT_TESTS.search(text)), words=frozenset(tokens))
+    intent.changes_tests = bool(_CHANGES_TESTS.search(text))
+    # Wording that we cannot read, such as another language, is taken as a request to repair.
+    intent.repairs = (
+        bool(_REPAIR.search(text) or not _OTHER_CHANGE.search(text))
+        and not intent.changes_tests
+        and (intent.about_tests or not _WORDING.search(text))
+    )
+    for token in _TOKEN.findall("\n".join(forbidden))[:_MAX_WORDS]:
+        intent.forbidden_files += _files_named(token, sources)
+    for token in tokens:
+        if files := _files_named(token, sources):
+            intent.files += files
+        elif symbols := _symbols_named(token, sources):
+            intent.symbols += symbols
+        elif _CREATES.search(text) and re.fullmatch(r"\w[\w/-]+\.[a-z]{1,4}", token):
+            intent.new_files.append(token)
+    # Beside a named file, a plain word that is also a symbol elsewhere is just a word.
+    if places := [path for path in intent.files + intent.new_files if not is_test_path(path)]:
+        intent.symbols = [(path, symbol) for path, symbol in intent.symbols if path in places]
+    return intent
+
+
+def _files_named(token: str, sources: Sources) -> list[str]:
+    name = token.removeprefix(f"{sources.root}/").removeprefix("./")
+    if name in sources.paths:
+        return [name]
+    name = name.lower()
+    if name in ("readme", "changelog"):
+        return [path for path in sources.paths if PurePosixPath(path).stem.lower() == name][:1]
+    if "." not in name and "/" not in name:
+        return []
+    return [path for path in sources.paths if f"/{path.lower()}".endswith(f"/{name}")][:3]
+
+
+def _symbols_named(token: str, sources: Sources) -> list[tuple[str, Symbol]]:
+    bare = token.rpartition(".")[2]
+    if token.lower() in _COMMON or not bare.isidentifier():
+        return []
+    found = sources.definitions(bare)
+    return [(path, symbol) for path, symbol in found if symbol.name == token] or found[:3]

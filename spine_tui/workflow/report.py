@@ -1,0 +1,37 @@
+"""The summary that ends a run. Pure."""
+
+from spine_tui.events.recorded import Report
+from spine_tui.events.vocabulary import Status
+from spine_tui.journal.work import Work
+
+
+def report(work: Work, more_seconds: float = 0.0) -> Report:
+    changed = files_changed(work)
+    return Report(
+        work_id=work.id,
+        status=work.status,
+        reason=work.reason,
+        verified=work.verdict == "VERIFIED" and bool(changed),
+        files_changed=changed,
+        tokens=work.tokens,
+        seconds=round(work.seconds + more_seconds, 2),
+        best_patch=work.best.diff if work.best and not changed else "",
+        next_actions=_next_actions(work, bool(changed)),
+    )
+
+
+def files_changed(work: Work) -> tuple[str, ...]:
+    return tuple(
+        path for path, trail in work.changes.items() if any(c.by != "check" for c in trail)
+    )
+
+
+def _next_actions(work: Work, changed: bool) -> tuple[str, ...]:
+    if work.gate:
+        flags = {"approve": "--approve", "reject": "--reject", "rework": '--rework "what to do"'}
+        return tuple(f"spine-tui resume {work.id} {flags[answer]}" for answer in work.gate.answers)
+    if work.status in (Status.STALLED, Status.CANCELLED, Status.FAILED) and work.work_type.phases:
+        return (f"spine-tui resume {work.id}", f"spine-tui restart {work.id}")
+    if work.undone and work.taken_back:
+        return (f"spine-tui redo {work.id}",)
+    return (f"spine-tui undo {work.id}",) if changed else ()

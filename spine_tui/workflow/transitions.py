@@ -1,0 +1,85 @@
+"""The state machine: from the work so far to its next step. Pure."""
+
+from dataclasses import dataclass
+
+from spine_tui.events.artifacts import Critique
+from spine_tui.events.recorded import GateOpened, StatusChanged
+from spine_tui.events.vocabulary import Phase, Status, WorkType
+from spine_tui.journal.work import Work
+from spine_tui.policy.effects import Posture
+from spine_tui.workflow import gates
+
+
+@dataclass(frozen=True)
+class RunPhase:
+    phase: Phase
+
+
+@dataclass(frozen=True)
+class RunCommand:
+    pass
+
+
+@dataclass(frozen=True)
+class RollBack:
+    pass
+
+
+@dataclass(frozen=True)
+class ApplyBest:
+    pass
+
+
+# A step that is an event is simply recorded. None means that there is nothing to do now.
+Step = RunPhase | RunCommand | RollBack | ApplyBest | GateOpened | StatusChanged | None
+
+
+def next_step(work: Work, posture: Posture) -> Step:
+    if work.status != Status.RUNNING:
+        return None
+    if work.edits and not keeps_edits(work):
+        return RollBack()
+    if work.decision == "reject":
+        return StatusChanged(status=Status.REJECTED, reason="You rejected it.")
+    if work.work_type == WorkType.COMMAND:
+        return RunCommand()
+    previous = None
+    for phase in work.work_type.phases:
+        if phase not in work.artifacts:
+            return _enter(work, phase, previous, posture)
+        critique = work.artifacts[phase]
+        if isinstance(critique, Critique):
+            if critique.status != "PASSED":
+                return gates.blocked(phase, critique.reason, *critique.suggestions)
+            if work.work_type.reviewed and phase not in work.approved_phases:
+                return gates.critic(work, phase)
+        previous = phase
+    return _conclude(work)
+
+
+def keeps_edits(work: Work) -> bool:
+    """Edits stay in the files only once verify has passed them on, or a person has taken them."""
+    if work.decision:
+        return work.decision == "approve"
+    return work.verdict in ("VERIFIED", "UNVERIFIED")
+
+
+def _enter(work: Work, phase: Phase, previous: Phase | None, posture: Posture) -> Step:
+    if previous and (problem := gates.artifact_problem(work.artifacts[previous])):
+        return gates.blocked(previous, problem)
+    if phase in (Phase.IMPLEMENT, Phase.VERIFY) and posture.read_only:
+        return gates.plan_only(work, posture)
+    return RunPhase(phase)
+
+
+def _conclude(work: Work) -> Step:
+    if work.verdict == "VERIFIED":
+        attended = work.run is not None and work.run.attended
+        if work.work_type.reviewed and attended and work.decision is None:
+            return gates.keep(work)
+        return StatusChanged(status=Status.COMPLETED, reason=gates.verification_summary(work))
+    if work.decision is None:
+        return gates.review(work)
+    if not work.edits:
+        return ApplyBest()
+    return StatusChanged(status=Status.APPROVED, reason="You accepted the change. It is unverified.")
