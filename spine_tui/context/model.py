@@ -1,14 +1,43 @@
 """The one way to a model: count the request, stream the reply, record both with their cost."""
 
+import json
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal, cast
 
-from spine_tui.context.budget import Prompt, fit
+from pydantic import TypeAdapter
+
+from spine_tui.context.budget import Piece, Prompt, fit
 from spine_tui.events.live import Asking, Streamed, Waiting
 from spine_tui.events.recorded import ModelReplied
 from spine_tui.journal.log import Journal
-from spine_tui.llm.provider import Delta, Progress, Provider, Reply, Update, Usage
+from spine_tui.llm.provider import (
+    Delta,
+    Progress,
+    Provider,
+    Reply,
+    Request,
+    Scorer,
+    Update,
+    Usage,
+)
+
+_NOT_PICKED = -3.0  # about one in twenty
+_TOKENS_AROUND_A_PICK = 16
+_PICKS = TypeAdapter(dict[str, str])
+
+
+@dataclass
+class _Call:
+    """What is known of a call so far, so that an interrupted one is recorded too."""
+
+    request: Request
+    pieces: list[str] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+    finish: Literal["stop", "length", "repetition", "interrupted"] = "interrupted"
 
 
 class Model:
@@ -32,6 +61,75 @@ class Model:
         await self.provider.load(on_progress)
 
     async def ask(self, prompt: Prompt) -> Reply:
+        async with self._call(prompt) as call:
+            request = call.request
+
+            def on_update(update: Update) -> None:
+                if not isinstance(update, Delta):
+                    self._follow(call, update)
+                    return
+                text = update.text
+                if not update.thinking:
+                    text = text if call.pieces else request.begin + text
+                    call.pieces.append(text)
+                self._journal.emit(Streamed(text=text, thinking=update.thinking))
+
+            reply = await self.provider.generate(request, on_update)
+            call.pieces, call.finish = [request.begin, reply.text], reply.finish
+            call.usage = reply.usage
+            return reply
+
+    async def score(
+        self, prompt: Prompt, openings: Sequence[str], choices: Sequence[str]
+    ) -> list[list[float]]:
+        """For each opening of the reply, the log-probability of each choice as its ending.
+
+        A backend without logits picks one choice for each opening, under a schema.
+        """
+        await self.load()
+        if not self.provider.abilities.logits:
+            return await self._pick(prompt, openings, choices)
+        longest = max(map(len, openings)) + max(map(len, choices))
+        prompt = replace(prompt, request=replace(prompt.request, max_tokens=longest))
+        async with self._call(prompt) as call:
+            rows = await cast(Scorer, self.provider).score(
+                call.request, openings, choices, lambda update: self._follow(call, update)
+            )
+            call.finish = "stop"
+            for opening, row in zip(openings, rows, strict=True):
+                scored = (f"{c.strip()} {s:.1f}" for c, s in zip(choices, row, strict=True))
+                call.pieces.append(f"{call.request.begin}{opening} → {' | '.join(scored)}\n")
+            return rows
+
+    async def _pick(
+        self, prompt: Prompt, openings: Sequence[str], choices: Sequence[str]
+    ) -> list[list[float]]:
+        names = [choice.strip() for choice in choices]
+        lines = {str(n): prompt.request.begin + text for n, text in enumerate(openings, 1)}
+        form = "\n".join(f"{number}. {line} ..." for number, line in lines.items())
+        task = f"End each line with one of {json.dumps(names)}. Reply in JSON, by number.\n{form}"
+        schema = {
+            "type": "object",
+            "properties": {number: {"type": "string", "enum": names} for number in lines},
+            "required": [*lines],
+            "additionalProperties": False,
+        }
+        request = replace(
+            prompt.request,
+            begin="",
+            schema=schema if self.provider.abilities.schema else None,
+            max_tokens=(_TOKENS_AROUND_A_PICK + max(map(len, names))) * len(lines),
+        )
+        pieces = (*prompt.pieces, Piece("the choices", (task,)))
+        reply = await self.ask(replace(prompt, request=request, pieces=pieces))
+        try:
+            picks = _PICKS.validate_json(reply.text)
+        except ValueError:
+            picks = {}  # no pick leaves every choice equally likely
+        return [[0.0 if picks.get(n) == name else _NOT_PICKED for name in names] for n in lines]
+
+    @asynccontextmanager
+    async def _call(self, prompt: Prompt) -> AsyncIterator[_Call]:
         fitted = await fit(prompt, self.provider)
         request = fitted.request
         self._journal.emit(
@@ -44,39 +142,29 @@ class Model:
                 dropped=fitted.dropped,
             )
         )
-        started, usage, pieces = time.monotonic(), Usage(), list[str]()
-
-        def on_update(update: Update) -> None:
-            nonlocal usage
-            if isinstance(update, Usage):
-                usage = update
-            elif isinstance(update, Delta):
-                if not update.thinking:
-                    opening = "" if pieces else request.begin
-                    pieces.append(opening + update.text)
-                text = update.text if update.thinking else pieces[-1]
-                self._journal.emit(Streamed(text=text, thinking=update.thinking))
-            else:
-                self._show(update)
-
-        reply = None
+        started, call = time.monotonic(), _Call(request)
         self._show(Progress("reading"))
         try:
-            reply = await self.provider.generate(request, on_update)
-            return reply
+            yield call
         finally:
             await self._journal.record(
                 ModelReplied(
                     messages=request.messages,
-                    text=request.begin + reply.text if reply else "".join(pieces),
-                    finish=reply.finish if reply else "interrupted",
+                    text="".join(call.pieces),
+                    finish=call.finish,
                     temperature=request.temperature,
-                    usage=reply.usage if reply else usage,
+                    usage=call.usage,
                     seconds=round(time.monotonic() - started, 2),
                     window=self.provider.window,
                     dropped=fitted.dropped,
                 )
             )
+
+    def _follow(self, call: _Call, update: Update) -> None:
+        if isinstance(update, Usage):
+            call.usage = update
+        elif isinstance(update, Progress):
+            self._show(update)
 
     def _show(self, progress: Progress) -> None:
         self._journal.emit(

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from spine_tui.context.budget import Need, Piece
 from spine_tui.workspace.languages import language_of
@@ -60,8 +60,16 @@ def house_rules(sources: Sources) -> list[Piece]:
     for path in sources.paths:
         if path.upper() == _HOUSE_RULES.upper() and (lines := sources.lines(path)):
             forms = ("\n".join(lines).strip(), "\n".join(filter(_PROHIBITION.search, lines)))
-            return [_piece(path, (form and f"Project rules:\n{form}" for form in forms), Need.GIVEN)]
+            return [
+                _piece(path, (form and f"Project rules:\n{form}" for form in forms), Need.GIVEN)
+            ]
     return []
+
+
+def facts_piece(facts: Sequence[str]) -> list[Piece]:
+    heading = "Noted earlier (context, not proof):"
+    forms = ["\n- ".join([heading, *facts[:count]]) for count in (len(facts), 1)]
+    return [_piece("earlier notes", [*forms, ""], Need.GIVEN)] if facts else []
 
 
 def _piece(name: str, forms: Iterable[str], need: Need) -> Piece:

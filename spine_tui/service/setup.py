@@ -35,8 +35,9 @@ def initialise(folder: Path) -> Path:
     return project.config_path
 
 
-def trust(project: Project) -> tuple[str, ...]:
+def trust() -> tuple[str, ...]:
     """Trust the config as it reads now. Gives the keys that this lets through."""
+    project = Project.find()
     content = read_file(project.config_path)
     if content is None:
         raise SpineError(f"There is no {project.config_path} to trust. `spine-tui init` makes one.")
@@ -45,8 +46,8 @@ def trust(project: Project) -> tuple[str, ...]:
     return withheld
 
 
-def distrust(project: Project) -> None:
-    Approvals(project.root).revoke()
+def distrust() -> None:
+    Approvals(Project.find().root).revoke()
 
 
 def copy_demo() -> Path:

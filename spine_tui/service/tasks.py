@@ -1,9 +1,11 @@
 """Starting work, answering its gates, and taking it back."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from spine_tui.context.model import Model
 from spine_tui.errors import SpineError
@@ -65,7 +67,7 @@ class Tasks:
                 return report(work)
             if not work.work_type.phases:
                 raise SpineError(f"Work {work.id} was a single {work.work_type}; give it again.")
-            return await self._advance(journal, gate and _answer(work, Decision("rework")))
+            return await self._advance(journal, _answer(work, Decision("rework")) if gate else None)
 
     async def restart(self, work_id: str) -> ev.Report:
         async with self._turn() as log:
@@ -75,8 +77,9 @@ class Tasks:
                 raise SpineError(f"Work {work.id} is {work.status}. Start new work with `run`.")
             return await self._advance(journal, ev.Restarted())
 
-    async def patch(self, path: str, search: str, replace: str) -> tuple[Edit, str]:
+    async def patch(self, file: Path, search: str, replace: str) -> tuple[Edit, str]:
         """Gives the edit and its diff."""
+        path = os.path.relpath(os.path.realpath(file), self._project.root)
         async with self._turn() as log:
             return await apply_patch(self._files(log.new()), log, path, search, replace)
 

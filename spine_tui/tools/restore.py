@@ -99,7 +99,10 @@ def _refuse_conflicts(files: FileTools, action: str, moves: list[_Move], force: 
 
 
 async def _carry_out(
-    files: FileTools, action: Literal["rollback", "undo", "redo"], moves: list[_Move], left: list[str]
+    files: FileTools,
+    action: Literal["rollback", "undo", "redo"],
+    moves: list[_Move],
+    left: list[str],
 ) -> ev.FilesRestored:
     root = files.project.root
     # Whatever could stop this halfway is tried before the first write.

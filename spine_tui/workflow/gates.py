@@ -35,7 +35,13 @@ def _plan_problem(plan: Plan) -> str | None:
     for part in plan.feature_slices:
         if ids[part.id] > 1:
             return f"Two slices have the id {part.id}."
-        for name in ("id", "title", "target_files", "execution_requirements", "acceptance_criteria"):
+        for name in (
+            "id",
+            "title",
+            "target_files",
+            "execution_requirements",
+            "acceptance_criteria",
+        ):
             if not getattr(part, name):
                 return f"Slice {part.id} has no {name}."
         if unknown := set(part.dependencies) - ids.keys():

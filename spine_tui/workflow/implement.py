@@ -6,9 +6,11 @@ from contextlib import aclosing
 from spine_tui.events.artifacts import Implementation, Plan, SliceResult
 from spine_tui.events.recorded import AttemptStarted, PhaseFinished
 from spine_tui.events.vocabulary import Phase
+from spine_tui.workflow.bench import Bench
+from spine_tui.workflow.gates import listed
 from spine_tui.workflow.judge import Judge
 from spine_tui.workflow.run import Run
-from spine_tui.workflow.strategies import LADDER, Bench
+from spine_tui.workflow.strategies import LADDER
 from spine_tui.workflow.suspects import Suspect, grid
 
 TOKEN_BUDGET = 100_000  # read and written; a fast model would reach no time limit
@@ -41,9 +43,11 @@ async def implement(run: Run) -> PhaseFinished:
         issues=(stopped,) if stopped else (),
     )
     succeeded = result.status != "blocked"
-    summary = f"rewrote {best.target.label}" if best and succeeded else stopped
+    summary = f"rewrote {listed([t.label for t in judge.kept])}" if succeeded else stopped
     artifact = Implementation(summary=summary, slices=(result,))
-    return PhaseFinished(phase=Phase.IMPLEMENT, artifact=artifact, summary=summary, passed=succeeded)
+    return PhaseFinished(
+        phase=Phase.IMPLEMENT, artifact=artifact, summary=summary, passed=succeeded
+    )
 
 
 async def _climb(bench: Bench) -> str:
@@ -56,11 +60,10 @@ async def _climb(bench: Bench) -> str:
         async with aclosing(strategy(bench)) as candidates:
             async for candidate in candidates:
                 verdict = (await judge.judge(candidate)).verdict
-                helped = {*judge.kept, candidate.target} if verdict == "passed" else judge.kept
                 if verdict == "partial":
                     await _rank(bench)
                 if verdict != "unchecked":
-                    await run.journal.record(grid(bench.suspects, judge.misses, helped))
+                    await run.journal.record(grid(bench.suspects, judge.misses, judge.kept))
                 if verdict in ("passed", "unchecked"):
                     return ""
                 if _tokens_spent(run) > limit:

@@ -10,6 +10,7 @@ from spine_tui.workspace.symbols import Symbol
 _MAX_WORDS = 200
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")
 _TOKEN = re.compile(r"[\w./-]*\w")
+_MENTION = re.compile(r"(?<!\w)@([\w./-]*\w)")
 _PROHIBITION = re.compile(
     r"\b(?:(?:not|never|don'?t|without)\s+(?:\w+\s+)?"
     r"(?:chang|edit|touch|modif|alter|rewrit|updat)\w*|leave\b(?=.*\b(?:alone|as is|unchanged)))",
@@ -34,9 +35,11 @@ _CHANGES_TESTS = re.compile(
 _CREATES = re.compile(r"\b(create|add|write|new)\b", re.IGNORECASE)
 # Words that describe any task, and so name nothing even where a symbol shares them.
 _COMMON = frozenset(
-    "a all an and are as at be bug bugs but by check code do error fail failing fails file fix for "
-    "from function get has if in is it main make method no not of on or pass please return returns "
-    "run should so test tests that the this to when with wrong".split()
+    """
+    a all an and are as at be bug bugs but by check code do error fail failing fails file fix for
+    from function get has if in is it main make method no not of on or pass please return returns
+    run should so test tests that the this to when with wrong
+    """.split()  # noqa: SIM905
 )
 
 
@@ -46,6 +49,7 @@ class Intent:
     about_tests: bool = False
     changes_tests: bool = False
     files: list[str] = field(default_factory=list)
+    mentioned_files: list[str] = field(default_factory=list)  # as @path: to be shown
     new_files: list[str] = field(default_factory=list)
     symbols: list[tuple[str, Symbol]] = field(default_factory=list)
     words: frozenset[str] = frozenset()
@@ -70,6 +74,8 @@ def read_intent(task: str, sources: Sources) -> Intent:
     )
     for token in _TOKEN.findall("\n".join(forbidden))[:_MAX_WORDS]:
         intent.forbidden_files += _files_named(token, sources)
+    for token in _MENTION.findall(task)[:_MAX_WORDS]:
+        intent.mentioned_files += _files_named(token, sources)[:1]
     for token in tokens:
         if files := _files_named(token, sources):
             intent.files += files

@@ -119,6 +119,7 @@ class Judge:
         verdict: Literal["failed", "partial", "unchecked", "passed"]
         if finding is None or finding.clean:
             verdict = "passed" if self._specification.must_pass else "unchecked"
+            files = await self._without_needless(rewrites, target)
         elif not finding.new and finding.gained > self._kept_gain:
             verdict = "partial"
             self.kept, self._kept_gain = rewrites, finding.gained
@@ -138,10 +139,11 @@ class Judge:
             )
         )
 
-    def _admit(self, candidate: Candidate, rewrites: Mapping[Target, str]) -> dict[str, bytes]:
-        """The changed files, unless the candidate is not worth a run of the checks."""
-        if candidate.defect:
-            raise EditError(candidate.defect)
+    def content(self, path: str) -> bytes | None:
+        """The file with the rewrites that have helped so far."""
+        return self._rewritten(self.kept).get(path, self.originals[path])
+
+    def _rewritten(self, rewrites: Mapping[Target, str]) -> dict[str, bytes]:
         files: dict[str, bytes] = {}
         # Line ranges go first and bottom up, while their numbers still hold.
         for target in sorted(rewrites, key=lambda t: (bool(t.symbol), -t.start_line)):
@@ -154,7 +156,13 @@ class Judge:
             else:
                 end = target.end_line or len(split_lines(content))
                 files[path] = replace_lines(path, content, target.start_line, end, rewrites[target])
-        files = {path: new for path, new in files.items() if new != (self.originals[path] or b"")}
+        return {path: new for path, new in files.items() if new != (self.originals[path] or b"")}
+
+    def _admit(self, candidate: Candidate, rewrites: Mapping[Target, str]) -> dict[str, bytes]:
+        """The changed files, unless the candidate is not worth a run of the checks."""
+        if candidate.defect:
+            raise EditError(candidate.defect)
+        files = self._rewritten(rewrites)
         if not files:
             raise EditError("the reply changes nothing")
         key = tuple(sorted(files.items()))
@@ -162,6 +170,18 @@ class Judge:
             raise EditError("the reply repeats an earlier one")
         self._seen.add(key)
         return files
+
+    async def _without_needless(
+        self, rewrites: dict[Target, str], last: Target
+    ) -> dict[str, bytes]:
+        """An earlier rewrite that helped may only have worked around the bug."""
+        for earlier in [target for target in rewrites if target != last]:
+            fewer = {target: code for target, code in rewrites.items() if target != earlier}
+            finding = await self._try(self._rewritten(fewer))
+            if finding and finding.clean:
+                rewrites = fewer
+        self.kept = rewrites
+        return self._rewritten(rewrites)
 
     async def _try(self, files: Mapping[str, bytes]) -> Finding | None:
         run = self._run
@@ -177,7 +197,9 @@ class Judge:
 
     async def _check(self) -> Finding | None:
         baseline = self._run.work.baseline
-        slow = baseline and baseline.result.complete and baseline.result.seconds > _SLOW_SUITE_SECONDS
+        slow = (
+            baseline and baseline.result.complete and baseline.result.seconds > _SLOW_SUITE_SECONDS
+        )
         if slow and self._specification.must_pass:
             # Most candidates fail, and the failing tests alone show that sooner.
             quick = await examine(self._run, "candidate", self._specification.must_pass)

@@ -2,14 +2,15 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from spine_tui.context.model import Model
 from spine_tui.journal.log import Journal
 from spine_tui.journal.work import Work
 from spine_tui.tools.access import Access
 from spine_tui.tools.commands import CommandTools
 from spine_tui.tools.files import FileTools
-from spine_tui.context.model import Model
 from spine_tui.workflow.suspects import Locator
 from spine_tui.workspace.checks.discover import Check
 from spine_tui.workspace.project import Project
@@ -25,6 +26,7 @@ class Run:
     check: Check | None
     check_is_users: bool
     budget: float
+    facts: Sequence[str] = ()  # what is remembered about the project
     started: float = field(default_factory=time.monotonic)
     _locator: Locator | None = None
 

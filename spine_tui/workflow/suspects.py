@@ -109,7 +109,9 @@ class Locator:
     def _named(self, reached: Collection[Target]) -> dict[Target, str]:
         named = {}
         for path, symbol in self.intent.symbols:
-            inside = [t for t in reached if t.path == path and t.symbol.startswith(f"{symbol.name}.")]
+            inside = [
+                t for t in reached if t.path == path and t.symbol.startswith(f"{symbol.name}.")
+            ]
             for target in inside or [Target(path=path, symbol=symbol.name)]:
                 named[target] = f"the task names {symbol.name}"
         for path in self.intent.files:
@@ -146,7 +148,9 @@ class Locator:
             for symbol in functions:
                 shared = told & _words(f"{symbol.name} {symbol.doc} {' '.join(symbol.references)}")
                 why = {"test": f"shares {', '.join(sorted(shared))}"} if shared else {}
-                suspects.append(Suspect(Target(path=path, symbol=symbol.name), 1 + len(shared), why))
+                suspects.append(
+                    Suspect(Target(path=path, symbol=symbol.name), 1 + len(shared), why)
+                )
             if not functions and language_of(path) and self.sources.content(path).strip():
                 suspects += [Suspect(target, 1) for target in self._parts_of(path)]
         return [suspect for suspect in suspects if not self.protected(suspect.target)]
@@ -181,7 +185,9 @@ def grid(
         if suspect.target in helped:
             cells["tried"] = Cell(mark="supports", evidence="a rewrite made failing tests pass")
         elif count := misses.get(suspect.target):
-            cells["tried"] = Cell(mark="contradicts", evidence=f"rewrites that did not help: {count}")
+            cells["tried"] = Cell(
+                mark="contradicts", evidence=f"rewrites that did not help: {count}"
+            )
         rows.append(
             GridRow(
                 label=suspect.target.symbol or suspect.target.path,

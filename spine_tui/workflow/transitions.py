@@ -82,4 +82,6 @@ def _conclude(work: Work) -> Step:
         return gates.review(work)
     if not work.edits:
         return ApplyBest()
-    return StatusChanged(status=Status.APPROVED, reason="You accepted the change. It is unverified.")
+    return StatusChanged(
+        status=Status.APPROVED, reason="You accepted the change. It is unverified."
+    )

@@ -1,4 +1,4 @@
-"""The verify phase: put the accepted patch in place, and prove it with a fresh run of the checks."""
+"""The verify phase: put the accepted patch in place, and prove it by running the checks afresh."""
 
 from typing import Literal
 
@@ -47,7 +47,9 @@ async def verify(run: Run) -> PhaseFinished:
         return _finished(run, "UNVERIFIED", summary, finding)
     summary = f"The checks pass ({describe_result(finding.result)})."
     if older := len(finding.result.failures):
-        summary = f"The task's tests pass and nothing new fails; {older} failed before and still do."
+        summary = (
+            f"The task's tests pass and nothing new fails; {older} failed before and still do."
+        )
     return _finished(run, "VERIFIED", summary, finding)
 
 

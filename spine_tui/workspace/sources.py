@@ -78,7 +78,9 @@ class Sources:
     def _files_mentioning(self, name: str) -> list[str]:
         """Of many, only those where it looks defined."""
         needle = name.encode()
-        defines = re.compile(rb"\b(?:def|class|fn|func|function|struct) " + re.escape(needle) + rb"\b")
+        defines = re.compile(
+            rb"\b(?:def|class|fn|func|function|struct) " + re.escape(needle) + rb"\b"
+        )
         paths = [path for path in self.code_paths if needle in self.content(path)]
         if len(paths) <= _FILES_PARSED_PER_NAME:
             return paths

@@ -1,0 +1,97 @@
+"""Presents events without a screen: as lines for a person, or as JSON for a script."""
+
+import json
+import sys
+
+from spine_tui.events import recorded as ev
+from spine_tui.events.live import Event, Notice, Waiting
+from spine_tui.events.vocabulary import Status
+from spine_tui.events.wording import cost, waiting_for
+from spine_tui.visible import visible
+
+WAITING = 3
+
+
+def say(text: str) -> None:
+    print(visible(text))
+
+
+def exit_code(status: Status) -> int:
+    if status in (Status.COMPLETED, Status.APPROVED):
+        return 0
+    return WAITING if status.waiting else 1
+
+
+def print_json(event: Event) -> None:
+    if isinstance(event, ev.Recorded | Notice):
+        print(json.dumps(event.model_dump(mode="json")))
+
+
+def print_notices(event: Event) -> None:
+    if isinstance(event, Notice):
+        print(visible(event.text), file=sys.stderr)
+
+
+class Lines:
+    """A listener. Results go to stdout; waits go to stderr, so that a pipe sees none."""
+
+    def __init__(self) -> None:
+        self._stage = ""
+        self._diff = ""
+        self._show_output = False
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, Waiting):
+            self._wait(event)
+        elif isinstance(event, Notice):
+            self._clear()
+            print_notices(event)
+        elif isinstance(event, ev.Recorded):
+            self._clear()
+            if text := self._describe(event):
+                say(text.rstrip("\n"))
+
+    def _describe(self, event: ev.Recorded) -> str:
+        match event:
+            case ev.PhaseFinished():
+                return f"{'✓' if event.passed else '✗'} {event.headline}"
+            case ev.CandidateJudged():
+                self._diff = event.diff if event.best else self._diff
+                return f"  {event.headline}"
+            case ev.CheckRan() | ev.AttemptStarted() | ev.ModelReplied() | ev.Noted():
+                return f"  {event.headline}"
+            case ev.ReceiptWritten():
+                self._show_output = str(event.receipt["tool"]).startswith("bash")
+            case ev.EffectFinished() if self._show_output:
+                return event.output
+            case ev.GateOpened():
+                self._diff = ""
+                return "\n".join(["", *filter(None, [event.diff]), event.question, *event.details])
+            case ev.Report():
+                diff, self._diff = self._diff if event.files_changed else "", ""
+                return "\n".join(["", *filter(None, [diff]), *report_lines(event)])
+        return ""
+
+    def _wait(self, event: Waiting) -> None:
+        if sys.stderr.isatty():
+            print(
+                f"\r\x1b[K{visible(waiting_for(event))[:78]}", end="", file=sys.stderr, flush=True
+            )
+        elif event.stage != self._stage and event.stage not in ("reading", "running"):
+            print(visible(f"{event.stage} {event.subject}"), file=sys.stderr)
+        self._stage = event.stage
+
+    def _clear(self) -> None:
+        if self._stage and sys.stderr.isatty():
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            self._stage = ""
+
+
+def report_lines(report: ev.Report) -> list[str]:
+    # While work waits, its gate has just said why.
+    lines = [report.status if report.status.waiting else f"{report.status}: {report.reason}"]
+    if report.files_changed:
+        proof = "verified" if report.verified else "unverified"
+        lines.append(f"changed {', '.join(report.files_changed)} ({proof})")
+    lines.append(f"work {report.work_id}: {cost(report)}")
+    return [*lines, *(f"  {action}" for action in report.next_actions)]

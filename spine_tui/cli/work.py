@@ -1,0 +1,118 @@
+"""`run`, `resume`, `restart` and `exec`."""
+
+import argparse
+import asyncio
+import json
+import shlex
+import signal
+import sys
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from spine_tui.cli.output import Lines, exit_code, print_json
+from spine_tui.errors import SpineError
+from spine_tui.events import recorded as ev
+from spine_tui.events.live import Event
+from spine_tui.events.vocabulary import Status, WorkType
+from spine_tui.events.wording import scope_label
+from spine_tui.policy.effects import Posture
+from spine_tui.service.session import Options, Session
+from spine_tui.service.tasks import MAX_TASK_CHARACTERS, Decision, Tasks
+from spine_tui.visible import visible
+
+Action = Callable[[Tasks], Awaitable[ev.Report]]
+
+
+def run(args: argparse.Namespace) -> int:
+    text = sys.stdin.read(MAX_TASK_CHARACTERS + 1) if args.text == ["-"] else " ".join(args.text)
+    return drive(args, lambda tasks: tasks.start(text, args.type and WorkType(args.type)))
+
+
+def resume(args: argparse.Namespace) -> int:
+    decision = None
+    if args.approve or args.reject:
+        decision = Decision("approve" if args.approve else "reject", scope=args.scope)
+    elif args.rework is not None:
+        decision = Decision("rework", args.rework)
+    return drive(args, lambda tasks: tasks.resume(args.id, decision))
+
+
+def restart(args: argparse.Namespace) -> int:
+    return drive(args, lambda tasks: tasks.restart(args.id))
+
+
+def execute(args: argparse.Namespace) -> int:
+    command = args.command[0] if len(args.command) == 1 else shlex.join(args.command)
+    return drive(args, lambda tasks: tasks.start(command, WorkType.COMMAND))
+
+
+def options_from(
+    args: argparse.Namespace, folder: Path | None = None, *, attended: bool = False
+) -> Options:
+    given = vars(args).get
+    return Options(
+        folder=folder,
+        model=given("model"),
+        posture=Posture(args.posture) if given("posture") else None,
+        check=given("check"),
+        budget=given("budget"),
+        attended=attended,
+    )
+
+
+def drive(args: argparse.Namespace, action: Action, folder: Path | None = None) -> int:
+    try:
+        report = asyncio.run(_drive(options_from(args, folder), args.json, action))
+    except SpineError as error:
+        if args.json:
+            print(json.dumps({"event": "error", "message": str(error)}))
+        raise
+    except asyncio.CancelledError:
+        return 128 + signal.SIGTERM
+    if args.json and report.status == Status.FAILED:
+        print(f"error: {visible(report.reason)}", file=sys.stderr)
+    return exit_code(report.status)
+
+
+async def _drive(options: Options, as_json: bool, action: Action) -> ev.Report:
+    present = print_json if as_json else Lines()
+    can_ask = not as_json and sys.stdin.isatty() and sys.stdout.isatty()
+    gate: ev.GateOpened | None = None
+
+    def listen(event: Event) -> None:
+        nonlocal gate
+        if isinstance(event, ev.GateOpened | ev.GateAnswered):
+            gate = event if isinstance(event, ev.GateOpened) else None
+        # A question that is about to be put here needs no advice on resuming.
+        if not (can_ask and gate and gate.permission and isinstance(event, ev.Report)):
+            present(event)
+
+    _cancel_on_termination()
+    async with Session.open(options, listen) as session:
+        tasks = Tasks(session)
+        report = await action(tasks)
+        while can_ask and gate and gate.permission:
+            decision = _ask(gate.id, gate.permission)
+            report = await tasks.resume(report.work_id, decision)
+        return report
+
+
+def _cancel_on_termination() -> None:
+    task = asyncio.current_task()
+    assert task is not None
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(ending, task.cancel)
+
+
+def _ask(gate_id: str, permission: ev.Permission) -> Decision:
+    keys = {"y": permission.scopes[0]} | {scope[0]: scope for scope in permission.scopes[1:]}
+    choices = ", ".join(f"{key} = {scope_label(scope, permission)}" for key, scope in keys.items())
+    # asyncio's own handler would leave Ctrl-C waiting for the line to end.
+    theirs = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        print(visible(f"{choices}, anything else = no: "), end="", flush=True)
+        typed = sys.stdin.readline().strip().lower()
+    finally:
+        signal.signal(signal.SIGINT, theirs)
+    scope = keys.get("y" if typed == "yes" else typed)
+    return Decision("approve" if scope else "reject", scope=scope, gate_id=gate_id)

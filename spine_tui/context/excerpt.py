@@ -1,0 +1,63 @@
+"""The code that a model is asked to rewrite, with whatever states its intent."""
+
+import re
+import textwrap
+from dataclasses import dataclass
+
+from spine_tui.events.artifacts import Target
+from spine_tui.workspace.editing.patch import EditError
+from spine_tui.workspace.languages import PYTHON, language_of
+from spine_tui.workspace.sources import split_lines
+from spine_tui.workspace.symbols import Symbol, docstring_of, find_symbols, text_of
+
+_FEW_SYMBOLS = 3  # in such a file, the module's text is about each of them
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    target: Target
+    code: str
+    noun: str  # function, method, class, code or text
+    opening: str = ""  # the signature and docstring, if the body starts on a line of its own
+    description: str = ""  # from outside the code
+    symbol: Symbol | None = None
+
+
+def excerpt(target: Target, content: bytes) -> Excerpt:
+    lines = split_lines(content)
+    if not target.symbol:
+        code = "\n".join(lines[target.start_line - 1 : target.end_line or None])
+        return Excerpt(target, code, "code" if language_of(target.path) else "text")
+    symbols = find_symbols(target.path, content)
+    named = [symbol for symbol in symbols if symbol.name == target.symbol]
+    if not named:
+        raise EditError(f"{target.path} no longer defines {target.symbol}.")
+    symbol = max(named, key=lambda found: found.end_line - found.start_line)
+    own = textwrap.dedent("\n".join(lines[symbol.start_line - 1 : symbol.end_line])).split("\n")
+    docstring = docstring_of(symbol.definition)
+    opening_end = docstring.end_point[0] + 1 if docstring else symbol.body_line
+    opening = own[: opening_end - symbol.start_line + 1] if opening_end < symbol.end_line else []
+    return Excerpt(
+        target,
+        "\n".join(own),
+        symbol.kind,
+        "\n".join(opening),
+        "" if docstring else symbol.doc or _nearby_text(target.path, symbol, len(symbols)),
+        symbol,
+    )
+
+
+def _nearby_text(path: str, symbol: Symbol, symbol_count: int) -> str:
+    """Bare strings beside a Python function, or anywhere in a file that holds little else."""
+    parent = symbol.whole.parent
+    if language_of(path) is not PYTHON or parent is None:
+        return ""
+    beside = [symbol.whole.next_named_sibling]
+    nodes = parent.named_children if symbol_count <= _FEW_SYMBOLS else beside
+    strings = [
+        text_of(node.children[0]).strip("\"'")
+        for node in nodes
+        if node and node.type == "expression_statement" and node.children[0].type == "string"
+    ]
+    text = "\n".join(textwrap.dedent(string).strip() for string in strings)
+    return re.sub(r"\n\s*\n", "\n", text.replace("\r\n", "\n"))

@@ -1,0 +1,102 @@
+"""What a model is asked for a rewrite. Small models need tiny prompts with one job."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from spine_tui.context.budget import Need, Piece, Prompt
+from spine_tui.context.excerpt import Excerpt
+from spine_tui.context.packs import clip, fence_for, fenced, output_piece
+from spine_tui.llm.provider import Message, Request
+from spine_tui.workspace.checks.results import Failure
+from spine_tui.workspace.languages import PYTHON, language_of
+
+_ROOM_TO_GROW = 256  # tokens of reply beyond the size of the code
+_MAX_DESCRIPTION = 700
+_MAX_BEGUN = 400  # characters; a longer docstring is cheaper left out, and the editor keeps it
+# After the function, small models go on to write examples.
+_PYTHON_STOPS = ("\nprint(", "\nassert ", "\nif __name__", "\ndef test", "\n# Test", "\n# Example")
+
+
+@dataclass(frozen=True)
+class Ask:
+    excerpt: Excerpt
+    instructions: str
+    failures: Sequence[Failure]
+    standing: Sequence[Piece]  # the same in every request of the task
+    related: Sequence[Piece]
+
+    @property
+    def can_write_afresh(self) -> bool:
+        return bool(self.failures and self.excerpt.opening) and self.excerpt.noun != "class"
+
+
+def rewrite(ask: Ask, *, keep_signature: bool = True) -> Prompt:
+    """Shows the code, and asks for it corrected or changed."""
+    part, path = ask.excerpt, ask.excerpt.target.path
+    if ask.failures:
+        heading, order = f"This {part.noun} has a bug.", f"Write the corrected {part.noun}."
+    else:
+        heading, order = f"From {path}:", f"Write the {part.noun} with that change made."
+    shown = f"{heading}\n{fenced(part.code, path)}"
+    if not part.code.strip():
+        shown, order = "", f"Write the file {path}."
+    task = Piece("the task", (ask.instructions,))
+    code = [*_description(part), Piece(part.target.label, (shown,))]
+    # A change is best asked for after the code; a repair is decided by the failure instead.
+    middle = [task, *code, *_failures(ask.failures)] if ask.failures else [*code, task]
+    return _prompt(
+        ask, [*middle, Piece("the order", (order,))], keep_signature and bool(ask.failures)
+    )
+
+
+def write_afresh(ask: Ask) -> Prompt:
+    """Hides the body: a small model tends to copy a bug that it is shown."""
+    part = ask.excerpt
+    stub = f"Write this {part.noun}.\n{fenced(part.opening, part.target.path)}"
+    pieces = [
+        Piece("the task", (ask.instructions,)),
+        *_description(part),
+        *_failures(ask.failures[:1]),
+        Piece(part.target.label, (stub,)),
+    ]
+    return _prompt(ask, pieces, keep_signature=True)
+
+
+def code_in(reply: str) -> str:
+    """The first fenced block, which need not be closed; with no fence, the whole reply."""
+    opened = re.search(r"^(`{3,})[^`\n]*\n", reply, re.MULTILINE)
+    if not opened:
+        return reply.strip("\n")
+    rest = reply[opened.end() :]
+    closed = re.search(rf"^{opened[1]}", rest, re.MULTILINE)
+    return rest[: closed.start() if closed else None].rstrip()
+
+
+def _description(part: Excerpt) -> list[Piece]:
+    text = clip(part.description, _MAX_DESCRIPTION)
+    return [Piece("the description", (text, ""), Need.GIVEN)] if text else []
+
+
+def _failures(failures: Sequence[Failure]) -> list[Piece]:
+    """One located error at a time."""
+    return [
+        output_piece(f.test_id, "Test failure:", f.detail or f.message, Need.EVIDENCE)
+        for f in failures[:1]
+    ]
+
+
+def _prompt(ask: Ask, pieces: list[Piece], keep_signature: bool) -> Prompt:
+    part = ask.excerpt
+    language, fence = language_of(part.target.path), fence_for(part.code)
+    begin = f"{fence}{language.fence if language else ''}\n"
+    if keep_signature and part.opening and part.symbol:
+        begin += part.opening if len(part.opening) <= _MAX_BEGUN else part.symbol.header
+    role = f"an expert {language.name} programmer" if language else "a careful editor"
+    request = Request(
+        messages=(Message("system", f"You are {role}."),),
+        max_tokens=len(part.code) // 3 + _ROOM_TO_GROW,
+        begin=begin,
+        stop=(f"\n{fence}", *(_PYTHON_STOPS if language is PYTHON and part.symbol else ())),
+    )
+    return Prompt(request, (*ask.standing, *ask.related, *pieces))

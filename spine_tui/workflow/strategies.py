@@ -1,0 +1,52 @@
+"""The ladder, cheapest first. A strategy only yields candidates; the judge does the rest."""
+
+from collections import Counter
+from collections.abc import AsyncGenerator, Callable
+
+from spine_tui.context import prompts
+from spine_tui.events.artifacts import Target
+from spine_tui.workflow.bench import Bench
+from spine_tui.workflow.judge import Candidate
+
+Candidates = AsyncGenerator[Candidate, None]
+
+_DIRECT_TARGETS = 2
+_MAX_SAMPLES = 40
+_MAX_UNJUDGED_SAMPLES = 4  # with no failing test, only an unusable reply is asked for again
+_SAMPLES_PER_PROMPT = 2  # the second costs no reading
+_TEMPERATURE = 0.9
+
+
+async def direct_patch(bench: Bench) -> Candidates:
+    """The model's likeliest answer, with the body shown and then with it hidden."""
+    for suspect in bench.likeliest()[: _DIRECT_TARGETS if bench.judge.unmet else 1]:
+        for afresh in (False, True):
+            ask = await bench.ask_about(suspect)
+            if ask and (ask.can_write_afresh or not afresh):
+                prompt = prompts.write_afresh(ask) if afresh else prompts.rewrite(ask)
+                if candidate := await bench.propose(suspect.target, prompt, temperature=0):
+                    yield candidate
+
+
+async def resampling(bench: Bench) -> Candidates:
+    turns = Counter[Target]()
+    samples = _MAX_SAMPLES if bench.judge.unmet else _MAX_UNJUDGED_SAMPLES
+    for _ in range(samples // _SAMPLES_PER_PROMPT):
+        for suspect in bench.likeliest()[:1]:
+            turns[suspect.target] += 1
+            for sample in range(_SAMPLES_PER_PROMPT):
+                ask = await bench.ask_about(suspect)
+                if ask is None:
+                    break
+                if ask.can_write_afresh and turns[suspect.target] % 2 == 0:
+                    prompt = prompts.write_afresh(ask)
+                else:  # the bug may be in the signature too
+                    prompt = prompts.rewrite(ask, keep_signature=not sample)
+                if candidate := await bench.propose(suspect.target, prompt, _TEMPERATURE):
+                    yield candidate
+
+
+LADDER: list[tuple[str, Callable[[Bench], Candidates]]] = [
+    ("direct patch", direct_patch),
+    ("resampling", resampling),
+]
