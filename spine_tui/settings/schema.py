@@ -64,10 +64,22 @@ class LlmEntry(_Section):
     enabled: bool = True
 
 
+class RecallEntry(LlmEntry):
+    """An embedder or a reranker."""
+
+    model_config = ConfigDict(str_strip_whitespace=False)  # a prefix ends with its space
+
+    query_prefix: str = ""
+    document_prefix: str = ""
+    rerank_path: str | None = None
+
+
 class Providers(_Section):
     model_config = ConfigDict(extra="ignore")
 
     llm: tuple[LlmEntry, ...] = ()
+    embedding: tuple[RecallEntry, ...] = ()
+    reranker: tuple[RecallEntry, ...] = ()
 
 
 class Config(_Section):
@@ -80,6 +92,12 @@ class Config(_Section):
     sandbox: bool | None = None
     permissions: Permissions = Permissions()
     providers: Providers = Providers()
+    index_tests: bool | None = None
+    vectors: bool | None = None
+    recall_k: int | None = Field(default=None, ge=1, le=1000)
+    rrf_vector_weight: float | None = Field(default=None, ge=0, le=100)
+    reranker_provider: str | None = None
+    rerank_pool: int | None = Field(default=None, ge=1, le=200)
     spine: Any = None  # SPINE's own block: accepted, not used
 
 

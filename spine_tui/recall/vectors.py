@@ -1,0 +1,110 @@
+"""The chunks' vectors: kept in SQLite, searched as one matrix."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spine_tui.recall.embedders import Vectors
+from spine_tui.recall.options import ModelChoice
+
+# AUTOINCREMENT never reuses an id, so a reader needs only the rows after its last.
+_TABLES = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+CREATE TABLE IF NOT EXISTS vectors (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, key INTEGER UNIQUE, path TEXT, vector BLOB);
+CREATE INDEX IF NOT EXISTS vectors_by_path ON vectors (path);
+CREATE TABLE IF NOT EXISTS finished (path TEXT PRIMARY KEY, digest TEXT);
+"""
+_BLOCK_ROWS = 4096
+
+
+class VectorFile:
+    """Each embedder has a file of its own, so vectors of two models never meet."""
+
+    def __init__(self, folder: Path, choice: ModelChoice) -> None:
+        identity = repr((choice.model, choice.base_url, choice.document_prefix)).encode()
+        self.path = folder / f"vectors-{hashlib.sha256(identity).hexdigest()[:12]}.sqlite"
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        with closing(sqlite3.connect(self.path, timeout=30)) as db:
+            db.executescript(_TABLES)
+            yield db
+
+    def delete(self) -> None:
+        for path in self.path.parent.glob(f"{self.path.name}*"):
+            path.unlink(missing_ok=True)
+
+    def delete_others(self) -> None:
+        for path in self.path.parent.glob("vectors-*"):
+            if not path.name.startswith(self.path.name):
+                path.unlink(missing_ok=True)
+
+
+def to_blobs(vectors: Vectors) -> list[bytes]:
+    return [row.tobytes() for row in vectors.astype("<f2")]
+
+
+class Matrix:
+    """Follows the file as it fills. The vectors of chunks that are gone may linger."""
+
+    def __init__(self, file: VectorFile) -> None:
+        self._path = file.path
+        self._clear()
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def catch_up(self) -> None:
+        if not self._path.exists():
+            self._clear()
+            return
+        with closing(sqlite3.connect(f"{self._path.as_uri()}?mode=rw", uri=True)) as db:
+            query = "SELECT id, key, vector FROM vectors WHERE id >= ? ORDER BY id"
+            rows = db.execute(query, (self._last[0] if self._last else 0,))
+            if self._last and rows.fetchone() != self._last:  # replaced, or another file by now
+                self._clear()
+                rows = db.execute(query, (0,))
+            while block := rows.fetchmany(_BLOCK_ROWS):
+                self._append(block)
+
+    def similarities(self, query: Vectors) -> "Similarities":
+        scores = np.concatenate([block @ query for block in self._blocks])
+        return Similarities(np.nan_to_num(scores), self._keys, self._rows)
+
+    def _clear(self) -> None:
+        self._blocks: list[Vectors] = []
+        self._keys: list[int] = []
+        self._rows: dict[int, int] = {}
+        self._last: tuple[int, int, bytes] | None = None
+
+    def _append(self, block: list[tuple[int, int, bytes]]) -> None:
+        flat = np.frombuffer(b"".join(vector for _, _, vector in block), dtype="<f2")
+        self._blocks.append(flat.reshape(len(block), -1).astype(np.float32))
+        for _, key, _ in block:
+            self._rows[key] = len(self._keys)
+            self._keys.append(key)
+        self._last = block[-1]
+
+
+class Similarities:
+    def __init__(
+        self, scores: NDArray[np.float32], keys: Sequence[int], rows: dict[int, int]
+    ) -> None:
+        self._scores = scores
+        self._keys = keys
+        self._rows = rows
+
+    def best(self, count: int) -> list[int]:
+        count = min(count, len(self._scores))
+        return [self._keys[row] for row in np.argpartition(-self._scores, count - 1)[:count]]
+
+    def of(self, key: int) -> float | None:
+        row = self._rows.get(key)
+        return None if row is None else float(self._scores[row])
