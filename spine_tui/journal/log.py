@@ -2,14 +2,13 @@
 
 import secrets
 from collections.abc import AsyncIterator, Collection, Sequence
-from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from spine_tui.cancellation import uninterrupted
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
 from spine_tui.events.live import Listener
-from spine_tui.journal.nodes import from_node, links, storable, to_node
+from spine_tui.journal.nodes import from_node, links, new_node_id, now, storable, to_node
 from spine_tui.journal.work import Work
 from spine_tui.ledger.store import Ledger
 
@@ -32,18 +31,18 @@ class Log:
         return Journal(self, Work(secrets.token_hex(4)))
 
     async def open(self, id_or_prefix: str) -> "Journal":
+        work_id = await self.full_id(id_or_prefix)
+        return Journal(self, Work.of(work_id, await self.events(work_id=work_id)))
+
+    async def full_id(self, id_or_prefix: str) -> str:
         work_id = id_or_prefix.strip().lower()
-        events = await self.events(work_id=work_id)
-        if not events:
-            matches = [known for known in await self.work_ids() if known.startswith(work_id)]
-            if len(matches) != 1 or not work_id:
-                count = "More than one piece of" if matches else "No"
-                raise SpineError(
-                    f"{count} work here has the id {id_or_prefix!r}. `spine-tui list` shows them."
-                )
-            work_id = matches[0]
-            events = await self.events(work_id=work_id)
-        return Journal(self, Work.of(work_id, events))
+        matches = await self.ledger.work_ids(work_id, limit=2) if work_id else []
+        if len(matches) != 1 and work_id not in matches:
+            count = "More than one piece of" if matches else "No"
+            raise SpineError(
+                f"{count} work here has the id {id_or_prefix!r}. `spine-tui list` shows them."
+            )
+        return matches[0]
 
     async def work_ids(self, last: int = -1) -> list[str]:
         started = await self.ledger.nodes(types=[ev.WorkStarted.node_type], last=last)
@@ -65,6 +64,7 @@ class Log:
         *,
         work_id: str | None = None,
         kinds: Sequence[type[ev.Recorded]] = (),
+        text: str = "",
         containing: str = "",
         before: int | None = None,
         last: int = -1,
@@ -73,11 +73,16 @@ class Log:
         nodes = await self.ledger.nodes(
             work_id=work_id,
             types=sorted({kind.node_type for kind in kinds}),
+            text=text,
             containing=containing,
             before=before,
             last=last,
         )
         return [await from_node(self.ledger, seq, node) for seq, node in nodes]
+
+    async def event(self, id_or_position: str | int) -> ev.Recorded | None:
+        found = await self.ledger.node(id_or_position)
+        return await from_node(self.ledger, *found) if found else None
 
 
 class Journal:
@@ -96,11 +101,10 @@ class Journal:
         return await uninterrupted(self._record(event))
 
     async def _record(self, event: E) -> E:
-        key = f"{self.work.id}-{secrets.token_hex(6)}"
         stamp = {
             "work_id": self.work.id,
-            "id": f"node:{event.node_type.lower()}:{key}",
-            "at": datetime.now(UTC).isoformat(timespec="milliseconds"),
+            "id": new_node_id(event, self.work.id),
+            "at": now(),
         }
         fields = self.storable(event.model_dump())
         if isinstance(event, ev.FileChanged):

@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Collection
+from datetime import UTC, datetime
+from secrets import token_hex
 
-from pydantic import JsonValue
+from pydantic import JsonValue, ValidationError
 
 from spine_tui.events import recorded as ev
 from spine_tui.events.stored import RECORDED
 from spine_tui.events.vocabulary import Phase
 from spine_tui.journal.work import Work
-from spine_tui.ledger.envelope import Node, Relation, SourceRef, artifact_id
+from spine_tui.ledger.envelope import LedgerError, Node, Relation, SourceRef, artifact_id
 from spine_tui.ledger.store import Ledger
 from spine_tui.policy.canonical import canonical_json
 from spine_tui.policy.redact import redact
@@ -17,6 +19,15 @@ from spine_tui.policy.redact import redact
 _INLINE_CHARACTERS = 1500
 _SUMMARY_CHARACTERS = 200
 _IN_ENVELOPE = {"id", "seq", "at"}
+NODE_TYPES: list[str] = sorted({kind.node_type for kind in ev.Recorded.__subclasses__()})
+
+
+def new_node_id(event: ev.Recorded, work_id: str) -> str:
+    return f"node:{event.node_type.lower()}:{work_id}-{token_hex(6)}"
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
 def storable(value: JsonValue, secrets: Collection[str]) -> JsonValue:
@@ -65,7 +76,12 @@ async def from_node(ledger: Ledger, seq: int, node: Node) -> ev.Recorded:
             name = ref.locator.removeprefix("payload.")
             fields[name] = json.loads(await ledger.blob(ref.artifact_id))
         return RECORDED.validate_python(fields)
-    except ValueError as error:
+    except ValidationError as error:
+        raise LedgerError(
+            f"Row {seq} of {ledger.path} holds an event that this spine-tui does not know. If a "
+            "newer one wrote it, upgrade; `spine-tui ledger verify` shows whether it is damaged."
+        ) from error
+    except (ValueError, RecursionError) as error:
         raise ledger.damaged() from error
 
 

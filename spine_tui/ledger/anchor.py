@@ -28,13 +28,13 @@ def remembered(ledger: Path) -> Head | None:
     try:
         count, row_hash = anchor_path(ledger).read_text().split()
         return Head(int(count), row_hash)
-    except (FileNotFoundError, ValueError):
+    except (OSError, ValueError):
         return None
 
 
 async def holds(db: aiosqlite.Connection, head: Head) -> bool:
     return bool(
         await db.execute_fetchall(
-            "SELECT 1 FROM rows WHERE seq = ? AND row_hash = ?", (head.count, head.row_hash)
+            "SELECT 1 FROM rows WHERE seq = ? AND row_hash = ?", (str(head.count), head.row_hash)
         )
     )

@@ -1,6 +1,8 @@
 """The three kinds of row (node, edge, artifact) and the hash that chains them."""
 
 import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
@@ -73,6 +75,15 @@ class Artifact(_Row):
     type: Literal["Artifact"] = "Artifact"
     size: int
     created_at: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A node with its outgoing edges and the artifacts that it cites."""
+
+    node: Node
+    links: Sequence[tuple[Relation, str]] = ()
+    blobs: Sequence[bytes] = ()
 
 
 def artifact_id(content: bytes) -> str:

@@ -21,7 +21,7 @@ MIGRATIONS: list[tuple[str, ...]] = [
         # Every searchable column is computed from the hashed body, so none can drift from it.
         # AUTOINCREMENT makes the file itself remember how many rows it has held.
         """CREATE TABLE rows (
-            seq INTEGER PRIMARY KEY AUTOINCREMENT,
+            seq INTEGER PRIMARY KEY AUTOINCREMENT CONSTRAINT "append-only" CHECK (seq > 0),
             body TEXT NOT NULL,
             prev_row_hash TEXT NOT NULL,
             row_hash TEXT NOT NULL,
@@ -38,6 +38,9 @@ MIGRATIONS: list[tuple[str, ...]] = [
         "CREATE INDEX rows_by_work ON rows (work_id) WHERE work_id IS NOT NULL",
         "CREATE INDEX edges_by_src ON rows (src) WHERE src IS NOT NULL",
         "CREATE INDEX edges_by_dst ON rows (dst) WHERE dst IS NOT NULL",
+        # Narrows a text filter. It holds no text of its own, and is rebuilt for a casebook.
+        "CREATE VIRTUAL TABLE trigrams USING fts5"
+        "(text, content = '', detail = none, columnsize = 0, tokenize = 'trigram')",
         _refuse("rows", "UPDATE"),
         _refuse("rows", "DELETE"),
         # INSERT OR REPLACE deletes without firing the delete trigger, so inserts are guarded too.
@@ -64,20 +67,25 @@ async def format_version(db: aiosqlite.Connection, path: Path) -> int:
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
         " FROM pragma_application_id, pragma_user_version"
     )
-    if objects and application != APPLICATION_ID:
-        raise LedgerError(f"{path} is a SQLite file of another program, not a spine-tui ledger.")
+    if (objects or version) and application != APPLICATION_ID:
+        raise LedgerError(
+            f"{path} is a SQLite file of another program, not a spine-tui ledger or casebook. "
+            "Check that it is the file you meant."
+        )
     if version > len(MIGRATIONS):
         raise LedgerError(
             f"{path} has the newer format {version}; this spine-tui reads up to "
             f"{len(MIGRATIONS)}. Upgrade spine-tui to open it."
         )
+    if version < 0 or (objects and not version):
+        raise LedgerError(f"{path} is damaged: its format number is {version}. Use another copy.")
     return int(version)
 
 
-async def migrate(db: aiosqlite.Connection, path: Path) -> None:
+async def migrate(db: aiosqlite.Connection, path: Path, to: int | None = None) -> None:
     """Call inside a write transaction, so that an upgrade happens whole or not at all."""
-    for migration in MIGRATIONS[await format_version(db, path) :]:
+    for migration in MIGRATIONS[await format_version(db, path) : to]:
         for statement in migration:
             await db.execute(statement)
     await db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-    await db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+    await db.execute(f"PRAGMA user_version = {to or len(MIGRATIONS)}")

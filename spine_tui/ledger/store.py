@@ -1,19 +1,22 @@
-"""Appends to and reads from one ledger file."""
+"""Appends to and reads from one ledger."""
 
 import asyncio
 import sqlite3
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from typing import Any, TypeVar
 
 import aiosqlite
+from pydantic import BaseModel
 
 from spine_tui.cancellation import uninterrupted
 from spine_tui.ledger import anchor
+from spine_tui.ledger.appending import Appender, index_from
+from spine_tui.ledger.connection import Mode, connect, explain, reading_mode
 from spine_tui.ledger.envelope import (
-    GENESIS,
-    Artifact,
     Edge,
+    Entry,
     LedgerError,
     Node,
     Relation,
@@ -21,106 +24,107 @@ from spine_tui.ledger.envelope import (
     row_hash,
 )
 from spine_tui.ledger.migrations import MIGRATIONS, format_version, migrate
-from spine_tui.policy.canonical import canonical_json
+from spine_tui.ledger.selection import IS_NODE, Selection, fold, has_words
+from spine_tui.ledger.verify import audit_whole
 
-_BUSY_SECONDS = 30
-_IS_NODE = "type NOT IN ('Edge', 'Artifact')"
-_IS_CURRENT = (
-    "NOT EXISTS (SELECT 1 FROM rows AS edge WHERE edge.dst = rows.id AND edge.rel = 'SUPERSEDES')"
-)
-
-
-def _explain(error: sqlite3.Error, path: Path) -> LedgerError:
-    name = getattr(error, "sqlite_errorname", "")
-    if name.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
-        return LedgerError(
-            f"{path} is truncated, damaged or not a ledger ({error}). "
-            "Restore it from a backup, or move it aside to start a new one."
-        )
-    if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-        return LedgerError(
-            f"Cannot write {path}: {error}. If the disk is full, free some space and try again."
-        )
-    return LedgerError(f"Cannot use the ledger {path}: {error}.")
-
-
-@asynccontextmanager
-async def connect(path: Path, *, read_only: bool) -> AsyncIterator[aiosqlite.Connection]:
-    uri = f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rwc'}"
-    try:
-        async with aiosqlite.connect(
-            uri, uri=True, isolation_level=None, timeout=_BUSY_SECONDS
-        ) as db:
-            await db.execute("PRAGMA trusted_schema = OFF")
-            yield db
-    except sqlite3.Error as error:
-        raise _explain(error, path) from error
+MAX_CASEBOOK_BYTES = 256 * 2**20
+R = TypeVar("R", bound=BaseModel)
 
 
 class Ledger:
     def __init__(self, db: aiosqlite.Connection, path: Path) -> None:
+        self.path = path
         self._db = db
-        self._path = path
         self._turn = asyncio.Lock()
         self._anchored = False
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, path: Path) -> AsyncIterator["Ledger"]:
-        async with connect(path, read_only=False) as db:
-            ledger = cls(db, path)
-            # The rollback journal, not WAL: a ledger at rest is always one whole file.
-            await db.execute("PRAGMA synchronous = FULL")
-            if await format_version(db, path) < len(MIGRATIONS):
-                async with ledger._transaction():
-                    await migrate(db, path)
+    async def open(cls, path: Path, *, anchored: bool = True) -> AsyncIterator["Ledger"]:
+        """Creates or upgrades the file. Without an anchor, nothing lasts beside it."""
+        async with cls._connect(path, "mode=rwc") as ledger:
+            await ledger._upgrade()
             # Moving the anchor of a damaged ledger would hide the damage from `verify`.
             head = anchor.remembered(path)
-            ledger._anchored = head is None or await anchor.holds(db, head)
+            ledger._anchored = anchored and (head is None or await anchor.holds(ledger._db, head))
+            yield ledger
+
+    @classmethod
+    @asynccontextmanager
+    async def temporary(cls, name: Path = Path("temporary")) -> AsyncIterator["Ledger"]:
+        """In memory: it leaves no file. `name` stands for it in messages."""
+        async with cls._connect(name, "mode=memory") as ledger:
+            await ledger._upgrade()
+            yield ledger
+
+    @classmethod
+    @asynccontextmanager
+    async def read(cls, path: Path) -> AsyncIterator["Ledger"]:
+        """The project's own ledger, in place and read-only. An absent one reads as empty."""
+        version = 0
+        if path.exists():
+            async with connect(path, reading_mode(path, recover=True)) as db:
+                version = await format_version(db, path)
+        async with cls.open(path, anchored=False) if version else cls.temporary(path) as ledger:
+            await ledger._db.execute("PRAGMA query_only = ON")
+            yield ledger
+
+    @classmethod
+    @asynccontextmanager
+    async def read_copy(cls, path: Path) -> AsyncIterator["Ledger"]:
+        """A file from anyone. Only its verified rows are taken, into our own tables in memory."""
+        mode = reading_mode(path, recover=False)
+        if path.stat().st_size > MAX_CASEBOOK_BYTES:
+            raise LedgerError(
+                f"{path} is over the limit of {MAX_CASEBOOK_BYTES // 2**20} MB for a casebook. "
+                "If it is a project's ledger, run spine-tui in that project."
+            )
+        async with cls.temporary(path) as ledger:
+            async with connect(path, mode) as source:
+                await audit_whole(source, path)
+                await ledger._fill_from(source)
+            await ledger._db.execute("PRAGMA query_only = ON")
             yield ledger
 
     async def append(
         self, node: Node, links: Iterable[tuple[Relation, str]] = (), blobs: Iterable[bytes] = ()
     ) -> int:
         """Add a node with its outgoing edges and artifacts, all or none. Returns its position."""
-        return await uninterrupted(self._append(node, links, blobs))
+        return await self.append_all([Entry(node, tuple(links), tuple(blobs))])
+
+    async def append_all(self, entries: Sequence[Entry]) -> int:
+        """All or none. Returns the position of the last node."""
+        return await uninterrupted(self._append_all(entries))
 
     async def nodes(
         self,
         *,
         work_id: str | None = None,
         types: Sequence[str] = (),
+        text: str = "",
         containing: str = "",
         current: bool = False,
         before: int | None = None,
+        after: int | None = None,
         last: int = -1,
+        first: int | None = None,
     ) -> list[tuple[int, Node]]:
-        """Matching nodes with their positions, oldest first; `last` keeps only the newest."""
-        filters: dict[str, Sequence[object]] = {_IS_NODE: ()}
-        if work_id is not None:
-            filters["work_id = ?"] = (work_id,)
-        if types:
-            filters[f"type IN ({', '.join('?' * len(types))})"] = types
-        if containing:
-            filters["instr(body, ?)"] = (containing,)
-        if current:
-            filters[_IS_CURRENT] = ()
-        if before is not None:
-            filters["seq < ?"] = (before,)
-        rows = await self._read(
-            f"SELECT seq, body FROM rows WHERE {' AND '.join(filters)} ORDER BY seq DESC LIMIT ?",
-            [*(value for values in filters.values() for value in values), last],
-        )
-        try:
-            return [(seq, Node.model_validate_json(body)) for seq, body in reversed(rows)]
-        except ValueError as error:
-            raise self.damaged() from error
+        """Matches with their positions, oldest first: the `last` so many, or else the `first`."""
+        selection = Selection(work_id, types, text, containing, current, before, after)
+        query = selection.query(last if first is None else first, newest_first=first is None)
+        return [(seq, self._parse(Node, body)) for seq, body in sorted(await self._read(*query))]
+
+    async def node(self, id_or_position: str | int) -> tuple[int, Node] | None:
+        column = "seq" if isinstance(id_or_position, int) else "id"
+        query = f"SELECT seq, body FROM rows WHERE {column} = ? AND {IS_NODE}"
+        for seq, body in await self._read(query, [str(id_or_position)]):
+            return seq, self._parse(Node, body)
+        return None
 
     async def edges(self, node_id: str) -> list[Edge]:
-        rows = await self._read(
-            "SELECT body FROM rows WHERE src = ? OR dst = ? ORDER BY seq", (node_id, node_id)
-        )
-        return [Edge.model_validate_json(body) for (body,) in rows]
+        """To and from the node, oldest first."""
+        query = "SELECT seq, body FROM rows WHERE src = ?1 OR dst = ?1"
+        return [self._parse(Edge, body) for _, body in sorted(await self._read(query, [node_id]))]
 
     async def blob(self, blob_id: str) -> bytes:
         rows = await self._read("SELECT CAST(content AS BLOB) FROM blobs WHERE id = ?", (blob_id,))
@@ -128,15 +132,107 @@ class Ledger:
             raise self.damaged()
         return bytes(rows[0][0])
 
-    def damaged(self) -> LedgerError:
-        return LedgerError(f"{self._path} is damaged. Run `spine-tui ledger verify` for details.")
+    async def work_ids(self, prefix: str = "", limit: int = -1) -> list[str]:
+        """In alphabetical order. It steps through the index from one id to the next."""
+        found: list[str] = []
+        query = "SELECT min(work_id) FROM rows WHERE work_id >= ? AND work_id < ?"
+        while len(found) != limit:
+            lowest = found[-1] + "\1" if found else prefix
+            [(work_id,)] = await self._read(query, (lowest, prefix + chr(0x10FFFF)))
+            if work_id is None:
+                break
+            found.append(work_id)
+        return found
 
-    async def _read(self, query: str, values: Sequence[object]) -> list[sqlite3.Row]:
+    async def rows(self, after: int, limit: int) -> list[tuple[int, str, str, str]]:
+        """Rows of every kind, as stored: position, body, previous hash and hash."""
+        query = "SELECT seq, body, prev_row_hash, row_hash FROM rows WHERE seq > ? ORDER BY seq"
+        return await self._read(f"{query} LIMIT ?", (after, limit))
+
+    async def entries(self, work_id: str) -> list[Entry]:
+        """One piece of work, whole, to be chained anew elsewhere. Edges that leave it stay behind.
+
+        Each row is checked against its hash, or the copy would vouch for an altered one.
+        """
+        columns = "row.seq, row.body, row.prev_row_hash, row.row_hash, row.rel"
+        rows = await self._read(
+            f"SELECT {columns} FROM rows AS row WHERE work_id = ?1 UNION ALL"
+            f" SELECT {columns} FROM rows AS node CROSS JOIN rows AS row ON row.src = node.id"
+            " WHERE node.work_id = ?1",
+            [work_id],
+        )
+        nodes: dict[str, Node] = {}
+        links: dict[str, list[tuple[Relation, str]]] = {}
+        for _, body, previous, digest, relation in sorted(rows):
+            if row_hash(body.encode(), previous) != digest:
+                raise self.damaged()
+            if relation is None:
+                node = self._parse(Node, body)
+                nodes[node.id] = node
+            elif (edge := self._parse(Edge, body)).dst in nodes:
+                links.setdefault(edge.src, []).append((edge.rel, edge.dst))
+        cited = {ref.artifact_id for node in nodes.values() for ref in node.source_refs}
+        blobs = {blob_id: await self.blob(blob_id) for blob_id in cited}
+        return [
+            Entry(node, links.get(node.id, ()), [blobs[r.artifact_id] for r in node.source_refs])
+            for node in nodes.values()
+        ]
+
+    async def cited_bytes(self) -> int:
+        """What reading every node would load: an artifact counts each time that it is cited."""
+        [(total,)] = await self._read(
+            "SELECT total(length(blobs.content)) FROM rows, json_each(body, '$.source_refs') AS ref"
+            " CROSS JOIN blobs ON blobs.id = json_extract(ref.value, '$.artifact_id')",
+            (),
+        )
+        return int(total)
+
+    def damaged(self) -> LedgerError:
+        return LedgerError(f"{self.path} is damaged. Run `spine-tui ledger verify` for details.")
+
+    @classmethod
+    @asynccontextmanager
+    async def _connect(cls, path: Path, mode: Mode) -> AsyncIterator["Ledger"]:
+        async with connect(path, mode) as db:
+            # The rollback journal, not WAL: a ledger at rest is always one whole file.
+            await db.execute("PRAGMA synchronous = FULL")
+            await db.create_function("fold", 1, fold, deterministic=True)
+            await db.create_function("has_words", 2, has_words, deterministic=True)
+            yield cls(db, path)
+
+    async def _upgrade(self) -> None:
+        if await format_version(self._db, self.path) < len(MIGRATIONS):
+            async with self._transaction():
+                await migrate(self._db, self.path)
+
+    async def _fill_from(self, source: aiosqlite.Connection) -> None:
+        copies = {
+            "SELECT body, prev_row_hash, row_hash FROM rows ORDER BY seq": (
+                "INSERT INTO rows (body, prev_row_hash, row_hash) VALUES (?, ?, ?)"
+            ),
+            "SELECT id, CAST(content AS BLOB) FROM blobs": "INSERT INTO blobs VALUES (?, ?)",
+        }
+        async with self._transaction():
+            for select, insert in copies.items():
+                async with source.execute(select) as rows:
+                    while batch := await rows.fetchmany(500):
+                        await self._db.executemany(insert, batch)
+            await index_from(self._db, 1)
+
+    def _parse(self, kind: type[R], body: str) -> R:
+        try:
+            return kind.model_validate_json(body)
+        except ValueError as error:
+            raise self.damaged() from error
+
+    async def _read(self, query: str, values: Sequence[object]) -> list[tuple[Any, ...]]:
+        # Text from a command line may hold lone surrogates, which no row does.
+        clean = [v.encode(errors="replace").decode() if isinstance(v, str) else v for v in values]
         async with self._turn:
             try:
-                return list(await self._db.execute_fetchall(query, values))
+                return [tuple(row) for row in await self._db.execute_fetchall(query, clean)]
             except sqlite3.Error as error:
-                raise _explain(error, self._path) from error
+                raise explain(error, self.path) from error
 
     @asynccontextmanager
     async def _transaction(self) -> AsyncIterator[None]:
@@ -146,66 +242,20 @@ class Ledger:
                 yield
                 await self._db.execute("COMMIT")
             except sqlite3.Error as error:
-                raise _explain(error, self._path) from error
+                raise explain(error, self.path) from error
             finally:
                 if self._db.in_transaction:
                     await self._db.rollback()
 
-    async def _append(
-        self, node: Node, links: Iterable[tuple[Relation, str]], blobs: Iterable[bytes]
-    ) -> int:
+    async def _append_all(self, entries: Sequence[Entry]) -> int:
+        position = 0
         async with self._transaction():
-            for blob in blobs:
-                await self._store(blob, node.created_at)
-            if await self._exists(node.id):
-                raise LedgerError(f"The ledger already holds {node.id}; supersede it instead.")
-            for ref in node.source_refs:
-                if not await self._exists(ref.artifact_id):
-                    raise LedgerError(f"{node.id} cites the unknown {ref.artifact_id}.")
-            head = await self._insert(node)
-            position = head.count
-            for relation, target in links:
-                head = await self._link(node, relation, target)
-        if self._anchored:
+            appender = await Appender.at_end(self._db)
+            first = appender.head.count + 1
+            for entry in entries:
+                position = await appender.add(entry)
+            await index_from(self._db, first)
+        if self._anchored and entries:
             with suppress(OSError):  # the row is safe; a lagging anchor is still true
-                anchor.remember(self._path, head)
+                anchor.remember(self.path, appender.head)
         return position
-
-    async def _store(self, blob: bytes, at: str) -> None:
-        blob_id = artifact_id(blob)
-        if not await self._exists(blob_id):
-            await self._db.execute("INSERT INTO blobs VALUES (?, ?)", (blob_id, blob))
-            await self._insert(Artifact(id=blob_id, size=len(blob), created_at=at))
-
-    async def _link(self, node: Node, relation: Relation, target: str) -> anchor.Head:
-        if target == node.id or not await self._exists(target, _IS_NODE):
-            raise LedgerError(f"An edge needs an earlier node at its end; {target} is not one.")
-        if relation == Relation.SUPERSEDES and not await self._exists(target, _IS_CURRENT):
-            raise LedgerError(f"{target} is already superseded; supersede its successor.")
-        return await self._insert(
-            Edge(
-                id=f"edge:{relation}:{node.id}>{target}".lower(),
-                rel=relation,
-                src=node.id,
-                dst=target,
-                created_at=node.created_at,
-                created_by=node.created_by,
-            )
-        )
-
-    async def _exists(self, row_id: str, condition: str = "1") -> bool:
-        query = f"SELECT 1 FROM rows WHERE id = ? AND {condition}"
-        return bool(await self._db.execute_fetchall(query, (row_id,)))
-
-    async def _insert(self, row: Node | Edge | Artifact) -> anchor.Head:
-        last = await self._db.execute_fetchall(
-            "SELECT row_hash FROM rows ORDER BY seq DESC LIMIT 1"
-        )
-        previous = next(iter(last), [GENESIS])[0]
-        body = canonical_json(row.model_dump(mode="json"))
-        digest = row_hash(body.encode(), previous)
-        cursor = await self._db.execute(
-            "INSERT INTO rows (body, prev_row_hash, row_hash) VALUES (?, ?, ?)",
-            (body, previous, digest),
-        )
-        return anchor.Head(cursor.lastrowid or 0, digest)
