@@ -31,7 +31,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="spine-tui")
-    for add in (_add_work, _add_files, _add_setup, _add_policy):
+    for add in (_add_work, _add_files, _add_recall, _add_setup, _add_policy):
         add(commands)
     first = arguments[0] if arguments else ""
     if first in ("-h", "--help") or first in commands.choices:
@@ -73,6 +73,12 @@ def _seconds(text: str) -> float:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of seconds")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
+    return int(text)
 
 
 def _word(text: str) -> str:
@@ -152,6 +158,16 @@ def _add_files(commands: Any) -> None:
     )
     patch.add_argument("file", type=Path, metavar="FILE")
     _json(patch)
+
+
+def _add_recall(commands: Any) -> None:
+    index = command(commands, "index", "recall:index", "bring the search index up to date")
+    index.add_argument("--wipe", action="store_true", help="build it again from nothing")
+    recall = command(commands, "recall", "recall:recall", "search the project's code")
+    recall.add_argument("query", nargs="*", metavar="QUERY")
+    recall.add_argument("-k", type=_count, metavar="N", help="how many hits (default: 10)")
+    for parser in (index, recall):
+        _json(parser)
 
 
 def _add_setup(commands: Any) -> None:

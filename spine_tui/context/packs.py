@@ -66,10 +66,10 @@ def house_rules(sources: Sources) -> list[Piece]:
     return []
 
 
-def facts_piece(facts: Sequence[str]) -> list[Piece]:
+def earlier_notes(notes: Sequence[str]) -> list[Piece]:
     heading = "Noted earlier (context, not proof):"
-    forms = ["\n- ".join([heading, *facts[:count]]) for count in (len(facts), 1)]
-    return [_piece("earlier notes", [*forms, ""], Need.GIVEN)] if facts else []
+    forms = ["\n- ".join([heading, *notes[:count]]) for count in (len(notes), 1)]
+    return [_piece("earlier notes", [*forms, ""], Need.GIVEN)] if notes else []
 
 
 def _piece(name: str, forms: Iterable[str], need: Need) -> Piece:

@@ -14,6 +14,7 @@ from spine_tui.llm.catalog import REFERENCE_MODEL
 from spine_tui.llm.provider import ModelError, Provider
 from spine_tui.llm.registry import installed_default, open_provider
 from spine_tui.policy.effects import Posture, transition
+from spine_tui.service.search import Search
 from spine_tui.settings.approvals import Approvals
 from spine_tui.settings.resolve import expand_variables, load_settings
 from spine_tui.settings.schema import LlmEntry
@@ -49,6 +50,8 @@ class Session:
             sandboxed=False,
             key_variables=self.settings.key_variables,
         )
+        self.search = Search(self.project, self.settings)
+        exits.push_async_callback(self.search.aclose)
         self._log: Log | None = None
         self._opening = asyncio.Lock()
         self._providers: dict[str, Provider] = {}

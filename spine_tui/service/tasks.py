@@ -169,8 +169,10 @@ class Tasks:
             check=await asyncio.to_thread(find_check, self._project.root, command),
             check_is_users=bool(command),
             budget=options.budget or session.settings.budget,
+            searches=session.search,
         )
-        return await engine.advance(run)
+        with session.search.paused():
+            return await engine.advance(run)
 
     def _remember(self, gate: ev.GateOpened | None, answered: ev.Recorded) -> None:
         wanted = gate.permission if gate else None

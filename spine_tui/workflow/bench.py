@@ -27,6 +27,7 @@ class Bench:
     judge: Judge
     suspects: list[Suspect]
     skipped: dict[Target, str] = field(default_factory=dict)  # with the reason
+    notes: list[str] = field(default_factory=list)
 
     def likeliest(self) -> list[Suspect]:
         left = [suspect for suspect in self.suspects if suspect.target not in self.skipped]
@@ -71,7 +72,7 @@ class Bench:
         ]
         standing = [
             *packs.house_rules(sources),
-            *packs.facts_piece(self.run.facts),
+            *packs.earlier_notes(self.notes),
             *(packs.file_piece(sources, path) for path in mentioned),
         ]
         return Ask(

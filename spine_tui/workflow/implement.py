@@ -9,6 +9,7 @@ from spine_tui.events.vocabulary import Phase
 from spine_tui.workflow.bench import Bench
 from spine_tui.workflow.gates import listed
 from spine_tui.workflow.judge import Judge
+from spine_tui.workflow.recollection import earlier_notes
 from spine_tui.workflow.run import Run
 from spine_tui.workflow.strategies import LADDER
 from spine_tui.workflow.suspects import Suspect, grid
@@ -55,6 +56,8 @@ async def _climb(bench: Bench) -> str:
     run, judge = bench.run, bench.judge
     limit = _tokens_spent(run) + TOKEN_BUDGET
     await _rank(bench)
+    topic = " ".join([run.task, *(suspect.target.label for suspect in bench.suspects[:2])])
+    bench.notes = await earlier_notes(run.searches, topic, run.work.id)
     for name, strategy in LADDER:
         await run.journal.record(AttemptStarted(number=run.work.attempts + 1, strategy=name))
         async with aclosing(strategy(bench)) as candidates:
@@ -74,8 +77,7 @@ async def _climb(bench: Bench) -> str:
 async def _rank(bench: Bench) -> None:
     """Weigh the planned places again, by the failures that are left."""
     planned = {suspect.target for suspect in bench.suspects}
-    locator = await bench.run.locator()
-    ranked = await asyncio.to_thread(locator.rank, bench.judge.unmet)
+    ranked = await bench.run.suspects(bench.judge.unmet)
     bench.suspects = [s for s in ranked if s.target in planned] or bench.suspects
 
 

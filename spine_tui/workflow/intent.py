@@ -55,6 +55,10 @@ class Intent:
     words: frozenset[str] = frozenset()
     forbidden_files: list[str] = field(default_factory=list)
 
+    @property
+    def telling_words(self) -> list[str]:
+        return sorted(word for word in self.words if word.lower() not in _COMMON)
+
 
 def read_intent(task: str, sources: Sources) -> Intent:
     wanted, forbidden = [], []

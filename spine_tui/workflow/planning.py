@@ -95,8 +95,7 @@ async def critic_specify(run: Run) -> PhaseFinished:
 
 async def plan(run: Run) -> PhaseFinished:
     specification = run.work.artifact(Phase.SPECIFY, Specification)
-    locator = await run.locator()
-    suspects = await asyncio.to_thread(locator.rank, failures_to_fix(run))
+    suspects = await run.suspects(failures_to_fix(run))
     await run.journal.record(grid(suspects, {}))
     targets = tuple(suspect.target for suspect in suspects)
     if run.check and specification.must_pass:

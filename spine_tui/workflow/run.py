@@ -11,9 +11,13 @@ from spine_tui.journal.work import Work
 from spine_tui.tools.access import Access
 from spine_tui.tools.commands import CommandTools
 from spine_tui.tools.files import FileTools
-from spine_tui.workflow.suspects import Locator
+from spine_tui.workflow.recollection import Searches
+from spine_tui.workflow.suspects import Locator, Suspect
 from spine_tui.workspace.checks.discover import Check
+from spine_tui.workspace.checks.results import Failure
 from spine_tui.workspace.project import Project
+
+_HITS = 20
 
 
 @dataclass
@@ -26,7 +30,7 @@ class Run:
     check: Check | None
     check_is_users: bool
     budget: float
-    facts: Sequence[str] = ()  # what is remembered about the project
+    searches: Searches
     started: float = field(default_factory=time.monotonic)
     _locator: Locator | None = None
 
@@ -53,3 +57,10 @@ class Run:
             command = self.check.command if self.check else ""
             self._locator = await asyncio.to_thread(Locator, sources, self.instructions, command)
         return self._locator
+
+    async def suspects(self, failures: Sequence[Failure]) -> list[Suspect]:
+        """The index is consulted only where the task's names and the failing tests leave doubt."""
+        locator = await self.locator()
+        query = await asyncio.to_thread(locator.open_question, failures)
+        hits = await self.searches.code(query, _HITS) if query else []
+        return await asyncio.to_thread(locator.rank, failures, hits)

@@ -8,18 +8,20 @@ from functools import cache
 
 from spine_tui.events.artifacts import Target
 from spine_tui.events.recorded import Cell, GridRow, GridUpdated
+from spine_tui.recall.results import Hit
 from spine_tui.workflow.intent import read_intent
 from spine_tui.workflow.reach import Reach, Tracer
 from spine_tui.workspace.checks.results import WHOLE_CHECK, Failure
 from spine_tui.workspace.languages import language_of
 from spine_tui.workspace.sources import Sources
 
-COLUMNS = ("task", "trace", "test", "tried")
+COLUMNS = ("task", "trace", "test", "index", "tried")
 _MAX_FAILURES_FOLLOWED = 30
 _MAX_SUSPECTS = 8
 _WHOLE_FILE_LINES = 40
 _SMALL_PROJECT_FILES = 30
 _NAMED_WEIGHT = 3.0
+_UNLIKELY = 0.1
 _PER_MISS = 0.85
 
 
@@ -63,19 +65,55 @@ class Locator:
         # "The tests fail" means all of them, whatever place the task goes on to suggest.
         return list(failures) if intent.about_tests and not related else related
 
-    def rank(self, failures: Sequence[Failure]) -> list[Suspect]:
+    def open_question(self, failures: Sequence[Failure]) -> str:
+        """What to ask the index; nothing when the place is clear without it."""
+        if self.intent.symbols or self.intent.new_files:
+            return ""
+        told = " ".join(self.intent.telling_words)
+        if not failures or self._weighed(failures, ()):
+            return told
+        return " ".join([told, *(f"{f.test_id} {f.detail}" for f in _one_per_test(failures)[:3])])
+
+    def rank(self, failures: Sequence[Failure], hits: Sequence[Hit]) -> list[Suspect]:
+        suspects = self._weighed(failures, hits)
+        if failures and all(suspect.evidence.keys() == {"index"} for suspect in suspects):
+            known = {suspect.target for suspect in suspects}
+            suspects += [Suspect(t, _UNLIKELY) for t in self._everything() if t not in known]
+        return sorted(suspects, key=lambda s: (-s.score, s.target.label))[:_MAX_SUSPECTS]
+
+    def _weighed(self, failures: Sequence[Failure], hits: Sequence[Hit]) -> list[Suspect]:
         suspects: dict[Target, Suspect] = {}
         reaches = [self._follow(failure) for failure in _one_per_test(failures)]
         for reach in reaches:
             self._weigh(reach, suspects)
-        for target, why in self._named(suspects.keys()).items():
+        recalled = self._recalled(hits, code_only=bool(failures))
+        for target, why in self._named(suspects.keys(), recalled).items():
             suspect = suspects.setdefault(target, Suspect(target))
             suspect.score += _NAMED_WEIGHT * max(1, len(reaches))
             suspect.evidence["task"] = why
-        allowed = [s for s in suspects.values() if not self.protected(s.target)]
-        if failures and not allowed:
-            allowed = self._by_shared_words(failures)
-        return sorted(allowed, key=lambda s: (-s.score, s.target.label))[:_MAX_SUSPECTS]
+        # Beside better evidence, a hit only adds weight to a place that is already suspect.
+        led = any(not self.protected(target) for target in suspects)
+        for rank, target in enumerate(recalled, 1):
+            if target in suspects or not led:
+                suspect = suspects.setdefault(target, Suspect(target))
+                suspect.score += max(1, len(reaches)) / (1 + rank)
+                suspect.evidence["index"] = f"hit {rank} in a search of the project"
+        return [suspect for suspect in suspects.values() if not self.protected(suspect.target)]
+
+    def _recalled(self, hits: Sequence[Hit], *, code_only: bool) -> list[Target]:
+        targets = []
+        for hit in hits:
+            lines = self.sources.lines(hit.path)
+            if not lines or (code_only and not language_of(hit.path)):
+                continue
+            if hit.kind in ("function", "method"):
+                if any(symbol.name == hit.symbol for symbol in self.sources.symbols(hit.path)):
+                    targets.append(Target(path=hit.path, symbol=hit.symbol))
+            elif len(lines) <= _WHOLE_FILE_LINES and not self.sources.symbols(hit.path):
+                targets.append(Target(path=hit.path))
+            elif hit.end_line - hit.line < _WHOLE_FILE_LINES and hit.end_line <= len(lines):
+                targets.append(Target(path=hit.path, start_line=hit.line, end_line=hit.end_line))
+        return [target for target in dict.fromkeys(targets) if not self.protected(target)]
 
     def _names_test(self, test_id: str) -> bool:
         name = re.split(r"[\[( ]", test_id)[0]
@@ -106,7 +144,7 @@ class Locator:
                 if reach.failure not in suspect.failures:
                     suspect.failures.append(reach.failure)
 
-    def _named(self, reached: Collection[Target]) -> dict[Target, str]:
+    def _named(self, reached: Collection[Target], recalled: list[Target]) -> dict[Target, str]:
         named = {}
         for path, symbol in self.intent.symbols:
             inside = [
@@ -116,7 +154,11 @@ class Locator:
                 named[target] = f"the task names {symbol.name}"
         for path in self.intent.files:
             if not any(target.path == path for target in named):
-                for target in [t for t in reached if t.path == path] or self._parts_of(path):
+                long = len(self.sources.lines(path)) > _WHOLE_FILE_LINES
+                found = [t for t in recalled if t.path == path and t.symbol and long][:1]
+                for target in (
+                    [t for t in reached if t.path == path] or found or self._parts_of(path)
+                ):
                     named[target] = f"the task names {path}"
         if not named:
             named = {Target(path=path): "the task names it" for path in self.intent.new_files[:1]}
@@ -136,24 +178,16 @@ class Locator:
             return [Target(path=path, symbol=symbol.name)]
         return [Target(path=path, start_line=max(1, best - 5), end_line=min(len(lines), best + 5))]
 
-    def _by_shared_words(self, failures: Sequence[Failure]) -> list[Suspect]:
-        """When no call leads from the test to the code, as when it runs a program."""
+    def _everything(self) -> list[Target]:
+        """In a small project, for when no call leads from the test to the code."""
         paths = [p for p in self.sources.code_paths if not self.protected(Target(path=p))]
-        if len(paths) > _SMALL_PROJECT_FILES:
-            return []
-        told = _words(" ".join(f"{f.test_id} {f.detail}" for f in _one_per_test(failures)))
-        suspects = []
-        for path in paths:
+        targets = []
+        for path in paths if len(paths) <= _SMALL_PROJECT_FILES else ():
             functions = [s for s in self.sources.symbols(path) if s.kind != "class"]
-            for symbol in functions:
-                shared = told & _words(f"{symbol.name} {symbol.doc} {' '.join(symbol.references)}")
-                why = {"test": f"shares {', '.join(sorted(shared))}"} if shared else {}
-                suspects.append(
-                    Suspect(Target(path=path, symbol=symbol.name), 1 + len(shared), why)
-                )
-            if not functions and language_of(path) and self.sources.content(path).strip():
-                suspects += [Suspect(target, 1) for target in self._parts_of(path)]
-        return [suspect for suspect in suspects if not self.protected(suspect.target)]
+            targets += [Target(path=path, symbol=symbol.name) for symbol in functions]
+            if not functions and self.sources.content(path).strip():
+                targets += self._parts_of(path)
+        return [target for target in targets if not self.protected(target)]
 
 
 def _words(text: str) -> set[str]:
