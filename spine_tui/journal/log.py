@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from spine_tui.cancellation import uninterrupted
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
+from spine_tui.events.knowledge import KNOWLEDGE
 from spine_tui.events.live import Listener
 from spine_tui.journal.nodes import from_node, links, new_node_id, now, storable, to_node
 from spine_tui.journal.work import Work
@@ -32,6 +33,8 @@ class Log:
 
     async def open(self, id_or_prefix: str) -> "Journal":
         work_id = await self.full_id(id_or_prefix)
+        if work_id == KNOWLEDGE:
+            raise SpineError("Facts are not a piece of work. `spine-tui ledger facts` lists them.")
         return Journal(self, Work.of(work_id, await self.events(work_id=work_id)))
 
     async def full_id(self, id_or_prefix: str) -> str:

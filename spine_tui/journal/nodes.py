@@ -41,6 +41,10 @@ def storable(value: JsonValue, secrets: Collection[str]) -> JsonValue:
     return value
 
 
+def summary(event: ev.Recorded) -> str:
+    return " ".join(event.headline.split())[:_SUMMARY_CHARACTERS]
+
+
 def to_node(event: ev.Recorded, project_id: str) -> tuple[Node, list[bytes]]:
     """Large fields leave the payload for artifacts, each located by its field's name."""
     payload = event.model_dump(mode="json", exclude=_IN_ENVELOPE)
@@ -57,7 +61,7 @@ def to_node(event: ev.Recorded, project_id: str) -> tuple[Node, list[bytes]]:
         type=event.node_type,
         status="hypothesis" if isinstance(event, ev.GridUpdated) else "recorded",
         project_id=project_id,
-        summary=" ".join(event.headline.split())[:_SUMMARY_CHARACTERS],
+        summary=summary(event),
         source_refs=tuple(refs),
         created_at=event.at,
         updated_at=event.at,
@@ -90,7 +94,11 @@ def links(event: ev.Recorded, work: Work) -> list[tuple[Relation, str]]:
     latest = work.latest.get
     found: list[tuple[Relation, str | None]] = []
     match event:
-        case ev.FileChanged() | ev.CheckRan():
+        case ev.FileChanged():
+            found = [(Relation.DECIDED_BY, latest("receipt_written"))]
+            if work.best and any(file.after == event.after for file in work.best.files):
+                found.append((Relation.DERIVED_FROM, work.best.id))
+        case ev.CheckRan():
             found = [(Relation.DECIDED_BY, latest("receipt_written"))]
         case ev.GridUpdated():
             found = [(Relation.SUPERSEDES, latest("grid_updated"))]

@@ -63,10 +63,15 @@ MIGRATIONS: list[tuple[str, ...]] = [
 
 async def format_version(db: aiosqlite.Connection, path: Path) -> int:
     """0 for a file with nothing in it yet. Refuses foreign and newer files."""
-    [(application, version, objects)] = await db.execute_fetchall(
-        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
-        " FROM pragma_application_id, pragma_user_version"
-    )
+    try:
+        [(application, version, objects)] = await db.execute_fetchall(
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
+            " FROM pragma_application_id, pragma_user_version"
+        )
+    except UnicodeDecodeError as error:  # SQLite's complaint quotes the broken definition
+        raise LedgerError(
+            f"{path} is damaged in its table definitions. Use another copy."
+        ) from error
     if (objects or version) and application != APPLICATION_ID:
         raise LedgerError(
             f"{path} is a SQLite file of another program, not a spine-tui ledger or casebook. "

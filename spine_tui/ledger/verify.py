@@ -57,7 +57,7 @@ async def _audit(db: aiosqlite.Connection, path: Path, head: anchor.Head | None)
     for check in (_check_chain, _check_blobs, _check_pages):
         try:
             await check(db, audit)
-        except sqlite3.DatabaseError as error:
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
             audit.problems.append(f"the file is damaged: {error}")
             return audit
     if head and not await anchor.holds(db, head):

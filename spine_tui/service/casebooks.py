@@ -13,6 +13,7 @@ from pathlib import Path
 from spine_tui.cancellation import uninterrupted
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
+from spine_tui.events.knowledge import KNOWLEDGE
 from spine_tui.events.live import Listener
 from spine_tui.journal.log import Journal, Log
 from spine_tui.ledger.envelope import Entry
@@ -69,6 +70,7 @@ async def open_casebook(name_or_path: str | Path) -> AsyncIterator[Casebook]:
                 raise SpineError(f"{path} was not made by spine-tui: it has a malformed work id.")
             for seq, _ in await ledger.nodes(work_id=work_id, last=1):
                 latest[work_id] = seq
+        latest.pop(KNOWLEDGE, None)
         if not latest:
             raise SpineError(f"{path} holds no case or task yet.")
         history = History(Log(ledger, shelf.name_of(path), lambda _: None, ()))

@@ -1,8 +1,10 @@
 """Reading what a ledger holds. Nothing here writes."""
 
+import json
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from spine_tui.errors import SpineError
@@ -11,10 +13,16 @@ from spine_tui.journal.log import Log
 from spine_tui.journal.nodes import NODE_TYPES, from_node
 from spine_tui.journal.work import Work
 from spine_tui.ledger.envelope import Relation
+from spine_tui.ledger.store import Ledger
 from spine_tui.policy.manifest import agent_manifest
 from spine_tui.policy.receipt import receipt_hash, replay
+from spine_tui.service.blame import blame
+from spine_tui.service.details import details
+from spine_tui.service.provenance import Why, trace
+from spine_tui.workspace.project import Project
 
 PAGE_SIZE = 50
+_EXPORT_BATCH = 1000
 T = TypeVar("T")
 
 
@@ -38,8 +46,17 @@ class Replay:
 
 
 class History:
-    def __init__(self, log: Log) -> None:
+    def __init__(self, log: Log, project: Project | None = None) -> None:
+        """With the project, `why` follows a line through the edits made since."""
         self.log = log
+        self.project = project
+
+    @classmethod
+    @asynccontextmanager
+    async def of(cls, project: Project) -> AsyncIterator["History"]:
+        """Read-only, and empty for a project that has no ledger."""
+        async with Ledger.read(project.ledger_path) as ledger:
+            yield cls(Log(ledger, project.root.name, lambda _: None, ()), project)
 
     async def work(self, work_id: str) -> Work:
         return (await self.log.open(work_id)).work
@@ -61,7 +78,7 @@ class History:
         ledger = self.log.ledger
         nodes = await ledger.nodes(
             work_id=None if work_id is None else await self.log.full_id(work_id),
-            types=[_node_type(name) for name in types],
+            types=[node_type(name) for name in types],
             text=text,
             before=before,
             last=size + 1,
@@ -103,6 +120,32 @@ class History:
             )
         return event
 
+    async def details(self, reference: str) -> str:
+        """Every field and edge of one node, as plain text."""
+        return await details(self.log, await self.find(reference))
+
+    async def why(self, reference: str) -> Why:
+        """From anything that `find` takes, or from `path:line` or a path."""
+        if _names_node(reference):
+            return await trace(self.log, await self.find(reference))
+        change, subject, doubt = await blame(self.log, self.project, reference)
+        return replace(await trace(self.log, change), subject=subject, doubt=doubt)
+
+    async def export(self, *, artifacts: bool = False) -> AsyncIterator[str]:
+        """Every row with its two hashes, as JSON. `artifacts` adds the large texts themselves."""
+        ledger, after = self.log.ledger, 0
+        while rows := await ledger.rows(after, _EXPORT_BATCH):
+            after = rows[-1][0]
+            for _, body, previous, digest in rows:
+                try:
+                    row = json.loads(body)
+                except ValueError as error:
+                    raise ledger.damaged() from error
+                yield json.dumps({**row, "prev_row_hash": previous, "row_hash": digest})
+                if artifacts and row["type"] == "Artifact":
+                    content = (await ledger.blob(row["id"])).decode(errors="replace")
+                    yield json.dumps({"type": "Content", "of": row["id"], "content": content})
+
     async def find_receipt(self, hash_or_prefix: str) -> ev.ReceiptWritten:
         prefix = hash_or_prefix.strip().lower()
         if not re.fullmatch("[0-9a-f]{4,64}", prefix):
@@ -143,7 +186,11 @@ class History:
         return None
 
 
-def _node_type(name: str) -> str:
+def _names_node(reference: str) -> bool:
+    return bool(re.fullmatch(r"node:\w+:\S+|#?[0-9]+|[0-9a-f]{4,64}|", reference.strip().lower()))
+
+
+def node_type(name: str) -> str:
     for known in NODE_TYPES:
         if known.casefold() == re.sub(r"[\s_-]", "", name).casefold():
             return known
