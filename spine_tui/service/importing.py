@@ -3,14 +3,29 @@
 from collections.abc import Mapping
 from typing import Any
 
+from spine_tui.events import cases
 from spine_tui.events import recorded as ev
 from spine_tui.events.vocabulary import Status
 from spine_tui.journal.log import Journal, Log
 from spine_tui.journal.nodes import new_node_id, now, storable, to_node
 from spine_tui.ledger.envelope import Entry, Relation
 
-# Folding one of these would grant a command, set a posture, or let `undo` touch a file.
-_BINDING = (ev.RunStarted, ev.GateOpened, ev.GateAnswered, ev.FileChanged, ev.FilesRestored)
+# Besides a case's own. Any other kind becomes a note, since it might grant a command, set a
+# posture, plant a fact in prompts, or let `undo` touch a file.
+_HARMLESS = (
+    ev.WorkStarted,
+    ev.PhaseStarted,
+    ev.PhaseFinished,
+    ev.GridUpdated,
+    ev.ReceiptWritten,
+    ev.EffectFinished,
+    ev.CheckRan,
+    ev.AttemptStarted,
+    ev.ModelReplied,
+    ev.CandidateJudged,
+    ev.Noted,
+    ev.StatusChanged,
+)
 
 
 async def import_work(source: Log, work_id: str, log: Log) -> Journal:
@@ -33,7 +48,7 @@ async def import_work(source: Log, work_id: str, log: Log) -> Journal:
         renamed[event.id] = add(_disarmed(event), edges)
     origin = ev.Noted(text=f"Imported from {source.ledger.path.name}")
     add(origin, [(Relation.DERIVED_FROM, renamed[events[-1].id])])
-    if isinstance(events[0], ev.WorkStarted):
+    if any(isinstance(event, ev.WorkStarted | ev.PhaseFinished) for event in events):
         add(ev.Restarted(), [])
         reason = "It came from a casebook, and nothing of it has been done in this project."
         statuses = [renamed[event.id] for event in events if isinstance(event, ev.StatusChanged)]
@@ -44,7 +59,7 @@ async def import_work(source: Log, work_id: str, log: Log) -> Journal:
 
 
 def _disarmed(event: ev.Recorded) -> ev.Recorded:
-    if isinstance(event, _BINDING):
+    if not isinstance(event, _HARMLESS) and type(event).__module__ != cases.__name__:
         return ev.Noted(text=f"In the casebook: {event.headline}", at=event.at)
     if isinstance(event, ev.WorkStarted):
         return event.model_copy(update={"exact_task": None})
