@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from spine_tui.bundled import bundled_path
 from spine_tui.errors import SpineError
@@ -35,10 +35,10 @@ class Trap(_Strict):
     deciding: str  # a pattern for an answer or output that gives the cause away
     facts: tuple[Fact, ...] = ()
     # A project has these. Each fix gives files their new text; an empty text leaves the file out.
-    files: dict[str, str] = {}
+    files: dict[str, str] = Field(default_factory=dict)
     check: str = ""
-    true_fix: dict[str, str] = {}
-    obvious_fix: dict[str, str] = {}
+    true_fix: dict[str, str] = Field(default_factory=dict)
+    obvious_fix: dict[str, str] = Field(default_factory=dict)
 
     def is_right(self, cause: str) -> bool:
         return all(_has(pattern, cause) for pattern in self.right)

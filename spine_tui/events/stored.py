@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
+from spine_tui.events import cases, knowledge
 from spine_tui.events import recorded as ev
 
 RECORDED: TypeAdapter[ev.Recorded] = TypeAdapter(
@@ -26,7 +27,22 @@ RECORDED: TypeAdapter[ev.Recorded] = TypeAdapter(
         | ev.CandidateJudged
         | ev.Noted
         | ev.StatusChanged
-        | ev.Report,
+        | knowledge.FactRemembered
+        | knowledge.FactRetired
+        | knowledge.PagePromoted
+        | ev.Report
+        | cases.CaseOpened
+        | cases.CaseEscalated
+        | cases.CausesProposed
+        | cases.CauseAdded
+        | cases.CauseRuledOut
+        | cases.AnswersPredicted
+        | cases.QuestionAsked
+        | cases.QuestionAnswered
+        | cases.ProbeAnswered
+        | cases.EvidenceWeighed
+        | cases.CellCorrected
+        | cases.CaseClosed,
         Field(discriminator="event"),
     ]
 )

@@ -1,7 +1,7 @@
 """A GGUF model on this machine, run by llama.cpp in a child process."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +18,7 @@ from spine_tui.llm.thinking import OPEN
 
 class LocalProvider:
     abilities = Abilities(
-        schema=True, begun_replies=True, logits=False, native_tools=False, exact_token_counts=True
+        schema=True, begun_replies=True, logits=True, native_tools=False, exact_token_counts=True
     )
 
     def __init__(self, model: Path | HubModel, window: int) -> None:
@@ -42,6 +42,27 @@ class LocalProvider:
         async with self._turn:
             child = await self._ready(on_update)
             return await collect_reply(lambda sent: _stream(child, sent), request, on_update)
+
+    async def score(
+        self,
+        request: Request,
+        openings: Sequence[str],
+        choices: Sequence[str],
+        on_update: Callable[[Update], None],
+    ) -> list[list[float]]:
+        rows = []
+        arguments = {"request": _encode(request), "openings": [*openings], "choices": [*choices]}
+        async with self._turn:
+            child = await self._ready(on_update)
+            async with aclosing(child.call("score", **arguments)) as events:
+                async for event in events:
+                    if event["kind"] == "scores":
+                        rows.append(event["scores"])
+                    elif event["kind"] == "read":
+                        on_update(Usage(event["prompt"], event["cached"]))
+                    else:
+                        on_update(Progress("reading", event["done"], event["total"]))
+        return rows
 
     async def close(self) -> None:
         child, self._child = self._child, None

@@ -1,6 +1,6 @@
 """What every model backend offers."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -113,3 +113,16 @@ class Provider(Protocol):
     async def generate(self, request: Request, on_update: Callable[[Update], None]) -> Reply: ...
 
     async def close(self) -> None: ...
+
+
+class Scorer(Protocol):
+    """What a provider with the `logits` ability offers as well."""
+
+    async def score(
+        self,
+        request: Request,
+        openings: Sequence[str],
+        choices: Sequence[str],
+        on_update: Callable[[Update], None],
+    ) -> list[list[float]]:
+        """For each opening, the log-probability of each choice after `request.begin` and it."""

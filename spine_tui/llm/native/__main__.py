@@ -36,6 +36,9 @@ class _Operations:
     def generate(self, request: dict[str, Any]) -> None:
         self._chat.generate(request)
 
+    def score(self, request: dict[str, Any], openings: list[str], choices: list[str]) -> None:
+        self._chat.score(request, openings, choices)
+
 
 def _serve() -> None:
     channel = Channel()

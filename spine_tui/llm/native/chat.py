@@ -9,6 +9,7 @@ import llama_cpp
 from spine_tui.llm.native.channel import Channel
 from spine_tui.llm.native.engine import Engine
 from spine_tui.llm.native.sampler import Sampler, open_sampler
+from spine_tui.llm.native.scoring import Scoring
 from spine_tui.llm.native.vocabulary import Vocabulary
 from spine_tui.llm.provider import Progress, require_room
 from spine_tui.llm.thinking import CLOSE, OPEN
@@ -36,6 +37,18 @@ class Chat:
             if starts_in_thought:
                 self._channel.send("thinking")
             self._write(sampler, limit)
+
+    def score(self, request: dict[str, Any], openings: list[str], choices: list[str]) -> None:
+        scoring = Scoring(self._engine, self._channel)
+        for opening in openings:
+            begin = request["begin"] + opening
+            # Each is tokenized whole, since a choice may merge with the end of its opening.
+            texts = [self._prompt(request | {"begin": begin + choice})[0] for choice in choices]
+            require_room(max(map(len, texts)), 0, self._engine.window)
+            context = self._prompt(request | {"begin": begin})[0]
+            if (scores := scoring.endings(context, texts)) is None:
+                return
+            self._channel.send("scores", scores=scores)
 
     def _prompt(self, request: dict[str, Any]) -> tuple[list[int], bool]:
         """The tokens, and whether the template has opened the reply's thinking itself."""

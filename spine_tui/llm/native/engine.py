@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import llama_cpp
+import numpy
+from numpy.typing import NDArray
 
 from spine_tui.llm.native.cores import usable_cores
 from spine_tui.llm.native.log import NativeLog
@@ -33,6 +35,9 @@ class Engine:
                 raise
             self._open(path, window, False, report)  # it may not fit the GPU's memory
         self._memory = llama_cpp.llama_get_memory(self.context)
+        vocabulary = llama_cpp.llama_model_get_vocab(self.model)
+        assert vocabulary
+        self._vocabulary = vocabulary
         self.tokens: list[int] = []
 
     def rewind(self, length: int) -> None:
@@ -57,18 +62,29 @@ class Engine:
         abort = llama_cpp.ggml_abort_callback(lambda _: cancelled())
         llama_cpp.llama_set_abort_callback(self.context, abort, ctypes.c_void_p())
         try:
-            for start in range(0, len(tokens), self._batch_size):
-                if cancelled() or not self.append(tokens[start : start + self._batch_size]):
+            for start in range(0, len(tokens), self.batch_size):
+                if cancelled() or not self.append(tokens[start : start + self.batch_size]):
                     return
                 yield
         finally:
             no_abort = llama_cpp.ggml_abort_callback()
             llama_cpp.llama_set_abort_callback(self.context, no_abort, ctypes.c_void_p())
 
-    def append(self, tokens: Sequence[int]) -> bool:
+    def log_probabilities(self, index: int = -1) -> NDArray[numpy.float32]:
+        """Of the token that follows the last batch's token at `index`."""
+        size = llama_cpp.llama_vocab_n_tokens(self._vocabulary)
+        logits = numpy.ctypeslib.as_array(
+            llama_cpp.llama_get_logits_ith(self.context, index), (size,)
+        )
+        shifted: NDArray[numpy.float32] = logits - logits.max()
+        return shifted - numpy.float32(numpy.log(numpy.exp(shifted).sum()))
+
+    def append(self, tokens: Sequence[int], *, all_logits: bool = False) -> bool:
         """Evaluate one batch, leaving its last token's logits in `context`. False if aborted."""
         array = (llama_cpp.llama_token * len(tokens))(*tokens)
         batch = llama_cpp.llama_batch_get_one(array, len(tokens))
+        if all_logits:
+            batch.logits = (ctypes.c_int8 * len(tokens))(*[1] * len(tokens))
         status = llama_cpp.llama_decode(self.context, batch)
         if status == 0:
             self.tokens.extend(tokens)
@@ -95,10 +111,10 @@ class Engine:
     ) -> None:
         model = self._load_weights(path, on_gpu, report)
         self.window: int = min(window, llama_cpp.llama_model_n_ctx_train(model) or window)
-        self._batch_size = _GPU_BATCH if on_gpu else _CPU_BATCH
+        self.batch_size = _GPU_BATCH if on_gpu else _CPU_BATCH
         settings = llama_cpp.llama_context_default_params()
         settings.n_ctx = self.window
-        settings.n_batch = settings.n_ubatch = self._batch_size
+        settings.n_batch = settings.n_ubatch = self.batch_size
         settings.n_threads = settings.n_threads_batch = usable_cores()
         settings.swa_full = True  # or a sliding-window cache could not be rewound
         context = llama_cpp.llama_init_from_model(model, settings)

@@ -1,0 +1,64 @@
+"""How likely the model finds each of a few endings of one prompt. Nothing is written."""
+
+from collections.abc import Sequence
+
+from spine_tui.llm.native.channel import Channel
+from spine_tui.llm.native.engine import Engine
+from spine_tui.llm.provider import Progress
+
+
+class Scoring:
+    """One call. It counts as a prompt whose cached part is what the first opening reused."""
+
+    def __init__(self, engine: Engine, channel: Channel) -> None:
+        self._engine = engine
+        self._channel = channel
+        self._cached: int | None = None
+        self._evaluated = 0
+
+    def endings(self, context: list[int], texts: list[list[int]]) -> list[float] | None:
+        """The log-probability of each text's tokens past `context`. None when cancelled."""
+        columns = enumerate(zip(context, *texts, strict=False))
+        differing = (index for index, column in columns if len(set(column)) > 1)
+        shared = context[: next(differing, len(context))]
+        if not self._reach(shared):
+            return None
+        first = self._engine.log_probabilities()
+        scores = []
+        for text in texts:
+            ending = text[len(shared) :]
+            rest = self._rest(shared, ending) if len(ending) > 1 else 0.0
+            if rest is None:
+                return None
+            scores.append(rest + float(first[ending[:1]].sum()))
+        return scores
+
+    def _rest(self, shared: Sequence[int], ending: list[int]) -> float | None:
+        engine, total = self._engine, 0.0
+        engine.reuse_prefix([*shared, ending[0]])
+        if len(engine.tokens) < len(shared) and not self._reach(shared):
+            return None
+        for start in range(0, len(ending) - 1, engine.batch_size):
+            following = ending[start + 1 : start + 1 + engine.batch_size]
+            if self._channel.cancelled():
+                return None
+            engine.append(ending[start : start + len(following)], all_logits=True)
+            total += sum(float(engine.log_probabilities(i)[t]) for i, t in enumerate(following))
+            self._count(len(following))
+        return total
+
+    def _reach(self, prompt: Sequence[int]) -> bool:
+        engine = self._engine
+        had = engine.reuse_prefix(prompt)
+        if self._cached is None:
+            self._cached = had
+        for _ in engine.read(prompt[had:], self._channel.cancelled):
+            self._count(len(engine.tokens) - had)
+            had = len(engine.tokens)
+            self._channel.progress(Progress("reading", had, len(prompt)))
+        return had == len(prompt)
+
+    def _count(self, evaluated: int) -> None:
+        self._evaluated += evaluated
+        cached = self._cached or 0
+        self._channel.send("read", prompt=cached + self._evaluated, cached=cached)
