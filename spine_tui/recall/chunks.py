@@ -44,7 +44,9 @@ def chunks_of(path: str, content: bytes) -> Iterator[Chunk]:
         end = symbol.end_line
         if number + 1 < len(symbols) and symbols[number + 1].start_line <= end:
             end = _end_of_heading(lines, symbol.start_line, symbols[number + 1].start_line - 1)
-        name = symbol.name, symbol.kind, symbol.signature_line, symbol.end_line
+        decorated = lines[symbol.start_line - 1].lstrip().startswith(("@", "#["))
+        line = symbol.signature_line if decorated else symbol.start_line
+        name = symbol.name, symbol.kind, line, symbol.end_line
         for first, _, text in _pieces(lines, max(start, min(done, end - 1)), end):
             yield Chunk(path, *name, text, first)
         done = max(done, end)
@@ -79,6 +81,8 @@ def _pieces(lines: list[str], start: int, end: int) -> Iterator[tuple[int, int, 
 
 
 def _cut(lines: list[str], start: int, end: int) -> int:
+    if end - start < 100 and sum(map(len, lines[start:end])) + end - start <= CHUNK_CHARACTERS:
+        return end  # as most definitions do, and much faster than the loop
     size = blank = 0
     for index in range(start, end):
         size += len(lines[index]) + 1

@@ -20,6 +20,7 @@ class Recall:
     def __init__(self, project: Project, options: Options) -> None:
         project.prepare()
         root, folder = project.root, index_folder(project)
+        self._project = project
         self._options = options
         self._indexer = Worker(
             "spine_tui.recall.indexer:Indexer", root, folder, options.index_tests, niceness=5
@@ -37,6 +38,7 @@ class Recall:
         self, on_progress: OnProgress | None = None, cancel: threading.Event | None = None
     ) -> Refreshed:
         """Make lexical search current. Raises `RecallError`, or its `CancelledError`."""
+        self._project.prepare()
         done: Refreshed = self._indexer.call("refresh", on_progress=on_progress, cancel=cancel)
         return done
 

@@ -13,7 +13,7 @@ from spine_tui.recall.descriptions import description_of
 from spine_tui.recall.embedders import Embedder
 from spine_tui.recall.indexer import FileRecord, digest_of, indexed_files
 from spine_tui.recall.options import ModelChoice
-from spine_tui.recall.ranking import prior_of_path
+from spine_tui.recall.ranking import is_aside
 from spine_tui.recall.results import Coverage
 from spine_tui.recall.schemas import code_store
 from spine_tui.recall.vectors import VectorFile, to_blobs
@@ -50,7 +50,9 @@ class Filler:
                 self._file.delete()
                 finished = self._tidy(files)
         pending = [(p, r) for p, r in files.items() if r.chunks and finished.get(p) != r.digest]
-        self._pending = sorted(pending, key=lambda item: prior_of_path(item[0]))  # source is last
+        self._pending = sorted(
+            pending, key=lambda item: not is_aside(item[0])
+        )  # taken from the end
         self._total = sum(record.chunks for record in files.values())
         return self._coverage()
 
@@ -62,16 +64,26 @@ class Filler:
             self.plan()
         if self._embedder is None:
             self.load(download=False)
-        deadline = time.monotonic() + _STEP_SECONDS
+        try:
+            self._embed_until(time.monotonic() + _STEP_SECONDS)
+        except sqlite3.OperationalError:
+            raise  # the disk, not the file
+        except sqlite3.DatabaseError:
+            self._file.delete()
+            self._version = None
+        return self._coverage() if self._version else self.plan()
+
+    def _embed_until(self, deadline: float) -> None:
         # Two processes take turns, and neither repeats what the other has stored.
         with self._lock, self._file.writing() as db:
-            while self._pending and time.monotonic() < deadline:
+            while self._pending:
                 path, record = self._pending[-1]
                 for _ in self._embed_file(db, path, record.digest):
                     if time.monotonic() > deadline:
-                        return self._coverage()
+                        return
                 self._pending.pop()
-        return self._coverage()
+                if time.monotonic() > deadline:
+                    return
 
     def _coverage(self) -> Coverage:
         return Coverage(self._total - sum(r.chunks for _, r in self._pending), self._total)

@@ -1,4 +1,4 @@
-"""Brings the lexical indexes up to date with the project's files."""
+"""Brings the lexical index up to date with the project's files."""
 
 import hashlib
 import os
@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from spine_tui.recall import selection
 from spine_tui.recall.chunks import chunks_of
+from spine_tui.recall.lexical import documents_of
 from spine_tui.recall.results import Progress, Refreshed
-from spine_tui.recall.schemas import code_store, document, ledger_store, pack
+from spine_tui.recall.schemas import code_store, ledger_store
 from spine_tui.recall.store import Store, clear_other_indexes
-from spine_tui.recall.terms import terms_of
 from spine_tui.workspace.listing import project_files
 
 _COMMIT_SECONDS = 10  # so a very large project is searchable early, and a stop loses little
@@ -50,6 +50,7 @@ class Indexer:
         with self._store.lock():
             if (known := indexed_files(self._store)) is not None:
                 with suppress(ValueError):  # tantivy's word for any index that it cannot use
+                    self._store.open()
                     return (yield from self._update(known))
             clear_other_indexes(self._folder)
             self._store.start_afresh()
@@ -132,20 +133,10 @@ class Indexer:
         return FileRecord(stamp, digest, 0 if reason else self._add(path, content), reason)
 
     def _add(self, path: str, content: bytes) -> int:
-        place = terms_of(path.rpartition(".")[0] or path)
-        writer = self._store.writer("chunks")
-        names, bodies = [], []
-        for chunk in chunks_of(path, content):
-            name, body = terms_of(chunk.symbol), terms_of(chunk.text)
-            entry = document(pack(chunk), path=path, name=name, place=place, body=body)
-            entry.add_unsigned("key", chunk.key)
-            writer.add_document(entry)
-            names.append(name)
-            bodies.append(body)
-        whole = document(path, path=path, name=" ".join(names), place=place, body=" ".join(bodies))
-        self._store.writer("files").add_document(whole)
-        return len(bodies)
+        documents = list(documents_of(path, chunks_of(path, content)))
+        for document in documents:
+            self._store.writer().add_document(document)
+        return len(documents)
 
     def _forget(self, path: str) -> None:
-        for name in ("chunks", "files"):
-            self._store.writer(name).delete_documents_by_term("path", path)
+        self._store.writer().delete_documents_by_term("path", path)

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import TypeVar
 
 from aiosqlite import Connection
-from tantivy import Index, IndexWriter, Occur, Query
+from tantivy import Document, Index, IndexWriter, Occur, Query
 
 from spine_tui.ledger.connection import connect, reading_mode
 from spine_tui.ledger.envelope import Edge, LedgerError, Node
 from spine_tui.ledger.migrations import format_version
 from spine_tui.recall.memory import Filters, Neighbour, Remembered, text_repr
-from spine_tui.recall.schemas import NODES, document, ledger_store
-from spine_tui.recall.store import WRITER_BYTES, Store, open_index
+from spine_tui.recall.schemas import NODES, ledger_store
+from spine_tui.recall.store import WRITER_BYTES, Store, ready
 from spine_tui.recall.terms import query_terms, terms_of
 
 _Row = TypeVar("_Row", Node, Edge)
@@ -32,7 +32,7 @@ class LedgerIndex:
     def __init__(self, ledger: Path, folder: Path | None) -> None:
         self._ledger = ledger
         self._store = ledger_store(folder) if folder else None
-        self._unsaved = open_index(NODES, None)
+        self._unsaved = ready(Index(NODES))
         self._unsaved_head = _START
 
     def search(self, query: str, filters: Filters, k: int) -> list[Remembered]:
@@ -51,7 +51,7 @@ class LedgerIndex:
 
     async def _follow_in_memory(self, db: Connection) -> Index:
         if not await _holds(db, self._unsaved_head):
-            self._unsaved, self._unsaved_head = open_index(NODES, None), _START
+            self._unsaved, self._unsaved_head = ready(Index(NODES)), _START
         if (head := await _head(db)) != self._unsaved_head:
             with self._unsaved.writer(WRITER_BYTES, num_threads=1) as writer:
                 await self._read(db, writer, self._unsaved_head[0], head[0])
@@ -70,9 +70,9 @@ class LedgerIndex:
     async def _extend(self, db: Connection, store: Store, after: int) -> Index:
         head = await _head(db)
         if head[0] > after:
-            await self._read(db, store.writer("nodes"), after, head[0])
+            await self._read(db, store.writer(), after, head[0])
             store.commit(head)
-        return store.open("nodes")
+        return store.open()
 
     async def _read(self, db: Connection, writer: IndexWriter, after: int, last: int) -> None:
         """Index the new nodes, and again the old ones that a new edge supersedes."""
@@ -89,19 +89,7 @@ class LedgerIndex:
                 node = self._parse(Node, body)
                 if position <= after:
                     writer.delete_documents_by_term("id", node.id)
-                entry = document(
-                    "",
-                    id=node.id,
-                    type=_label(node.type),
-                    status=_label(node.status),
-                    project=node.project_id,
-                    work=json.dumps(node.payload.get("work_id")),
-                    state="superseded" if superseded else "current",
-                    text=terms_of(text_repr(node)),
-                )
-                entry.add_unsigned("seq", position)
-                entry.add_unsigned("recency", _RECENCY_BASE + position)
-                writer.add_document(entry)
+                writer.add_document(_document(position, node, superseded))
 
     async def _remembered(self, db: Connection, position: int, score: float) -> Remembered:
         query = f"SELECT body, {_SUPERSEDED} FROM rows WHERE seq = ?"
@@ -137,6 +125,21 @@ async def _holds(db: Connection, head: _Head) -> bool:
     return head == _START or bool(await db.execute_fetchall(query, head))
 
 
+def _document(position: int, node: Node, superseded: bool) -> Document:
+    entry = Document(
+        id=node.id,
+        type=_label(node.type),
+        status=_label(node.status),
+        project=node.project_id,
+        work=json.dumps(node.payload.get("work_id")),
+        state="superseded" if superseded else "current",
+        terms=terms_of(text_repr(node)),
+    )
+    entry.add_unsigned("seq", position)
+    entry.add_unsigned("recency", _RECENCY_BASE + position)
+    return entry
+
+
 def _label(text: str) -> str:
     return text.strip().lower().replace("_", "").replace("-", "")
 
@@ -160,7 +163,7 @@ def _matches(index: Index, query: str, filters: Filters, k: int) -> list[tuple[f
     if not query.strip():
         newest = searcher.search(Query.boolean_query(clauses), k, False, order_by_field="seq").hits
         return [(0.0, position) for position, _ in newest]
-    words = [Query.term_query(NODES, "text", term, "freq") for term in query_terms(query)]
+    words = [Query.term_query(NODES, "terms", term, "freq") for term in query_terms(query)]
     clauses.append((Occur.Must, Query.boolean_query([(Occur.Should, word) for word in words])))
     hits = searcher.search(Query.boolean_query(clauses), k, False, weight_by_field="recency").hits
     positions = searcher.fast_field_values("seq", [address for _, address in hits])

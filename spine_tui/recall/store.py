@@ -1,4 +1,4 @@
-"""Tantivy indexes on disk, with a record that says what they hold and shows any damage.
+"""A tantivy index on disk, with a record that says what it holds and shows any damage.
 
 The record is written last and lists every index file's size and time. So a cut-off write, a
 missing file or a changed byte all look the same: there is no record, and the index is rebuilt.
@@ -6,7 +6,7 @@ missing file or a changed byte all look the same: there is no record, and the in
 
 import json
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -33,28 +33,28 @@ def clear_other_indexes(folder: Path) -> None:
             shutil.rmtree(other, ignore_errors=True)
 
 
-def open_index(schema: Schema, folder: Path | None) -> Index:
-    index = Index(schema, None if folder is None else str(folder))
+def ready(index: Index) -> Index:
     index.config_reader("manual")
     index.register_tokenizer(TERMS, TextAnalyzerBuilder(Tokenizer.whitespace()).build())
     return index
 
 
 class Store:
-    def __init__(self, folder: Path, schemas: Mapping[str, Schema]) -> None:
+    def __init__(self, folder: Path, schema: Schema) -> None:
         self._folder = folder
-        self._schemas = schemas
-        self._record = folder / "record.json"
-        self._writers: dict[str, IndexWriter] = {}
+        self._schema = schema
+        self._record = folder.with_suffix(".json")
+        self._writer: IndexWriter | None = None
 
     @contextmanager
     def lock(self) -> Iterator[None]:
+        """Held by whoever writes. Readers need none."""
         self._folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self._folder.with_suffix(".lock")):
             try:
                 yield
             finally:
-                self._writers.clear()
+                self._writer = None
 
     def version(self) -> tuple[int, int] | None:
         """Changes with every commit."""
@@ -71,29 +71,28 @@ class Store:
                 return record["contents"]
         return None
 
-    def open(self, name: str) -> Index:
-        return open_index(self._schemas[name], self._folder / name)
+    def open(self) -> Index:
+        return ready(Index.open(str(self._folder)))
 
     def start_afresh(self) -> None:
-        self._writers.clear()
+        self._writer = None
         self.distrust()
         shutil.rmtree(self._folder, ignore_errors=True)
-        for name in self._schemas:
-            (self._folder / name).mkdir(parents=True, exist_ok=True)
-            self.open(name)
+        self._folder.mkdir(exist_ok=True)
+        Index(self._schema, str(self._folder))
 
     def distrust(self) -> None:
         with suppress(OSError):
             self._record.unlink()
 
-    def writer(self, name: str) -> IndexWriter:
-        if name not in self._writers:
-            self._writers[name] = self.open(name).writer(WRITER_BYTES, num_threads=1)
-        return self._writers[name]
+    def writer(self) -> IndexWriter:
+        if self._writer is None:
+            self._writer = self.open().writer(WRITER_BYTES, num_threads=1)
+        return self._writer
 
     def commit(self, contents: Any) -> None:
-        while self._writers:
-            _, writer = self._writers.popitem()
+        writer, self._writer = self._writer, None
+        if writer is not None:
             writer.commit()
             writer.wait_merging_threads()
         record = {"seals": self._seals(), "contents": contents}
@@ -101,8 +100,5 @@ class Store:
 
     def _seals(self) -> dict[str, str]:
         # Tantivy's dot files (locks, bookkeeping) change between commits too.
-        facts = {path: path.stat() for path in self._folder.glob("*/[!.]*")}
-        return {
-            f"{path.parent.name}/{path.name}": f"{fact.st_size}:{fact.st_mtime_ns}"
-            for path, fact in facts.items()
-        }
+        facts = {path.name: path.stat() for path in self._folder.glob("[!.]*")}
+        return {name: f"{fact.st_size}:{fact.st_mtime_ns}" for name, fact in facts.items()}

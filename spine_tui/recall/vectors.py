@@ -2,8 +2,9 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from spine_tui.recall.embedders import Vectors
 from spine_tui.recall.options import ModelChoice
+from spine_tui.recall.ranking import is_aside
 
 # AUTOINCREMENT never reuses an id, so a reader needs only the rows after its last.
 _TABLES = """
@@ -22,6 +24,7 @@ CREATE INDEX IF NOT EXISTS vectors_by_path ON vectors (path);
 CREATE TABLE IF NOT EXISTS finished (path TEXT PRIMARY KEY, digest TEXT);
 """
 _BLOCK_ROWS = 4096
+_Row = tuple[int, int, str, bytes]
 
 
 class VectorFile:
@@ -55,18 +58,19 @@ class Matrix:
     """Follows the file as it fills. The vectors of chunks that are gone may linger."""
 
     def __init__(self, file: VectorFile) -> None:
-        self._path = file.path
+        self._file = file
         self._clear()
 
-    def __len__(self) -> int:
-        return len(self._rows)
+    @property
+    def is_empty(self) -> bool:
+        return not self._keys
 
     def catch_up(self) -> None:
-        if not self._path.exists():
+        if not self._file.path.exists():
             self._clear()
             return
-        with closing(sqlite3.connect(f"{self._path.as_uri()}?mode=rw", uri=True)) as db:
-            query = "SELECT id, key, vector FROM vectors WHERE id >= ? ORDER BY id"
+        with closing(sqlite3.connect(f"{self._file.path.as_uri()}?mode=rw", uri=True)) as db:
+            query = "SELECT id, key, path, vector FROM vectors WHERE id >= ? ORDER BY id"
             rows = db.execute(query, (self._last[0] if self._last else 0,))
             if self._last and rows.fetchone() != self._last:  # replaced, or another file by now
                 self._clear()
@@ -75,36 +79,43 @@ class Matrix:
                 self._append(block)
 
     def similarities(self, query: Vectors) -> "Similarities":
-        scores = np.concatenate([block @ query for block in self._blocks])
-        return Similarities(np.nan_to_num(scores), self._keys, self._rows)
+        scores = np.nan_to_num(np.concatenate([block @ query for block in self._blocks]))
+        return Similarities(scores, self._aside, self._keys, self._rows)
+
+    def discard(self) -> None:
+        self._file.delete()
+        self._clear()
 
     def _clear(self) -> None:
         self._blocks: list[Vectors] = []
+        self._aside = np.zeros(0, dtype=np.bool_)
         self._keys: list[int] = []
         self._rows: dict[int, int] = {}
-        self._last: tuple[int, int, bytes] | None = None
+        self._last: _Row | None = None
 
-    def _append(self, block: list[tuple[int, int, bytes]]) -> None:
-        flat = np.frombuffer(b"".join(vector for _, _, vector in block), dtype="<f2")
+    def _append(self, block: list[_Row]) -> None:
+        _, keys, paths, blobs = zip(*block, strict=True)
+        flat = np.frombuffer(b"".join(blobs), dtype="<f2")
         self._blocks.append(flat.reshape(len(block), -1).astype(np.float32))
-        for _, key, _ in block:
-            self._rows[key] = len(self._keys)
-            self._keys.append(key)
+        self._aside = np.append(self._aside, list(map(is_aside, paths)))
+        self._rows.update((key, row) for row, key in enumerate(keys, len(self._keys)))
+        self._keys += keys
         self._last = block[-1]
 
 
+@dataclass(frozen=True)
 class Similarities:
-    def __init__(
-        self, scores: NDArray[np.float32], keys: Sequence[int], rows: dict[int, int]
-    ) -> None:
-        self._scores = scores
-        self._keys = keys
-        self._rows = rows
+    scores: NDArray[np.float32]
+    aside: NDArray[np.bool_]
+    keys: list[int]
+    rows: dict[int, int]
 
-    def best(self, count: int) -> list[int]:
-        count = min(count, len(self._scores))
-        return [self._keys[row] for row in np.argpartition(-self._scores, count - 1)[:count]]
+    def best(self, count: int, *, aside: bool) -> list[int]:
+        rows = np.flatnonzero(self.aside == aside)
+        if len(rows) > count:
+            rows = rows[np.argpartition(-self.scores[rows], count)[:count]]
+        return [self.keys[row] for row in rows]
 
     def of(self, key: int) -> float | None:
-        row = self._rows.get(key)
-        return None if row is None else float(self._scores[row])
+        row = self.rows.get(key)
+        return None if row is None else float(self.scores[row])
