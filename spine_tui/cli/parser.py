@@ -6,6 +6,7 @@ import math
 from pathlib import Path
 from typing import Any
 
+from spine_tui.cli import ledger_options
 from spine_tui.policy.effects import Posture
 
 _TYPES = ("task", "critical_task", "reviewed_task", "critical_reviewed_task")
@@ -31,7 +32,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="spine-tui")
-    for add in (_add_work, _add_files, _add_recall, _add_setup, _add_policy):
+    for add in (_add_work, _add_files, _add_recall, _add_ledger, _add_setup, _add_policy):
         add(commands)
     first = arguments[0] if arguments else ""
     if first in ("-h", "--help") or first in commands.choices:
@@ -168,6 +169,11 @@ def _add_recall(commands: Any) -> None:
     recall.add_argument("-k", type=_count, metavar="N", help="how many hits (default: 10)")
     for parser in (index, recall):
         _json(parser)
+
+
+def _add_ledger(commands: Any) -> None:
+    ledger_options.add_commands(_group(commands, "ledger", "verify, read and query the record"))
+    _model(command(commands, "mcp", "mcp:serve", "serve diagnosis and search over MCP, on stdio"))
 
 
 def _add_setup(commands: Any) -> None:

@@ -211,6 +211,7 @@ def grid(
     suspects: Sequence[Suspect], misses: Mapping[Target, int], helped: Collection[Target] = ()
 ) -> GridUpdated:
     total = sum(belief(suspect, misses) for suspect in suspects)
+    columns = tuple(c for c in COLUMNS if c == "tried" or any(c in s.evidence for s in suspects))
     rows = []
     for suspect in suspects:
         cells = {
@@ -226,8 +227,8 @@ def grid(
             GridRow(
                 label=suspect.target.symbol or suspect.target.path,
                 belief=round(belief(suspect, misses) / total, 3),
-                cells=tuple(cells.get(column, Cell()) for column in COLUMNS),
+                cells=tuple(cells.get(column, Cell()) for column in columns),
                 target=suspect.target,
             )
         )
-    return GridUpdated(columns=COLUMNS, rows=tuple(sorted(rows, key=lambda row: -row.belief)))
+    return GridUpdated(columns=columns, rows=tuple(sorted(rows, key=lambda row: -row.belief)))

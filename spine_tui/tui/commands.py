@@ -1,0 +1,186 @@
+"""What a typed line means: a task, a `!` command, or a `/` command."""
+
+import difflib
+from collections.abc import Awaitable, Callable
+
+from spine_tui.errors import SpineError
+from spine_tui.events import recorded as ev
+from spine_tui.events.vocabulary import WorkType
+from spine_tui.policy.effects import Posture
+from spine_tui.service import casebooks, wiki
+from spine_tui.service.history import History
+from spine_tui.service.knowledge import Knowledge
+from spine_tui.service.session import Session
+from spine_tui.service.tasks import Tasks
+from spine_tui.tui.board import Board
+from spine_tui.tui.help import help_text
+from spine_tui.tui.history import Source, clock_time
+from spine_tui.tui.text import GOOD, MUTED, lines, one_line, plain
+
+_CYCLE = {Posture.INTERACTIVE: Posture.AUTONOMOUS, Posture.AUTONOMOUS: Posture.DRY_RUN}
+_LISTED = 30
+# These only look, or must work in the middle of a run.
+_ANY_TIME = ("/posture", "/list", "/why", "/facts", "/quit")
+
+
+def works_any_time(line: str) -> bool:
+    return line.partition(" ")[0].lower() in _ANY_TIME
+
+
+class Commands:
+    def __init__(self, session: Session, board: Board) -> None:
+        self._session = session
+        self._board = board
+        self._tasks = Tasks(session)
+        self._named: dict[str, Callable[[str], Awaitable[None]]] = {
+            "/undo": self._undo,
+            "/redo": self._redo,
+            "/resume": self._resume,
+            "/restart": self._restart,
+            "/list": self._list,
+            "/posture": self._posture,
+            "/save": self._save,
+            "/why": self._why,
+            "/facts": self._facts,
+            "/remember": self._remember,
+            "/correct": self._correct,
+            "/retire": self._retire,
+            "/promote": self._promote,
+            "/help": self._help,
+            "/quit": self._quit,
+        }
+
+    async def carry_out(self, line: str) -> None:
+        name, rest = _first_word(line)
+        if line.startswith("!"):
+            await self._tasks.start(line[1:], WorkType.COMMAND)
+        elif name.startswith("/") and name[1:].isalpha():  # a path starts with a slash too
+            await self._command(name.lower())(rest)
+        else:
+            await self._tasks.start(line)
+
+    async def greet(self) -> None:
+        """Recovers from a crash, and says if work is waiting."""
+        if not self._session.has_ledger:
+            return
+        await self._tasks.recover()
+        for work in await (await self.show_project()).works(last=1):
+            if work.status.waiting:
+                self._tell(f"Work {work.id} waits for you: {work.task[:60]}. /resume opens it.")
+
+    def _command(self, name: str) -> Callable[[str], Awaitable[None]]:
+        if name not in self._named:
+            nearest = difflib.get_close_matches(name, self._named, 1)
+            hint = f"Did you mean {nearest[0]}?" if nearest else "/help lists them."
+            raise SpineError(f"There is no command {name}. {hint}")
+        return self._named[name]
+
+    async def _history(self) -> History:
+        if not self._session.has_ledger:
+            raise SpineError("There is no work in this project yet. Type a task to start some.")
+        return History(await self._session.log(), self._session.project)
+
+    async def show_project(self) -> History:
+        history = History(await self._session.log(), self._session.project)
+        self._board.read_from(Source(history))
+        return history
+
+    def _tell(self, text: str) -> None:
+        self._board.conversation.add(plain(text, GOOD), "-apart")
+
+    async def _undo(self, rest: str) -> None:
+        work_id, force = _id_and_force(rest)
+        await self._history()
+        await self._tasks.undo(work_id, force=force)
+
+    async def _redo(self, rest: str) -> None:
+        work_id, force = _id_and_force(rest)
+        await self._history()
+        await self._tasks.redo(work_id, force=force)
+
+    async def _resume(self, rest: str) -> None:
+        await self._tasks.resume(await self._bring_up(rest))
+
+    async def _restart(self, rest: str) -> None:
+        await self._tasks.restart(await self._bring_up(rest))
+
+    async def _bring_up(self, work_id: str) -> str:
+        """Shows the work's story so far. By default it is the latest that is unfinished."""
+        history = await self._history()
+        works = [await history.work(work_id)] if work_id else await history.works(_LISTED)
+        wanted = [w for w in works if work_id or (w.work_type.phases and not w.status.final)]
+        if not wanted:
+            raise SpineError("No recent work is unfinished. /list shows it all.")
+        await self.show_project()
+        events = await history.log.events(work_id=wanted[-1].id)
+        self._board.replay(events[:-1] if isinstance(events[-1], ev.Report) else events)
+        return wanted[-1].id
+
+    async def _list(self, _: str) -> None:
+        rows = [
+            plain(f"{work.id} {clock_time(work.started_at)} ", MUTED)
+            + one_line(f"{work.status}: {work.task[:80]}")
+            for work in reversed(await (await self._history()).works(_LISTED))
+        ]
+        self._board.open_evidence("Work: /resume ID reopens one", lines(*rows))
+
+    async def _posture(self, rest: str) -> None:
+        session, name = self._session, rest.lower().replace("-", "_")
+        if name and name not in list(Posture):
+            raise SpineError(f"There is no posture {rest!r}. Choose from {', '.join(Posture)}.")
+        if name:
+            session.set_posture(Posture(name))
+        else:  # every posture can be reached from interactive
+            following = _CYCLE.get(session.access.posture, Posture.INTERACTIVE)
+            session.set_posture(Posture.INTERACTIVE)
+            session.set_posture(following)
+
+    async def _save(self, name: str) -> None:
+        history = await self._history()
+        tasks = [work for work in await history.works(_LISTED) if work.work_type.phases]
+        if not tasks:
+            raise SpineError("There is no task to save yet.")
+        work_id = self._board.timeline.work_id or tasks[-1].id
+        self._tell(f"Saved {await casebooks.save(history.log, work_id, name)}")
+
+    async def _why(self, reference: str) -> None:
+        source = self._board.source
+        history = source.history if source else await self._history()
+        self._board.open_evidence(f"Why {reference}", plain((await history.why(reference)).text))
+
+    async def _knowledge(self) -> Knowledge:
+        return Knowledge((await self.show_project()).log)
+
+    async def _facts(self, _: str) -> None:
+        facts = await (await self._knowledge()).facts() if self._session.has_ledger else []
+        rows = [plain(f"#{fact.seq} ", MUTED) + plain(fact.text) for fact in facts]
+        self._board.open_evidence("Facts", lines(*rows) or plain("None yet. /remember adds one."))
+
+    async def _remember(self, text: str) -> None:
+        self._tell(f"Remembered as #{(await (await self._knowledge()).remember(text)).seq}.")
+
+    async def _correct(self, rest: str) -> None:
+        fact = await (await self._knowledge()).correct(*_first_word(rest))
+        self._tell(f"Corrected; it is now #{fact.seq}.")
+
+    async def _retire(self, rest: str) -> None:
+        self._tell((await (await self._knowledge()).retire(*_first_word(rest))).headline)
+
+    async def _promote(self, rest: str) -> None:
+        self._tell((await wiki.promote(self._session, *_first_word(rest))).headline)
+
+    async def _help(self, _: str) -> None:
+        self._board.open_evidence("Help", help_text())
+
+    async def _quit(self, _: str) -> None:
+        self._board.app.exit()
+
+
+def _first_word(text: str) -> tuple[str, str]:
+    first, *rest = text.split(maxsplit=1) or [""]
+    return first, "".join(rest)
+
+
+def _id_and_force(rest: str) -> tuple[str | None, bool]:
+    words = rest.split()
+    return next((word for word in words if word != "--force"), None), "--force" in words

@@ -1,0 +1,84 @@
+"""Runs the service's calls for the screen, one at a time, and reports back by messages."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+
+from textual.dom import DOMNode
+from textual.message import Message
+
+from spine_tui.errors import SpineError
+from spine_tui.events.live import Event
+from spine_tui.service.session import Options, Session
+
+Job = Callable[[Session], Awaitable[object]]
+
+
+@dataclass
+class Happened(Message):
+    event: Event
+
+
+@dataclass
+class JobEnded(Message):
+    error: Exception | None
+    draft: str  # what the user typed to start it, to be given back if it failed
+
+
+class Driver:
+    def __init__(self, options: Options, screen: DOMNode) -> None:
+        self._options = options
+        self._screen = screen
+        self._job: asyncio.Task[None] | None = None
+        self.exits = AsyncExitStack()
+        self.session: Session | None = None
+        self._opening = asyncio.Lock()
+
+    @property
+    def busy(self) -> bool:
+        return self._job is not None and not self._job.done()
+
+    def start(self, job: Job, draft: str = "") -> None:
+        """A job that is started while another runs waits for it."""
+        self._job = asyncio.create_task(self._run(job, draft, self._job))
+
+    def start_aside(self, job: Job) -> None:
+        """For a quick call that must not wait for the work."""
+        self._screen.run_worker(self._run(job, "", None), group="aside")
+
+    def cancel(self) -> None:
+        if self._job:
+            self._job.cancel()
+
+    async def close(self) -> None:
+        """Waits for the job, since it takes back its unjudged edit on the way out."""
+        if self._job:
+            self._job.cancel()
+            await asyncio.wait([self._job])
+        await self.exits.aclose()
+
+    async def opened(self) -> Session:
+        """Tried again each time, so that a bad config can be mended with the app open."""
+        async with self._opening:
+            if self.session is None:
+                opening = Session.open(self._options, self._tell)
+                self.session = await self.exits.enter_async_context(opening)
+            return self.session
+
+    def _tell(self, event: Event) -> None:
+        self._screen.post_message(Happened(event))
+
+    async def _run(self, job: Job, draft: str, earlier: asyncio.Task[None] | None) -> None:
+        failure: Exception | None = None
+        try:
+            if earlier and not earlier.done():
+                await earlier
+            await job(await self.opened())
+        except (SpineError, OSError) as error:
+            failure = error
+        except Exception as error:
+            failure = SpineError(f"spine-tui hit a fault of its own: {error!r}. Try /resume.")
+            self._screen.log.error(error)
+        finally:
+            self._screen.post_message(JobEnded(failure, draft))

@@ -1,0 +1,96 @@
+"""The Grid pane: suspects or causes against the evidence for each."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.geometry import Region
+from textual.message import Message
+from textual.widgets import Static
+
+from spine_tui.events.recorded import GridRow, GridUpdated
+from spine_tui.tui.text import ACTIVE, BAD, GOOD, MUTED, lines, one_line, plain, row
+
+_MARKS = {"supports": ("+", GOOD), "contradicts": ("-", BAD), "neutral": ("·", MUTED)}
+_STATES = {"ruled_out": ("✗", MUTED), "confirmed": ("✓", GOOD)}
+_MAX_HEADING = 5
+_MIN_LABEL = 18
+_EMPTY = "Suspects and their evidence will appear here."
+
+
+class Grid(VerticalScroll):
+    BORDER_TITLE = "Grid"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up", "move(-1, 0)", show=False),
+        Binding("down", "move(1, 0)", show=False),
+        Binding("left", "move(0, -1)", show=False),
+        Binding("right", "move(0, 1)", show=False),
+        Binding("enter", "open", "Open", id="open"),
+    ]
+
+    @dataclass
+    class CellChosen(Message):
+        grid: GridUpdated
+        row: GridRow
+        column: int
+
+    def __init__(self) -> None:
+        self._table = Static()
+        super().__init__(self._table)
+        self._grid: GridUpdated | None = None
+        self._row = self._column = 0
+
+    def show(self, grid: GridUpdated | None) -> None:
+        self._grid = grid if grid and grid.rows else None
+        if not self.has_focus:
+            self._row, self._column = 0, len(grid.columns) - 1 if grid else 0
+        self.action_move(0, 0)
+
+    def action_move(self, down: int, right: int) -> None:
+        if grid := self._grid:
+            self._row = max(0, min(self._row + down, len(grid.rows) - 1))
+            self._column = max(0, min(self._column + right, len(grid.columns) - 1))
+            self.scroll_to_region(Region(0, self._row, 1, 2), animate=False)
+        self._redraw()
+
+    def action_open(self) -> None:
+        if grid := self._grid:
+            self.post_message(self.CellChosen(grid, grid.rows[self._row], self._column))
+
+    def on_resize(self) -> None:
+        self._redraw()
+
+    def watch_has_focus(self, has_focus: bool) -> None:
+        super().watch_has_focus(has_focus)
+        self._redraw()
+
+    def _redraw(self) -> None:
+        grid = self._grid
+        if grid is None:
+            self._table.update(plain(_EMPTY, MUTED))
+            return
+        width = max(_MIN_LABEL, self.content_size.width - self.styles.scrollbar_size_vertical)
+        headings = [
+            one_line(name) if len(name) <= _MAX_HEADING else plain(str(number))
+            for number, name in enumerate(grid.columns, 1)
+        ]
+        # The columns that fit, up to the cursor's or past it.
+        shown = list(range(len(headings)))
+        while sum(headings[i].cell_length + 1 for i in shown) > max(6, width - _MIN_LABEL):
+            shown.pop(0 if shown[0] < self._column else -1)
+        header = Content(" ").join(headings[i] for i in shown).stylize(MUTED)
+        table = [row(Content(), header, width)]
+        for index, suspect in enumerate(grid.rows):
+            glyph, style = _STATES.get(suspect.state, ("○", "") if index else ("●", ACTIVE))
+            cells = [plain(f"{suspect.belief:4.0%}", style)]
+            for column in (i for i in shown if i < len(suspect.cells)):
+                mark, colour = _MARKS[suspect.cells[column].mark]
+                chosen = self.has_focus and (index, column) == (self._row, self._column)
+                mark = mark.center(headings[column].cell_length)
+                cells.append(plain(mark, f"{colour} reverse" if chosen else colour))
+            table.append(
+                row(one_line(f"{glyph} {suspect.label}", style), Content(" ").join(cells), width)
+            )
+        self._table.update(lines(*table))

@@ -1,0 +1,86 @@
+"""The status line: the model, the posture, the sandbox, the context gauge and the current wait."""
+
+import time
+from pathlib import PurePath
+
+from textual.content import Content
+from textual.widget import Widget
+
+from spine_tui.events.live import Asking, Event, Streamed, Waiting
+from spine_tui.events.wording import waiting_for
+from spine_tui.policy.effects import Posture
+from spine_tui.tui.text import ACTIVE, ALERT, MUTED, one_line, plain, row
+
+_GAUGE_CELLS = 6
+_NEARLY_FULL = 0.75
+_MAX_MODEL_NAME = 20
+
+
+class StatusLine(Widget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._setup: list[Content] = []
+        self._asking: Asking | None = None
+        self._activity = ""
+        self._stage = ""
+        self._since = 0.0
+
+    def on_mount(self) -> None:
+        self.set_interval(0.25, lambda: self._activity and self.refresh())
+
+    def show_setup(self, model: str | None, posture: Posture, sandboxed: bool) -> None:
+        name = PurePath(model).stem if model and model.endswith(".gguf") else model
+        self._setup = [
+            one_line(name or "no model", "" if name else ALERT).truncate(
+                _MAX_MODEL_NAME, ellipsis=True
+            ),
+            plain(posture, MUTED if posture == Posture.INTERACTIVE else ALERT),
+            plain("sandbox on", MUTED) if sandboxed else plain("sandbox off", ALERT),
+        ]
+        self.refresh()
+
+    def show_text(self, text: str) -> None:
+        self._setup = [one_line(text)]
+        self.refresh()
+
+    def present(self, event: Event) -> None:
+        if isinstance(event, Asking):
+            self._asking = event
+        elif isinstance(event, Waiting):
+            short = event if event.stage != "running" else event.model_copy(update={"subject": ""})
+            self.busy(waiting_for(short).strip(), event.stage)
+        elif isinstance(event, Streamed):
+            self.busy("thinking" if event.thinking else "writing")
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._activity)
+
+    def busy(self, activity: str, stage: str = "") -> None:
+        """An empty activity means idle."""
+        if (stage or activity) != self._stage:
+            self._stage, self._since = stage or activity, time.monotonic()
+            self.refresh()
+        self._activity = activity
+
+    def render(self) -> Content:
+        left = Content(" · ").join(self._setup)
+        right = []
+        if self._activity:
+            seconds = int(time.monotonic() - self._since)
+            right.append(
+                one_line(f"● {self._activity}{f' {seconds} s' if seconds else ''}", ACTIVE)
+            )
+        # While something is going on, the gauge is what gives way on a narrow screen.
+        room = self.content_size.width - left.cell_length - sum(p.cell_length + 2 for p in right)
+        if self._asking and (gauge := _gauge(self._asking)).cell_length < room:
+            right.append(gauge)
+        return row(left, Content("  ").join(right), self.content_size.width)
+
+
+def _gauge(asking: Asking) -> Content:
+    share = min(1.0, asking.tokens / asking.window)
+    filled = max(1, round(share * _GAUGE_CELLS))
+    count = f"{'' if asking.exact else '~'}{asking.tokens}/{asking.window // 1024}k"
+    style = ALERT if share > _NEARLY_FULL or asking.dropped else MUTED
+    return plain(f"ctx {'█' * filled}{'░' * (_GAUGE_CELLS - filled)} {count}", style)
