@@ -188,7 +188,7 @@ class Diagnosis:
                         question="Run this command?",
                         details=(f"$ {command}", f"{ask}."),
                         answers=("approve", "reject"),
-                        permission=ask.permission.model_copy(update={"scopes": ("once",)}),
+                        permission=ask.permission,
                     )
                 )
                 return
