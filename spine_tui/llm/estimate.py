@@ -3,6 +3,7 @@
 import re
 
 from spine_tui.llm.provider import Request
+from spine_tui.llm.written_tools import written_out
 
 # Real tokenizers take longer bites than each of these.
 _BITE = re.compile(
@@ -13,13 +14,15 @@ _BITE = re.compile(
 _WORD = re.compile(r"[^\W_]+")
 _PER_MESSAGE = 8
 _TEMPLATE = 48  # many templates add a system message of their own
+_TOOL_TEMPLATE = 200  # and explain at length how to call a tool
 
 
 def most_tokens(request: Request) -> int:
     """An overestimate for code and prose. Random text, such as base64, can be denser."""
-    data = _text(request).encode(errors="replace")
+    data = _text(written_out(request)).encode(errors="replace")
     bites = sum(1 for _ in _BITE.finditer(data))
-    return bites + _PER_MESSAGE * len(request.messages) + _TEMPLATE
+    framing = _PER_MESSAGE * (len(request.messages) + len(request.tools)) + _TEMPLATE
+    return bites + framing + (_TOOL_TEMPLATE if request.tools else 0)
 
 
 def fewest_tokens(request: Request) -> int:

@@ -14,12 +14,14 @@ from spine_tui.llm.provider import Abilities, Delta, Progress, Reply, Request, U
 from spine_tui.llm.pulling import pull_hub_model
 from spine_tui.llm.replies import Ended, as_sent, collect_reply
 from spine_tui.llm.thinking import OPEN
+from spine_tui.llm.written_tools import written_out
 
 
 class LocalProvider:
     abilities = Abilities(
         schema=True, begun_replies=True, logits=True, native_tools=False, exact_token_counts=True
     )
+    concurrency = 1
 
     def __init__(self, model: Path | HubModel, window: int) -> None:
         self.name = str(model) if isinstance(model, Path) else model.name
@@ -113,8 +115,9 @@ async def _stream(child: Child, request: Request) -> AsyncGenerator[Update | End
 
 
 def _encode(request: Request) -> dict[str, Any]:
+    request = written_out(request)
     return {
         **vars(request),
-        "messages": [vars(message) for message in request.messages],
+        "messages": [{"role": m.role, "content": m.content} for m in request.messages],
         "schema": None if request.schema is None else dict(request.schema),
     }

@@ -35,6 +35,7 @@ class OllamaProvider:
     def __init__(self, server: OllamaServer, window: int) -> None:
         self.name = f"ollama:{server.model}"
         self.window = window
+        self.concurrency = 1
         self.abilities = Abilities(
             schema=True,
             begun_replies=True,
@@ -115,7 +116,7 @@ class OllamaProvider:
 
     def _chat(self, request: Request) -> dict[str, Any]:
         begun = [Message("assistant", request.begin)] if request.begin else []
-        messages = [vars(message) for message in (*request.messages, *begun)]
+        messages = [{"role": m.role, "content": m.content} for m in (*request.messages, *begun)]
         return self._settings(request) | {"messages": messages}
 
     def _settings(self, request: Request) -> dict[str, Any]:

@@ -35,9 +35,25 @@ class Abilities:
 
 
 @dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]  # a JSON schema
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # JSON as the model wrote it, so it may be broken
+
+
+@dataclass(frozen=True)
 class Message:
-    role: Literal["system", "user", "assistant"]
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
+    calls: tuple[ToolCall, ...] = ()  # an assistant's; each needs a "tool" message after it
+    call_id: str = ""  # the call that a "tool" message answers
 
 
 @dataclass(frozen=True)
@@ -50,6 +66,9 @@ class Request:
     stop: tuple[str, ...] = ()
     schema: Mapping[str, Any] | None = None  # not together with `begin`
     thinking_budget: int = 0  # tokens on top of `max_tokens`; unused with `begin` or `schema`
+    # Without `native_tools`, which a server's refusal can turn off during this very request, they
+    # are described in the system message and calls come back as `<tool_call>` text.
+    tools: tuple[Tool, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -85,6 +104,8 @@ class Reply:
     thinking: str
     finish: Literal["stop", "length", "repetition"]
     usage: Usage
+    calls: tuple[ToolCall, ...] = ()  # native ones only, and none from a reply that was cut off
+    cost: float = 0.0  # dollars
 
 
 # A Usage update is the request's running total, so that a cancelled request is counted too.
@@ -104,11 +125,15 @@ class Provider(Protocol):
     def window(self) -> int:
         """Tokens of prompt and reply together. Final once loaded."""
 
+    @property
+    def concurrency(self) -> int:
+        """How many requests it can serve at once. Final once loaded."""
+
     async def load(self, on_progress: Callable[[Progress], None]) -> None:
         """Get ready, downloading the model if need be. Cheap when already loaded."""
 
     async def count_tokens(self, request: Request) -> int:
-        """The prompt's size: exact, or else an overestimate."""
+        """The prompt's size, with its tools and calls: exact, or else an overestimate."""
 
     async def generate(self, request: Request, on_update: Callable[[Update], None]) -> Reply: ...
 

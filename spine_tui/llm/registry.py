@@ -6,13 +6,20 @@ from pathlib import Path
 
 from spine_tui.llm.catalog import catalog, hub_model
 from spine_tui.llm.provider import DEFAULT_WINDOW, ModelError, Progress, Provider
+from spine_tui.llm.tuning import Tuning
 
 _OLLAMA = "ollama:"
 _NOT_YET = ("openai:", "anthropic:")
+_PREFIXES = ("ollama:", "openai:", "openrouter:", "anthropic:", "hf:")
 
 
 def open_provider(
-    spec: str, *, base_url: str | None = None, api_key: str | None = None, window: int | None = None
+    spec: str,
+    *,
+    base_url: str | None = None,
+    api_key: str | None = None,
+    window: int | None = None,
+    tuning: Tuning | None = None,
 ) -> Provider:
     """Nothing is downloaded, started or contacted until `load`."""
     spec = spec.strip()
@@ -52,6 +59,14 @@ async def pull_model(spec: str, on_progress: Callable[[Progress], None]) -> Path
 def installed_default() -> str | None:
     """The best catalog model that is already on disk."""
     return next((model.name for model in catalog() if model.path.is_file()), None)
+
+
+def spec_on_backend(model: str, backend: str) -> str:
+    """A name that does not say where it runs is the backend's; else the catalog's, or Ollama's."""
+    listed = not backend and model.lower() in (entry.name for entry in catalog())
+    if model.startswith(_PREFIXES) or listed or (_is_path(model) and backend != "openai"):
+        return model
+    return f"{backend or 'ollama'}:{model}"
 
 
 def _refuse_unsupported(spec: str) -> None:

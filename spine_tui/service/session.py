@@ -1,7 +1,6 @@
 """What every front end opens: one project, its settings, its ledger and one loaded model."""
 
 import asyncio
-import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -12,11 +11,12 @@ from spine_tui.journal.log import Log
 from spine_tui.ledger.store import Ledger
 from spine_tui.llm.catalog import REFERENCE_MODEL
 from spine_tui.llm.provider import ModelError, Provider
-from spine_tui.llm.registry import installed_default, open_provider
+from spine_tui.llm.registry import installed_default
 from spine_tui.policy.effects import Posture, transition
 from spine_tui.service.search import Search
 from spine_tui.settings.approvals import Approvals
-from spine_tui.settings.resolve import expand_variables, load_settings
+from spine_tui.settings.resolve import load_settings
+from spine_tui.settings.routing import Connection, entry_for
 from spine_tui.settings.schema import LlmEntry
 from spine_tui.tools.access import Access
 from spine_tui.workspace.project import Project
@@ -54,7 +54,7 @@ class Session:
         exits.push_async_callback(self.search.aclose)
         self._log: Log | None = None
         self._opening = asyncio.Lock()
-        self._providers: dict[str, Provider] = {}
+        self._providers: dict[Connection, Provider] = {}
 
     @classmethod
     @asynccontextmanager
@@ -79,9 +79,7 @@ class Session:
 
     @property
     def known_secrets(self) -> list[str]:
-        typed = (entry.api_key for entry in self.settings.entries)
-        from_environment = map(os.environ.get, self.settings.key_variables)
-        return [key for key in (*from_environment, *typed) if key and "${" not in key]
+        return self.settings.secrets
 
     async def log(self) -> Log:
         """The project's ledger, created on first use."""
@@ -97,25 +95,19 @@ class Session:
         configured = self.settings.model
         return self.options.model or (configured.model if configured else installed_default())
 
-    def provider(self, spec: str | None = None) -> Provider:
+    def provider(self, spec: str | LlmEntry | None = None) -> Provider:
         """It stays loaded for the rest of the session."""
-        spec = spec or self.model
+        spec = spec or self.options.model or self.settings.model or installed_default()
         if not spec:
             raise ModelError(
                 f"No model is chosen or installed. Run `spine-tui models pull {REFERENCE_MODEL}`, "
                 "or name one with --model (a .gguf file, ollama:NAME, or see `models list`)."
             )
-        if spec not in self._providers:
-            entries = (e for e in self.settings.entries if e.enabled and spec in (e.model, e.name))
-            entry = next(entries, LlmEntry(model=spec))
-            self._providers[spec] = open_provider(
-                entry.model,
-                base_url=expand_variables(entry.base_url),
-                api_key=expand_variables(entry.api_key),
-                window=self.settings.window,
-            )
-            self.exits.push_async_callback(self._providers[spec].close)
-        return self._providers[spec]
+        connection = Connection.to(entry_for(self.settings, spec), self.settings)
+        if connection not in self._providers:
+            self._providers[connection] = connection.open()
+            self.exits.push_async_callback(self._providers[connection].close)
+        return self._providers[connection]
 
     def set_posture(self, posture: Posture) -> None:
         """Takes effect at the next call, also in the middle of a run."""

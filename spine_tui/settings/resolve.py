@@ -2,19 +2,25 @@
 
 import os
 import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeVar, get_args
 
 from spine_tui.events.vocabulary import WorkType
+from spine_tui.llm.registry import spec_on_backend
 from spine_tui.policy.effects import Posture
 from spine_tui.policy.permissions import Rules
 from spine_tui.recall.options import ModelChoice, Options
 from spine_tui.settings.approvals import Approvals, user_folder
 from spine_tui.settings.schema import (
+    MAX_CRITIC_RETRIES,
     Config,
+    EscalationRoute,
     LlmEntry,
+    McpServer,
     Permissions,
     RecallEntry,
+    Route,
     SettingsError,
     TaskType,
     read_config,
@@ -23,7 +29,13 @@ from spine_tui.workspace.files import fingerprint, read_file
 from spine_tui.workspace.project import Project
 
 DEFAULT_BUDGET_SECONDS = 300.0
+_DEFAULT_CRITIC_RETRIES = 3
+_BACKENDS = ("ollama", "openai", "anthropic")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_SECRET_NAME = re.compile(r"(?i)(key|token|secret|password|authorization|cookie)$")
+_IMPLIED_KEYS = ("OPENAI_API_KEY", "OPENROUTER_API_KEY", "ANTHROPIC_API_KEY")
+# What people type for a server that wants no key. Masking these would garble ordinary text.
+_NO_KEY = {"vllm", "ollama", "lm-studio", "empty", "none", "dummy", "local", "not-needed"}
 _STRICTNESS = (Posture.AUTONOMOUS, Posture.INTERACTIVE, Posture.DRY_RUN, Posture.LOCKED)
 T = TypeVar("T")
 
@@ -32,6 +44,10 @@ T = TypeVar("T")
 class Settings:
     model: LlmEntry | None
     entries: tuple[LlmEntry, ...]
+    phases: Mapping[str, Route]
+    escalation: EscalationRoute | None
+    max_critic_retries: int
+    mcp_servers: Mapping[str, McpServer]  # the enabled ones
     window: int | None
     check: str | None
     posture: Posture
@@ -40,29 +56,38 @@ class Settings:
     sandbox: bool
     rules: Rules
     recall: Options  # its addresses and keys may still hold ${VARIABLES}
-    api_keys: tuple[str, ...]  # of every provider, as typed
+    api_keys: tuple[str, ...]  # of every provider and MCP server, as typed
     withheld: tuple[str, ...]  # the project's keys that wait for `spine-tui trust`
 
     @property
     def key_variables(self) -> frozenset[str]:
         return frozenset(name for key in self.api_keys for name in _VARIABLE.findall(key))
 
+    @property
+    def secrets(self) -> list[str]:
+        keys = (*map(os.environ.get, (*self.key_variables, *_IMPLIED_KEYS)), *self.api_keys)
+        return [
+            key.strip() for key in keys if key and "${" not in key and key.lower() not in _NO_KEY
+        ]
+
 
 def load_settings(project: Project) -> Settings:
     user = read_config(user_folder() / "config.yaml")
-    local, withheld = read_config(project.config_path), ()
+    local = read_config(project.config_path)
+    withheld: tuple[str, ...] = ()
     trusted = Approvals(project.root).current().trusted_config
     if trusted is None or trusted != fingerprint(read_file(project.config_path)):
         local, withheld = _without_powers(local, user)
-    from_environment = os.environ.get("SPINE_MODEL", "").strip()
+    retries = _first(_retries_from_environment(), local.max_critic_retries, user.max_critic_retries)
+    servers = user.mcp_servers | local.mcp_servers
     work_type = _work_type_from_environment() or local.work_type or user.work_type
     return Settings(
-        model=_first(
-            _model(local),
-            _model(user),
-            LlmEntry(model=from_environment) if from_environment else None,
-        ),
+        model=_model(local) or _model(user) or _model_from_environment(),
         entries=local.providers.llm + user.providers.llm,
+        phases=user.providers.phases | local.providers.phases,
+        escalation=local.providers.escalation or user.providers.escalation,
+        max_critic_retries=_DEFAULT_CRITIC_RETRIES if retries is None else retries,
+        mcp_servers={name: server for name, server in servers.items() if server.enabled},
         window=local.window or user.window,
         check=local.check or user.check,
         posture=local.posture or user.posture or Posture.INTERACTIVE,
@@ -74,12 +99,7 @@ def load_settings(project: Project) -> Settings:
             deny=user.permissions.deny + local.permissions.deny,
         ),
         recall=_recall(local, user),
-        api_keys=tuple(
-            entry.api_key
-            for providers in (local.providers, user.providers)
-            for entry in (*providers.llm, *providers.embedding, *providers.reranker)
-            if entry.api_key
-        ),
+        api_keys=(*_keys(local), *_keys(user)),
         withheld=withheld,
     )
 
@@ -101,6 +121,35 @@ def _model(config: Config) -> LlmEntry | None:
     if config.model:
         return LlmEntry(model=config.model)
     return next((entry for entry in config.providers.llm if entry.enabled), None)
+
+
+def _model_from_environment() -> LlmEntry | None:
+    model = os.environ.get("SPINE_MODEL", "").strip()
+    backend = os.environ.get("SPINE_BACKEND", "").strip().lower()
+    if backend and backend not in _BACKENDS:
+        raise SettingsError(f"SPINE_BACKEND is {backend!r}; use {', '.join(_BACKENDS)}.")
+    return LlmEntry(model=spec_on_backend(model, backend)) if model or backend else None
+
+
+def _retries_from_environment() -> int | None:
+    text = os.environ.get("SPINE_MAX_CRITIC_RETRIES", "").strip()
+    if text and not (re.fullmatch(r"\d{1,3}", text) and int(text) <= MAX_CRITIC_RETRIES):
+        raise SettingsError(
+            f"SPINE_MAX_CRITIC_RETRIES is {text!r}; use a number from 0 to {MAX_CRITIC_RETRIES}."
+        )
+    return int(text) if text else None
+
+
+def _keys(config: Config) -> Iterator[str]:
+    providers = config.providers
+    routes = (*providers.phases.values(), providers.escalation)
+    for entry in (*providers.llm, *providers.embedding, *providers.reranker, *routes):
+        if entry and entry.api_key:
+            yield entry.api_key
+    for server in config.mcp_servers.values():
+        for name, value in (server.env | server.headers).items():
+            if _SECRET_NAME.search(name):
+                yield from value.split()[-1:]  # without "Bearer"
 
 
 def _recall(local: Config, user: Config) -> Options:
@@ -146,7 +195,13 @@ def _without_powers(local: Config, user: Config) -> tuple[Config, tuple[str, ...
     """Drop whatever could run a command, reach a host or ask the user less often."""
 
     def leaves_machine(spec: str) -> bool:
+        if any(spec == entry.name for entry in user.providers.llm):
+            return True  # the user's own entry may be a hosted one
         return ":" in spec and not spec.lower().startswith("ollama:")
+
+    def only_names_a_local_model(entry: LlmEntry) -> bool:
+        keys = entry.model_dump(exclude_none=True).keys()
+        return keys <= {"name", "model", "enabled"} and not leaves_machine(entry.model)
 
     harmless: dict[str, object] = {}
     if local.check:
@@ -154,12 +209,14 @@ def _without_powers(local: Config, user: Config) -> tuple[Config, tuple[str, ...
     if local.model and leaves_machine(local.model):
         harmless["model"] = None
     # Even a bare name would have us download, or send the project's text, as the project likes.
-    dropped: dict[str, tuple[()]] = {"embedding": (), "reranker": ()}
-    if any(e.base_url or e.api_key or leaves_machine(e.model) for e in local.providers.llm):
+    dropped: dict[str, object] = {"embedding": (), "reranker": (), "phases": {}, "escalation": None}
+    if not all(map(only_names_a_local_model, local.providers.llm)):
         dropped["llm"] = ()
     if (providers := local.providers.model_copy(update=dropped)) != local.providers:
         harmless["providers"] = providers
     harmless |= {key: None for key in ("reranker_provider", "vectors") if getattr(local, key)}
+    unset = {"mcp_servers": {}, "max_critic_retries": None}
+    harmless |= {key: value for key, value in unset.items() if getattr(local, key) != value}
     if local.permissions.allow:
         harmless["permissions"] = Permissions(deny=local.permissions.deny)
     if local.sandbox is False:

@@ -1,26 +1,65 @@
 """The keys of a `config.yaml`, and reading one as people type it."""
 
 import difflib
+import json
+import os
+import re
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from spine_tui.errors import SpineError
 from spine_tui.policy.effects import Posture
+from spine_tui.policy.errors import ManifestError
+from spine_tui.policy.manifest import Manifest, parse_manifest
 from spine_tui.workspace.files import read_file
 
 MAX_CONFIG_BYTES = 256 * 1024
+MAX_CRITIC_RETRIES = 20
 
 
 class SettingsError(SpineError):
     pass
 
 
+def key_word(text: str) -> str:
+    return text.strip().lower().replace("-", "_")
+
+
 def _word(value: object) -> object:
-    return value.strip().lower().replace("-", "_") if isinstance(value, str) else value
+    return key_word(value) if isinstance(value, str) else value
+
+
+def _variable_if_named(key: str) -> str:
+    """SPINE lets `api_key` be the bare name of a variable."""
+    return f"${{{key}}}" if re.fullmatch(r"[A-Z][A-Z0-9_]*", key) and key in os.environ else key
+
+
+def _named_routes(routes: object) -> object:
+    if not isinstance(routes, dict):
+        return routes
+    return {_word(key): route for key, route in routes.items() if route is not None}
+
+
+def _provider_if_bare(route: object) -> object:
+    return {"provider": route} if isinstance(route, str) else route
+
+
+def _as_typed(value: object) -> object:
+    """YAML reads `8080` and `true` as other types, where a program wants their text."""
+    return json.dumps(value) if isinstance(value, int | float) else value
 
 
 def _one_or_many(value: object) -> object:
@@ -29,6 +68,12 @@ def _one_or_many(value: object) -> object:
 
 TaskType = Literal["task", "critical_task", "reviewed_task", "critical_reviewed_task"]
 _Patterns = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
+_Text = Annotated[str, BeforeValidator(_as_typed)]
+_Key = Annotated[_Text, AfterValidator(_variable_if_named)]
+_Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_Window = Annotated[int, Field(ge=512, le=2**21)]
+_Slots = Annotated[int, Field(ge=1, le=1024)]
+_ZERO_IS_UNSET = BeforeValidator(lambda value: value or None)  # as it is in SPINE
 
 
 class _Section(BaseModel):
@@ -54,17 +99,57 @@ class Permissions(_Section):
     deny: _Patterns = ()
 
 
-class LlmEntry(_Section):
+class _Server(_Section):
     model_config = ConfigDict(extra="ignore")  # SPINE's entries carry keys of their own
 
-    name: str = ""
-    model: str
     base_url: str | None = None
-    api_key: str | None = None
+    api_key: _Key | None = None
+
+
+class _Entry(_Server):
+    name: _Text = ""
+    model: str
     enabled: bool = True
 
 
-class RecallEntry(LlmEntry):
+class _Tuned(_Server):
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    context_window: Annotated[_Window | None, _ZERO_IS_UNSET] = Field(
+        default=None, validation_alias=AliasChoices("context_window", "window")
+    )
+    concurrency: Annotated[_Slots | None, _ZERO_IS_UNSET] = Field(
+        default=None, validation_alias=AliasChoices("concurrency", "max_concurrent_calls")
+    )
+    guided_decoding: bool | None = None
+    native_tools: bool | None = None
+    max_retries: int | None = Field(default=None, ge=0, le=100)
+    input_price: _Price | None = None
+    cached_price: _Price | None = None
+    output_price: _Price | None = None
+
+
+class LlmEntry(_Entry, _Tuned):
+    pass
+
+
+class Route(_Tuned):
+    """A provider by name, a model, or neither; its other keys override that entry's."""
+
+    provider: _Text | None = None
+    model: str | None = None
+
+
+class EscalationRoute(Route):
+    token_cap: int = Field(default=100_000, ge=1)
+
+    @model_validator(mode="after")
+    def _names_a_model(self) -> "EscalationRoute":
+        if not (self.provider or self.model):
+            raise ValueError("name a `provider` or a `model`")
+        return self
+
+
+class RecallEntry(_Entry):
     """An embedder or a reranker."""
 
     model_config = ConfigDict(str_strip_whitespace=False)  # a prefix ends with its space
@@ -80,11 +165,49 @@ class Providers(_Section):
     llm: tuple[LlmEntry, ...] = ()
     embedding: tuple[RecallEntry, ...] = ()
     reranker: tuple[RecallEntry, ...] = ()
+    phases: Annotated[
+        dict[str, Annotated[Route, BeforeValidator(_provider_if_bare)]],
+        BeforeValidator(_named_routes),
+    ] = {}
+    escalation: Annotated[EscalationRoute | None, BeforeValidator(_provider_if_bare)] = None
+
+
+class McpServer(_Section):
+    transport: Annotated[
+        Literal["stdio", "http", "streamable_http"] | None, BeforeValidator(_word)
+    ] = None
+    command: str | None = None
+    args: Annotated[tuple[_Text, ...], BeforeValidator(_one_or_many)] = ()
+    env: dict[str, _Text] = {}
+    url: str | None = None
+    headers: dict[str, _Text] = {}
+    timeout: float = Field(default=60, gt=0, le=3600)
+    enabled: bool = True
+    tools: dict[str, dict[str, Any]] = {}  # a spine-lite manifest's; `name` may be left out
+
+    def manifest(self, prefix: str = "") -> Manifest:
+        tools = {
+            prefix + key: tool | {"name": f"{prefix}{tool.get('name', key)}"}
+            for key, tool in self.tools.items()
+        }
+        return parse_manifest(json.dumps({"tools": tools}, default=str))
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> "McpServer":
+        if bool(self.command) == bool(self.url):
+            raise ValueError("give either `command` (stdio) or `url` (HTTP)")
+        if self.transport and (self.transport == "stdio") != bool(self.command):
+            raise ValueError("`transport: stdio` goes with `command`, and `http` with `url`")
+        try:
+            self.manifest()
+        except ManifestError as error:
+            raise ValueError(str(error)) from None
+        return self
 
 
 class Config(_Section):
     model: str | None = None
-    window: int | None = Field(default=None, ge=512, le=2**21)
+    window: _Window | None = None
     check: str | None = None
     posture: Annotated[Posture | None, BeforeValidator(_word)] = None
     work_type: Annotated[TaskType | None, BeforeValidator(_word)] = None
@@ -98,6 +221,8 @@ class Config(_Section):
     rrf_vector_weight: float | None = Field(default=None, ge=0, le=100)
     reranker_provider: str | None = None
     rerank_pool: int | None = Field(default=None, ge=1, le=200)
+    max_critic_retries: int | None = Field(default=None, ge=0, le=MAX_CRITIC_RETRIES)
+    mcp_servers: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*$")], McpServer] = {}
     spine: Any = None  # SPINE's own block: accepted, not used
 
 
