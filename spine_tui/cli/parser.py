@@ -6,7 +6,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from spine_tui.cli import ledger_options
+from spine_tui.cli import diagnose_options, ledger_options
 from spine_tui.policy.effects import Posture
 
 _TYPES = ("task", "critical_task", "reviewed_task", "critical_reviewed_task")
@@ -140,6 +140,11 @@ def _add_work(commands: Any) -> None:
     status.add_argument("id", nargs="?", metavar="ID", help="default: the latest")
     _json(status)
     _json(command(commands, "list", "status:list_work", "list the project's work"))
+
+    diagnose = command(commands, "diagnose", "diagnose:diagnose", "find a problem's cause")
+    diagnose_options.add_arguments(diagnose)
+    for add in (_model, _posture, _json):
+        add(diagnose)
 
     execute = command(commands, "exec", "work:execute", "run a shell command through the door")
     execute.add_argument("command", nargs="+", metavar="COMMAND")

@@ -10,6 +10,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from spine_tui.events import recorded as ev
+from spine_tui.events.cases import CaseOpened
 from spine_tui.events.live import Event
 from spine_tui.tui import evidence
 from spine_tui.tui.conversation import Conversation
@@ -65,7 +66,9 @@ class Board(Container):
         self.timeline.present(event)
         if isinstance(event, ev.GridUpdated):
             self.grid.show(event)
-        elif isinstance(event, ev.WorkStarted) and event.work_type.phases:
+        elif isinstance(event, CaseOpened) or (
+            isinstance(event, ev.WorkStarted) and event.work_type.phases
+        ):
             self.grid.show(None)
         self.ledger.reload()
         if isinstance(event, ev.ReceiptWritten | ev.EffectFinished):

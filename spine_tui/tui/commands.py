@@ -5,13 +5,16 @@ from collections.abc import Awaitable, Callable
 
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
+from spine_tui.events.cases import CaseOpened
 from spine_tui.events.vocabulary import WorkType
 from spine_tui.policy.effects import Posture
-from spine_tui.service import casebooks, wiki
+from spine_tui.service import case_lines, casebooks, wiki
+from spine_tui.service.casebooks import Casebook
+from spine_tui.service.cases import Cases
 from spine_tui.service.history import History
 from spine_tui.service.knowledge import Knowledge
 from spine_tui.service.session import Session
-from spine_tui.service.tasks import Tasks
+from spine_tui.service.tasks import Decision, Tasks
 from spine_tui.tui.board import Board
 from spine_tui.tui.help import help_text
 from spine_tui.tui.history import Source, clock_time
@@ -32,7 +35,11 @@ class Commands:
         self._session = session
         self._board = board
         self._tasks = Tasks(session)
+        self._cases = Cases(session)
+        self._case_id: str | None = None
+        self.answering = False  # plain lines go to the case
         self._named: dict[str, Callable[[str], Awaitable[None]]] = {
+            "/spine": lambda rest: self._to_case(f"/spine {rest}"),
             "/undo": self._undo,
             "/redo": self._redo,
             "/resume": self._resume,
@@ -56,8 +63,42 @@ class Commands:
             await self._tasks.start(line[1:], WorkType.COMMAND)
         elif name.startswith("/") and name[1:].isalpha():  # a path starts with a slash too
             await self._command(name.lower())(rest)
+        elif self.answering:
+            await self._to_case(line)
         else:
             await self._tasks.start(line)
+
+    async def answer_gate(self, work_id: str, decision: Decision) -> None:
+        if work_id == self._case_id:
+            await self._to_case("yes" if decision.answer == "approve" else "no")
+        else:
+            await self._tasks.resume(work_id, decision)
+
+    async def take_up(self, casebook: Casebook) -> None:
+        """Continue what a casebook holds, as fresh work."""
+        if isinstance((await casebook.events())[0], CaseOpened):
+            await self._to_case(f'/spine load "{casebook.path.absolute()}"')
+        else:
+            journal = await casebooks.load(casebook.path, await self._session.log())
+            await self._bring_up(journal.work.id)
+            self._tell("Imported as new work. /resume starts it in this project.")
+
+    async def note_case(self, case_id: str) -> None:
+        """A case is known by its first event, so that one that was cancelled can go on."""
+        self._case_id = case_id
+        self._board.read_from(Source(History(await self._cases.log())))
+
+    async def _to_case(self, line: str) -> None:
+        done = await case_lines.carry_out(self._cases, line, self._case_id)
+        if view := done.view:
+            await self.note_case(view.case_id)
+            if done.loaded:
+                self._board.replay(await self._cases.events(view.case_id))
+            self.answering = view.waiting or view.status == "paused"
+        if "\n" in done.message:
+            self._board.open_evidence("/spine", plain(done.message))
+        elif done.message:
+            self._tell(done.message)
 
     async def greet(self) -> None:
         """Recovers from a crash, and says if work is waiting."""
@@ -112,6 +153,7 @@ class Commands:
         if not wanted:
             raise SpineError("No recent work is unfinished. /list shows it all.")
         await self.show_project()
+        self.answering = False
         events = await history.log.events(work_id=wanted[-1].id)
         self._board.replay(events[:-1] if isinstance(events[-1], ev.Report) else events)
         return wanted[-1].id
@@ -136,12 +178,15 @@ class Commands:
             session.set_posture(following)
 
     async def _save(self, name: str) -> None:
+        if self._case_id and not self._board.timeline.work_id:
+            self._tell(f"Saved as {await self._cases.save(self._case_id, name)}")
+            return
         history = await self._history()
         tasks = [work for work in await history.works(_LISTED) if work.work_type.phases]
         if not tasks:
             raise SpineError("There is no task to save yet.")
         work_id = self._board.timeline.work_id or tasks[-1].id
-        self._tell(f"Saved {await casebooks.save(history.log, work_id, name)}")
+        self._tell(f"Saved as {await casebooks.save(history.log, work_id, name)}")
 
     async def _why(self, reference: str) -> None:
         source = self._board.source

@@ -5,10 +5,12 @@ from textual.content import Content
 from textual.widgets import Static
 
 from spine_tui.events import recorded as ev
+from spine_tui.events.cases import CaseOpened
 from spine_tui.events.live import Event, Notice, Streamed
 from spine_tui.events.vocabulary import Phase, Status, WorkType
 from spine_tui.events.wording import cost
 from spine_tui.tools.restore import UndoConflictError
+from spine_tui.tui.case_story import case_entry
 from spine_tui.tui.diff import render_diff
 from spine_tui.tui.text import ACTIVE, ALERT, BAD, GOOD, MUTED, lines, one_line, plain
 
@@ -52,7 +54,9 @@ class Conversation(VerticalScroll):
     def error(self, error: Exception) -> None:
         text = str(error)
         if isinstance(error, UndoConflictError):
-            self.add(render_diff(error.diff), "-apart")
+            self.add(
+                lines(plain("Going ahead would do this:", ALERT), render_diff(error.diff)), "-apart"
+            )
             text = text.replace("`spine-tui ", "`/")
         self.add(plain(f"✗ {text}", BAD), "-apart")
 
@@ -65,7 +69,11 @@ class Conversation(VerticalScroll):
             self._streamed = (self._streamed + event.text)[-_STREAM_TAIL:]
         elif isinstance(event, Notice):
             self.add(plain(event.text, ALERT), "-apart")
+        elif isinstance(event, CaseOpened):
+            self.said(f"/spine {event.symptom}")
         elif isinstance(event, ev.Recorded):
+            if entry := case_entry(event):
+                self.add(entry)
             self._present_step(event)
             self._present_outcome(event)
 

@@ -12,10 +12,10 @@ from textual.widgets import Footer
 
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
+from spine_tui.events.cases import CaseOpened
 from spine_tui.events.live import Asking
-from spine_tui.service.casebooks import open_casebook
+from spine_tui.service.casebooks import Casebook, open_casebook
 from spine_tui.service.session import Options, Session
-from spine_tui.service.tasks import Tasks
 from spine_tui.tui import evidence
 from spine_tui.tui.board import Board
 from spine_tui.tui.commands import Commands, works_any_time
@@ -62,6 +62,7 @@ class Desk(Screen[None]):
         self.stepper = Stepper()
         self._first_task = task
         self._casebook = casebook
+        self._opened: Casebook | None = None
         self._commands: Commands | None = None
         self._asked: ev.GateOpened | None = None
         self._request: Asking | None = None
@@ -99,6 +100,7 @@ class Desk(Screen[None]):
         except SpineError as error:
             self.app.exit(return_code=1, message=Text(f"error: {visible(str(error))}"))
             return
+        self._opened = casebook
         self.add_class("-viewing")
         self.status.show_text(f"{path.name} · read-only")
         self.board.read_from(Source(casebook.history))
@@ -113,7 +115,8 @@ class Desk(Screen[None]):
     def on_stepper_continue_wanted(self) -> None:
         self.remove_class("-viewing")
         self.prompt.focus()
-        self.action_command(f"/spine load {self._casebook}")
+        if casebook := self._opened:
+            self.driver.start(lambda session: self._commands_of(session).take_up(casebook))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         needs_project = action == "search" or (action == "command" and parameters != ("/help",))
@@ -135,10 +138,14 @@ class Desk(Screen[None]):
                 self._close_gate()
         elif isinstance(event, ev.RunStarted) and self._commands:
             self.run_worker(self._commands.show_project(), group="history")
+        elif isinstance(event, CaseOpened) and self._commands:
+            self.run_worker(self._commands.note_case(event.work_id), group="history")
 
     def on_job_ended(self, message: JobEnded) -> None:
         if not self.driver.busy:
             self.status.busy("")
+        answering = self._commands and self._commands.answering
+        self.prompt.border_title = "Your answer (esc sets the case aside)" if answering else ""
         if error := message.error:
             self.board.conversation.error(error)
             if not self.prompt.text:
@@ -172,7 +179,8 @@ class Desk(Screen[None]):
         self._close_gate()
         self.prompt.focus()
         self.status.busy("working")
-        self.driver.start(lambda s: Tasks(s).resume(answered.work_id, answered.decision))
+        work_id, decision = answered.work_id, answered.decision
+        self.driver.start(lambda s: self._commands_of(s).answer_gate(work_id, decision))
 
     def on_gate_typed(self, typed: Gate.Typed) -> None:
         self.prompt.add(typed.text)
@@ -226,6 +234,9 @@ class Desk(Screen[None]):
         elif self.driver.busy:
             self.status.busy("cancelling")
             self.driver.cancel()
+        elif self._commands and self._commands.answering:
+            self._commands.answering, self.prompt.border_title = False, ""
+            self.board.conversation.add(plain("Set aside. /spine show goes on with it."), "-apart")
 
     def action_pane(self, name: str) -> None:
         self.minimize()

@@ -24,7 +24,7 @@ class Prompt(TextArea):
         super().__init__(compact=True, highlight_cursor_line=False)
         self.cursor_blink = False
         self.typed_at = 0.0
-        self._key_time = 0.0
+        self._key, self._key_time = "", 0.0
         self._sending: Timer | None = None
         self._in_paste = False
 
@@ -39,17 +39,17 @@ class Prompt(TextArea):
     def on_key(self, event: events.Key) -> None:
         # A terminal without bracketed paste sends lines as keys; only their speed gives it away.
         burst = event.time - self._key_time < _PASTE_GAP
-        self._key_time, self._in_paste = event.time, self._in_paste and burst
+        second_half = burst and (self._key, event.key) == ("enter", "ctrl+j")  # of a CR LF
+        self._key, self._key_time, self._in_paste = event.key, event.time, self._in_paste and burst
         if self._sending and burst:
             self._sending.stop()
             self._sending, self._in_paste = None, True
-            if event.key != "ctrl+j":  # the second half of a CR LF
-                self.add("\n")
+            self.add("\n")
         if event.key == "enter" and not self._in_paste:
             self._sending = self._sending or self.set_timer(_SEND_DELAY, self._send)
         elif event.key in ("enter", *_NEW_LINE_KEYS):
             self._in_paste = self._in_paste or burst
-            self.add("\n")
+            self.add("" if second_half else "\n")
         else:
             if event.is_printable or event.key in ("backspace", "delete"):
                 self.typed_at = time.monotonic()

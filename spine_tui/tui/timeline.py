@@ -8,8 +8,10 @@ from textual.geometry import Size
 from textual.widget import Widget
 
 from spine_tui.events import recorded as ev
+from spine_tui.events.cases import CaseOpened
 from spine_tui.events.vocabulary import Phase, Status, WorkType
 from spine_tui.journal.work import Work
+from spine_tui.tui.case_story import CaseSteps
 from spine_tui.tui.pane import EvidenceWanted
 from spine_tui.tui.text import ACTIVE, ALERT, BAD, GOOD, MUTED, plain
 
@@ -28,27 +30,28 @@ class Timeline(Widget, can_focus=True):
         super().__init__()
         self._work: Work | None = None
         self._finished: dict[Phase, ev.PhaseFinished] = {}
-        self._steps: list[tuple[str, str, str]] = []
+        self._case: CaseSteps | None = None
         self._cursor = 0
 
     def reset(self) -> None:
-        self._work, self._finished, self._steps, self._cursor = None, {}, [], 0
+        self._work, self._finished, self._case, self._cursor = None, {}, None, 0
         self.refresh(layout=True)
 
     def present(self, event: ev.Recorded) -> None:
         if isinstance(event, ev.WorkStarted) and event.work_type.phases:
             self.reset()
             self._work = Work(event.work_id)
+        elif isinstance(event, CaseOpened):
+            self.reset()
+            self._case = CaseSteps(event.work_id)
+        if self._case and event.work_id == self._case.work_id:
+            self._case.apply(event)
+            self.refresh(layout=True)
         if self._work and event.work_id == self._work.id:
             self._work.apply(event)
             if isinstance(event, ev.PhaseFinished):
                 self._finished[event.phase] = event
             self.refresh(layout=True)
-
-    def show_steps(self, steps: list[tuple[str, str, str]]) -> None:
-        """For a case, whose steps are not phases: each has a glyph, a name and a style."""
-        self.reset()
-        self._steps = steps
 
     @property
     def work_id(self) -> str | None:
@@ -65,7 +68,7 @@ class Timeline(Widget, can_focus=True):
         return len(self._lines(width))
 
     def _lines(self, width: int) -> list[Content]:
-        steps = self._steps or [self._step(phase) for phase in self._phases]
+        steps = self._case.steps if self._case else [self._step(phase) for phase in self._phases]
         parts = [plain("Timeline", "bold")] if self.screen.has_class("-narrow") else []
         for index, (glyph, name, style) in enumerate(steps):
             chosen = " reverse" if self.has_focus and index == self._cursor else ""
@@ -94,9 +97,9 @@ class Timeline(Widget, can_focus=True):
         return "○", name, MUTED
 
     def action_move(self, step: int) -> None:
-        self._cursor = (self._cursor + step) % len(self._steps or self._phases)
+        self._cursor = (self._cursor + step) % len(self._phases)
         self.refresh()
 
     def action_open(self) -> None:
-        if not self._steps and (finished := self._finished.get(self._phases[self._cursor])):
+        if finished := self._finished.get(self._phases[self._cursor]):
             self.post_message(EvidenceWanted(finished))

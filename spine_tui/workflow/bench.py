@@ -33,6 +33,16 @@ class Bench:
         left = [suspect for suspect in self.suspects if suspect.target not in self.skipped]
         return sorted(left, key=lambda suspect: -belief(suspect, self.judge.misses))
 
+    def consider(self, cause: str) -> None:
+        """A diagnosed cause goes into the prompts, and lifts the places that it names."""
+        self.notes.insert(0, f"A likely cause: {cause}")
+        words = set(re.findall(r"\w+", cause))
+        top = max(suspect.score for suspect in self.suspects)
+        for suspect in self.suspects:
+            if suspect.target.symbol.rpartition(".")[2] in words:
+                suspect.score += top
+                suspect.evidence["case"] = cause
+
     async def ask_about(self, suspect: Suspect) -> Ask | None:
         locator = await self.run.locator()
         try:

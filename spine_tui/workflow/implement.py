@@ -58,9 +58,9 @@ async def _climb(bench: Bench) -> str:
     await _rank(bench)
     topic = " ".join([run.task, *(suspect.target.label for suspect in bench.suspects[:2])])
     bench.notes = await earlier_notes(run.searches, topic, run.work.id)
-    for name, strategy in LADDER:
-        await run.journal.record(AttemptStarted(number=run.work.attempts + 1, strategy=name))
-        async with aclosing(strategy(bench)) as candidates:
+    for rung in (rung for rung in LADDER if rung.applies(bench)):
+        await run.journal.record(AttemptStarted(number=run.work.attempts + 1, strategy=rung.name))
+        async with aclosing(rung.strategy(bench)) as candidates:
             async for candidate in candidates:
                 verdict = (await judge.judge(candidate)).verdict
                 if verdict == "partial":

@@ -2,19 +2,25 @@
 
 from collections import Counter
 from collections.abc import AsyncGenerator, Callable
+from dataclasses import dataclass
 
 from spine_tui.context import prompts
+from spine_tui.context.packs import clip
+from spine_tui.diagnosis.escalation import diagnose_failure
 from spine_tui.events.artifacts import Target
 from spine_tui.workflow.bench import Bench
+from spine_tui.workflow.gates import listed
 from spine_tui.workflow.judge import Candidate
 
 Candidates = AsyncGenerator[Candidate, None]
 
 _DIRECT_TARGETS = 2
-_MAX_SAMPLES = 40
+_MAX_SAMPLES = 16  # in one attempt
 _MAX_UNJUDGED_SAMPLES = 4  # with no failing test, only an unusable reply is asked for again
 _SAMPLES_PER_PROMPT = 2  # the second costs no reading
 _TEMPERATURE = 0.9
+_DIAGNOSIS_SHARE = 0.5  # of the time that is left
+_MIN_SECONDS_TO_DIAGNOSE = 60
 
 
 async def direct_patch(bench: Bench) -> Candidates:
@@ -46,7 +52,35 @@ async def resampling(bench: Bench) -> Candidates:
                     yield candidate
 
 
-LADDER: list[tuple[str, Callable[[Bench], Candidates]]] = [
-    ("direct patch", direct_patch),
-    ("resampling", resampling),
+async def diagnosis(bench: Bench) -> Candidates:
+    """Opens a case on why the checks still fail, and resamples with its surviving cause."""
+    run, failure = bench.run, bench.judge.unmet[0]
+    if run.seconds_left >= _MIN_SECONDS_TO_DIAGNOSE:
+        places = listed([target.label for target in bench.judge.misses])
+        cause = await diagnose_failure(
+            run.journal,
+            run.model,
+            run.commands,
+            run.project.root,
+            symptom=f"The test {failure.test_id} fails:\n{clip(failure.detail, 400)}",
+            tried=f"Rewriting {places} did not help." if places else "",
+            seconds=run.seconds_left * _DIAGNOSIS_SHARE,
+        )
+        if cause:
+            bench.consider(cause)
+    async for candidate in resampling(bench):
+        yield candidate
+
+
+@dataclass(frozen=True)
+class Rung:
+    name: str
+    strategy: Callable[[Bench], Candidates]
+    applies: Callable[[Bench], bool] = lambda bench: bool(bench.likeliest())
+
+
+LADDER = [
+    Rung("direct patch", direct_patch),
+    Rung("resampling", resampling),
+    Rung("diagnosis", diagnosis, lambda bench: bool(bench.likeliest() and bench.judge.unmet)),
 ]

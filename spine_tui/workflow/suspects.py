@@ -15,7 +15,7 @@ from spine_tui.workspace.checks.results import WHOLE_CHECK, Failure
 from spine_tui.workspace.languages import language_of
 from spine_tui.workspace.sources import Sources
 
-COLUMNS = ("task", "trace", "test", "index", "tried")
+COLUMNS = ("task", "trace", "test", "index", "case", "tried")
 _MAX_FAILURES_FOLLOWED = 30
 _MAX_SUSPECTS = 8
 _WHOLE_FILE_LINES = 40

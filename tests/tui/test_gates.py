@@ -1,0 +1,161 @@
+"""The main job from the keyboard, and gates that typing cannot answer."""
+
+import pytest
+
+from spine_tui.settings.approvals import Approvals
+from tests.projects import CART, FIX, FIXED_CART, TASK, WRONG
+from tests.scripted import Pause
+from tests.tui.user import CHECK, LARGE, SMALL, using
+
+PLAN, KEEP = "Approve the plan?", "Keep this change?"
+
+
+@pytest.mark.parametrize("size", [SMALL, LARGE])
+async def test_a_task_is_approved_fixed_kept_undone_and_redone(shop, model, size):
+    model.say(FIX)
+    async with using(size) as user:
+        await user.sees("Timeline", "Grid", "Receipts", "Ledger", "sandbox")
+        await user.send(TASK)
+        await user.answer("Run the project's checks?", "y")
+        await user.at_gate(PLAN)
+        await user.sees("cart.py (discount)", "y approve", "n reject", "r rework")
+        assert (shop.read("cart.py"), model.requests) == (CART, [])
+        await user.answer(PLAN, "y")
+        await user.sees("return amount - amount")
+        await user.answer(KEEP, "y")
+        await user.sees("✓ completed", "✓ verify")
+        assert shop.read("cart.py") == FIXED_CART
+        assert Approvals(shop.root.resolve()).current().checks == [CHECK]
+
+        await user.idle()
+        await user.press("f8")
+        await user.sees("undo: cart.py")
+        assert shop.read("cart.py") == CART
+        await user.idle()
+        await user.press("f9")
+        await user.sees("redo: cart.py")
+        assert shop.read("cart.py") == FIXED_CART
+
+
+async def test_escape_at_the_last_gate_takes_the_change_back(ready, model):
+    model.say(FIX)
+    async with using() as user:
+        await user.send(TASK)
+        await user.answer(PLAN, "y")
+        await user.answer(KEEP, "escape")
+        await user.sees("✗ rejected")
+    assert ready.read("cart.py") == CART
+
+
+async def test_rework_sends_its_reason_to_the_model(ready, model):
+    model.say(FIX)
+    async with using() as user:
+        await user.send(TASK)
+        await user.at_gate(PLAN)
+        await user.press("r")
+        await user.sees("What should be done differently?")
+        await user.press(*"yes, subtract", "enter")
+        await user.sees("rework: yes, subtract")
+        await user.answer(PLAN, "y")
+        await user.sees(KEEP)
+    assert "yes, subtract" in model.prompts[0]
+
+
+async def test_typing_as_a_gate_opens_stays_in_the_draft(ready, model):
+    async with using() as user:
+        await user.send(TASK)
+        user.type("yes and ")
+        await user.sees(PLAN)
+        user.type("also")
+        await user.sees("Your draft is kept")
+        await user.waits(1.6)
+        await user.press("enter", "y")
+        await user.waits(0.6)
+        assert user.draft == "yes and alsoy"
+        assert user.desk.gate.asking and not model.requests
+
+        await user.press("shift+tab")
+        await user.answer(PLAN, "n")
+        await user.sees("✗ rejected")
+        assert user.draft == "yes and alsoy"
+
+
+async def test_enter_and_words_do_not_answer_a_gate_that_has_the_keys(ready, model):
+    async with using() as user:
+        await user.send(TASK)
+        await user.at_gate(PLAN)
+        await user.press("enter")
+        user.type("yes and also")
+        await user.until(lambda: user.draft == "yes and also", "the whole draft")
+        await user.waits(0.6)
+        assert user.desk.gate.asking and not model.requests
+
+
+async def test_escape_cancels_a_reply_and_the_work_can_go_on(ready, model):
+    model.say(Pause(WRONG), FIX)
+    async with using() as user:
+        await user.send(TASK)
+        await user.answer(PLAN, "y")
+        await user.sees("writing", "def discount")
+        await user.press("escape")
+        await user.sees("✗ cancelled", "/resume")
+        assert ready.read("cart.py") == CART
+        await user.idle()
+        await user.send("/resume")
+        await user.sees(KEEP)
+
+
+async def test_quitting_parks_the_work_for_the_next_start(ready, model):
+    model.say(FIX)
+    async with using() as user:
+        await user.send(TASK)
+        await user.at_gate(PLAN)
+        await user.press("ctrl+q")
+    async with using() as user:
+        await user.sees("waits for you")
+        await user.send("/resume")
+        await user.answer(PLAN, "y")
+        await user.sees(KEEP)
+
+
+async def test_quitting_while_a_candidate_is_checked_restores_the_file(ready, model):
+    model.say(FIX.replace("return", "__import__('time').sleep(60); return"))
+    async with using() as user:
+        await user.send(TASK)
+        await user.answer(PLAN, "y")
+        await user.until(lambda: ready.read("cart.py") != CART, "the candidate")
+        await user.press("ctrl+q")
+    assert ready.read("cart.py") == CART
+
+
+async def test_the_posture_key_reaches_the_plan_only_mode(ready, model):
+    async with using() as user:
+        await user.sees("interactive")
+        for posture in ("autonomous", "dry_run"):
+            await user.press("ctrl+t")
+            await user.sees(posture)
+        await user.send("!touch made")
+        await user.sees("dry_run allows only reading")
+    assert not (ready / "made").exists()
+
+
+async def test_a_command_can_be_allowed_for_good(shop):
+    async with using() as user:
+        await user.send("!touch one")
+        await user.answer("Run this command?", "a")
+        await user.sees("✓ completed")
+        await user.idle()
+        await user.send("!touch two")
+        await user.until((shop / "two").exists, "the second file")
+
+
+async def test_undo_shows_a_conflict_and_overwrites_nothing(shop):
+    async with using() as user:
+        await user.send("!echo new > README.md")
+        await user.answer("Run this command?", "y")
+        await user.sees("✓ completed")
+        await user.idle()
+        shop.write({"README.md": "mine\n"})
+        await user.send("/undo")
+        await user.sees("- mine", "nothing was touched")
+    assert shop.read("README.md") == "mine\n"

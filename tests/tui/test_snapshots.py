@@ -1,0 +1,86 @@
+"""Pictures of the real app. Look at each changed image before `--snapshot-update`."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from tests.projects import FIX, TASK, WRONG
+from tests.scripted import Pause
+from tests.tui.user import LARGE, SMALL, User, new_app
+
+
+@pytest.fixture(autouse=True)
+def frozen(monkeypatch, user_home):
+    still = SimpleNamespace(monotonic=lambda: 0.0)
+    monkeypatch.setattr("spine_tui.context.model.time", still)
+    monkeypatch.setattr("spine_tui.tui.status.time", still)
+    monkeypatch.setattr("spine_tui.tui.history.clock_time", lambda at: "14:02")
+    monkeypatch.setattr("spine_tui.tui.conversation.cost", lambda report: "12.0 s")
+    monkeypatch.setattr("spine_tui.tui.desk.home_relative", lambda path: "~/shop")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    config = user_home / "config/spine-tui/config.yaml"
+    config.parent.mkdir(parents=True, exist_ok=True)
+    config.write_text("sandbox: false\n")  # so that the picture is the same on every machine
+
+
+async def empty(user, model):
+    await user.sees("~/shop", "sandbox off")
+
+
+async def plan_gate(user, model):
+    await user.send(TASK)
+    await user.at_gate("Approve the plan?")
+
+
+async def streaming(user, model):
+    model.say(Pause(FIX))
+    await user.send(TASK)
+    await user.answer("Approve the plan?", "y")
+    await user.sees("return amount -", "writing")
+
+
+async def keep_gate(user, model):
+    model.say(WRONG, FIX)
+    await user.send(TASK)
+    await user.answer("Approve the plan?", "y")
+    await user.at_gate("Keep this change?")
+
+
+async def failure(user, model):
+    model.say(WRONG)
+    await user.send(TASK)
+    await user.answer("Approve the plan?", "y")
+    await user.at_gate("Apply the best patch anyway?")
+
+
+async def history(user, model):
+    await keep_gate(user, model)
+    await user.answer("Keep this change?", "y")
+    await user.sees("completed")
+    await user.waits(0.5)
+    await user.press("f3", "down", "enter")
+    await user.sees("rationale")
+
+
+def picture(snap_compare, model, scene, size, theme=None):
+    async def act(pilot):
+        pilot.app.theme = theme or pilot.app.theme
+        await scene(User(pilot), model)
+        await pilot.pause(1)  # the panes reload a few times a second
+
+    return snap_compare(new_app(), terminal_size=size, run_before=act)
+
+
+@pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "120x36"])
+@pytest.mark.parametrize("scene", [empty, plan_gate, streaming, keep_gate, failure, history])
+def test_scene(snap_compare, ready, model, scene, size):
+    assert picture(snap_compare, model, scene, size)
+
+
+def test_light(snap_compare, ready, model):
+    assert picture(snap_compare, model, keep_gate, LARGE, "spine-light")
+
+
+def test_no_colour(snap_compare, ready, model, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert picture(snap_compare, model, keep_gate, SMALL)
