@@ -74,12 +74,13 @@ def to_node(event: ev.Recorded, project_id: str) -> tuple[Node, list[bytes]]:
 
 
 async def from_node(ledger: Ledger, seq: int, node: Node) -> ev.Recorded:
-    fields = {**node.payload, "id": node.id, "seq": seq, "at": node.created_at}
+    fields: dict[str, JsonValue] = {}
     try:
         for ref in node.source_refs:
             name = ref.locator.removeprefix("payload.")
             fields[name] = json.loads(await ledger.blob(ref.artifact_id))
-        return RECORDED.validate_python(fields)
+        envelope = {"id": node.id, "seq": seq, "at": node.created_at}
+        return RECORDED.validate_python({**fields, **node.payload, **envelope})
     except ValidationError as error:
         raise LedgerError(
             f"Row {seq} of {ledger.path} holds an event that this spine-tui does not know. If a "

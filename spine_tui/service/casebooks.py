@@ -66,10 +66,10 @@ async def open_casebook(name_or_path: str | Path) -> AsyncIterator[Casebook]:
             )
         latest: dict[str, int] = {}
         for work_id in await ledger.work_ids():
-            if not re.fullmatch("[0-9a-z_]+", str(work_id)):
+            nodes = await ledger.nodes(work_id=work_id, last=1)
+            if not (nodes and re.fullmatch("[0-9a-z_]+", work_id)):
                 raise SpineError(f"{path} was not made by spine-tui: it has a malformed work id.")
-            for seq, _ in await ledger.nodes(work_id=work_id, last=1):
-                latest[work_id] = seq
+            latest[work_id] = nodes[0][0]
         latest.pop(KNOWLEDGE, None)
         if not latest:
             raise SpineError(f"{path} holds no case or task yet.")

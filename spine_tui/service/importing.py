@@ -44,7 +44,7 @@ async def import_work(source: Log, work_id: str, log: Log) -> Journal:
         return node.id
 
     for event in events:
-        edges = [(rel, renamed[target]) for rel, target in links[event.id]]
+        edges = [(rel, renamed[target]) for rel, target in links[event.id] if target in renamed]
         renamed[event.id] = add(_disarmed(event), edges)
     origin = ev.Noted(text=f"Imported from {source.ledger.path.name}")
     add(origin, [(Relation.DERIVED_FROM, renamed[events[-1].id])])
