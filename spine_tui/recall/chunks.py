@@ -44,10 +44,13 @@ def chunks_of(path: str, content: bytes) -> Iterator[Chunk]:
         end = symbol.end_line
         if number + 1 < len(symbols) and symbols[number + 1].start_line <= end:
             end = _end_of_heading(lines, symbol.start_line, symbols[number + 1].start_line - 1)
-        decorated = lines[symbol.start_line - 1].lstrip().startswith(("@", "#["))
+        decorated = symbol.source.startswith((b"@", b"#["), symbol.first.start_byte)
         line = symbol.signature_line if decorated else symbol.start_line
         name = symbol.name, symbol.kind, line, symbol.end_line
-        for first, _, text in _pieces(lines, max(start, min(done, end - 1)), end):
+        if end <= done:  # it shares its line with the symbol before
+            own = symbol.source[symbol.whole.start_byte : symbol.whole.end_byte]
+            yield Chunk(path, *name, own[:CHUNK_CHARACTERS].decode(errors="replace"), line)
+        for first, _, text in _pieces(lines, max(start, done), end):
             yield Chunk(path, *name, text, first)
         done = max(done, end)
     yield from _plain(path, outside, lines, done, len(lines))

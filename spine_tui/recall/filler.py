@@ -42,13 +42,14 @@ class Filler:
         if files is None:
             self._pending, self._total = [], 0
             return self._coverage()
-        with self._lock:
-            self._file.delete_others()
-            try:
-                finished = self._tidy(files)
-            except sqlite3.DatabaseError:
-                self._file.delete()
-                finished = self._tidy(files)
+        self._file.delete_others()
+        try:
+            finished = self._tidy(files)
+        except sqlite3.OperationalError:
+            raise  # the disk, not the file
+        except sqlite3.DatabaseError:
+            self._file.delete()
+            finished = self._tidy(files)
         pending = [(p, r) for p, r in files.items() if r.chunks and finished.get(p) != r.digest]
         self._pending = sorted(
             pending, key=lambda item: not is_aside(item[0])

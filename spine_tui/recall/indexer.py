@@ -134,8 +134,9 @@ class Indexer:
 
     def _add(self, path: str, content: bytes) -> int:
         documents = list(documents_of(path, chunks_of(path, content)))
+        writer = self._store.writer()
         for document in documents:
-            self._store.writer().add_document(document)
+            writer.add_document(document)
         return len(documents)
 
     def _forget(self, path: str) -> None:

@@ -23,7 +23,8 @@ def documents_of(path: str, chunks: Iterable[Chunk]) -> Iterable[Document]:
         entry = Document()
         entry.add_text("path", path)
         entry.add_text("tier", tier)
-        entry.add_text("terms", f"{terms_of(symbol)} " * _NAME_REPEATS + place + terms_of(text))
+        heading = f"{terms_of(symbol)} " * _NAME_REPEATS + place
+        entry.add_text("terms", heading + terms_of(text))
         for name in names_of(symbol.lower()):
             entry.add_text("name", name)
         entry.add_unsigned("key", chunk.key)

@@ -43,7 +43,7 @@ _ASKS_FOR_ASIDE = re.compile(
     r"|\b(which|unit) tests?\b|\b(readme|changelog)\b",
     re.IGNORECASE,
 )
-_NAME_OR_PATH = re.compile(r"[\w$][\w$./-]*[\w$]\(?|(?<=`)\w+(?=`)")
+_NAME_OR_PATH = re.compile(r"[\w$][\w$./-]*[\w$]\(?")
 _SPELT_AS_CODE = re.compile(r"[_./(]|[a-z][A-Z]|[A-Z]{2}[a-z]{2}")
 
 
@@ -62,6 +62,7 @@ class Question:
         spelt = query.replace("::", ".")
         tokens = _NAME_OR_PATH.findall(spelt)
         self._alone = len(tokens) == 1
+        self._spelt_as_code = any(map(_SPELT_AS_CODE.search, tokens))
         self.names = frozenset(
             token.rstrip("(")
             for token in tokens
@@ -81,6 +82,10 @@ class Question:
     def finish(self, scores: Scores) -> list[tuple[Chunk, float]]:
         """Best first: one chunk for each definition, spread over files."""
         boosted = {chunk: score * self._boost(chunk) for chunk, score in scores.items()}
+        if self._alone:  # a name on its own asks for its definition, however much else uses it
+            lead = max(boosted.values(), default=0)
+            for chunk in filter(self._is_named, scores):
+                boosted[chunk] += lead if self._spelt_as_code or not is_aside(chunk.path) else 0
         best: dict[tuple[str, str, int], Chunk] = {}
         for chunk in ranked(boosted):
             best.setdefault((chunk.path, chunk.symbol, chunk.line), chunk)
@@ -97,8 +102,7 @@ class Question:
 
     def _boost(self, chunk: Chunk) -> float:
         if self._is_named(chunk):
-            boost = _NAMED / 2 if is_aside(chunk.path) else _NAMED
-            return boost * _QUOTED if self._alone else boost
+            return _NAMED / 2 if is_aside(chunk.path) else _NAMED
         boost = _IN_NAMED_FILE if self._in_named_file(chunk) else 1
         return boost * _QUOTED if self._text in chunk.text.lower() else boost
 

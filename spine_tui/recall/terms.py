@@ -3,13 +3,15 @@
 import re
 import string
 import unicodedata
-from functools import lru_cache
+from collections.abc import Callable
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
 _LONGEST_WORD = 100
 _MOST_QUERY_TERMS = 64
-_TO_SPACES = str.maketrans(dict.fromkeys(string.punctuation.replace("_", ""), " "))
+_MOST_REMEMBERED = 2**18
+_PUNCTUATION = string.punctuation.replace("_", "").encode()
+_TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 # Thai, kana, Han and Hangul: a word has no spaces around it, or takes its particles with it.
 _UNSPACED = re.compile(r"([\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+)")
 _WORD = re.compile(r"[\w\u0900-\u0dff]+")  # \w leaves out the vowel signs of Indic scripts
@@ -29,15 +31,27 @@ _STEMMER = (
 _FILLER = frozenset(_STEMMER.analyze(word)[0] for word in _FILLER_WORDS.split())
 
 
+class _Remembered(dict[str, str]):
+    """Asked millions of times for a large project, and twice as fast as `lru_cache`."""
+
+    def __init__(self, work: Callable[[str], str]) -> None:
+        self._work = work
+
+    def __missing__(self, key: str) -> str:
+        if len(self) > _MOST_REMEMBERED:
+            self.clear()
+        value = self[key] = self._work(key)
+        return value
+
+
 def terms_of(text: str) -> str:
     """Separated by spaces, as the index takes them."""
-    return " ".join(map(_terms_of_run, text.translate(_TO_SPACES).split()))
+    return " ".join(map(_TERMS.__getitem__, _runs(text)))
 
 
 def words_of(text: str) -> list[str]:
     """Lower-case and unstemmed, with identifiers split."""
-    runs = text.translate(_TO_SPACES).split()
-    return [part for run in runs for parts in _identifiers(run) for part in parts]
+    return [part for run in _runs(text) for parts in _identifiers(run) for part in parts]
 
 
 def query_terms(query: str) -> list[str]:
@@ -47,20 +61,23 @@ def query_terms(query: str) -> list[str]:
     return (telling or terms)[:_MOST_QUERY_TERMS]
 
 
-def stem(word: str) -> str:
-    return "".join(_STEMMER.analyze(word))
+def _runs(text: str) -> list[str]:
+    return text.encode().translate(_TO_SPACES).decode().split()  # str.translate is far slower
 
 
-@lru_cache(maxsize=2**18)
 def _terms_of_run(run: str) -> str:
     terms = []
     for parts in _identifiers(run):
         terms += parts if len(parts) == 1 else [*parts, "".join(parts)]
-    return " ".join(map(stem, terms))
+    return " ".join(map(_STEMS.__getitem__, terms))
+
+
+_STEMS = _Remembered(lambda word: "".join(_STEMMER.analyze(word)))
+_TERMS = _Remembered(_terms_of_run)
 
 
 def _identifiers(run: str) -> list[list[str]]:
-    if run.isascii() and run.isidentifier():
+    if run.isascii() and run.isprintable():
         return [_parts(run)] if run.strip("_") else []
     found = []
     for number, piece in enumerate(_UNSPACED.split(unicodedata.normalize("NFKC", run))):
@@ -72,4 +89,8 @@ def _identifiers(run: str) -> list[list[str]]:
 
 
 def _parts(identifier: str) -> list[str]:
-    return [part.casefold() for part in _PART.findall(identifier[:_LONGEST_WORD])]
+    identifier = identifier[:_LONGEST_WORD]
+    if identifier.isascii():
+        return list(map(str.lower, _PART.findall(identifier)))
+    shape = "".join("A" if letter.isupper() else letter for letter in identifier)
+    return [identifier[slice(*part.span())].casefold() for part in _PART.finditer(shape)]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 from numpy.typing import NDArray
 
 from spine_tui.recall.embedders import Vectors
@@ -37,7 +38,8 @@ class VectorFile:
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(self.path, timeout=30)) as db:
-            db.executescript(_TABLES)
+            with FileLock(self.path.with_name("tables.lock")):  # going to WAL waits for no one
+                db.executescript(_TABLES)
             yield db
 
     def delete(self) -> None:

@@ -22,6 +22,8 @@ from spine_tui.workspace.project import Project
 
 T = TypeVar("T")
 
+_TOP_UP_SECONDS = 5
+
 
 class Search:
     """Writes and starts nothing until it is used. Progress is reported on the caller's loop."""
@@ -81,8 +83,8 @@ class Search:
     async def top_up_vectors(self, at_most: int) -> None:
         """Embed what a few edits left, if it is only that much. Never downloads."""
         fill = partial(self.recall.fill_vectors, download=False, at_most=at_most)
-        with suppress(RecallError):  # the search that follows says what it lacks
-            await _in_thread(fill, None)
+        with suppress(RecallError, TimeoutError):  # the search that follows says what it lacks
+            await asyncio.wait_for(_in_thread(fill, None), _TOP_UP_SECONDS)
 
     async def fetch_reranker(self) -> None:
         await self._optional("reranking", asyncio.to_thread(self.recall.fetch_reranker))
