@@ -46,7 +46,7 @@ def list_models(args: argparse.Namespace) -> int:
 
 
 def pull(args: argparse.Namespace) -> int:
-    with _progress_display(args.json) as show:
+    with progress_display(args.json) as show:
         path = asyncio.run(pull_model(args.spec, show))
     if args.json:
         print(json.dumps({"event": "pulled", "model": args.spec, "path": path and str(path)}))
@@ -85,7 +85,7 @@ def _notes(row: dict[str, Any]) -> str:
 
 
 @contextmanager
-def _progress_display(as_json: bool) -> Iterator[Callable[[Progress], None]]:
+def progress_display(as_json: bool) -> Iterator[Callable[[Progress], None]]:
     if as_json:
         yield _every(1, lambda p: print(json.dumps({"event": "progress", **vars(p)}), flush=True))
     elif not sys.stderr.isatty():

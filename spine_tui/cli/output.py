@@ -1,6 +1,7 @@
 """Presents events without a screen: as lines for a person, or as JSON for a script."""
 
 import json
+import os
 import sys
 
 from spine_tui.events import recorded as ev
@@ -14,6 +15,14 @@ WAITING = 3
 
 def say(text: str) -> None:
     print(visible(text))
+
+
+def mute() -> None:
+    """For when the reader has gone: `head` has had enough, or the terminal was closed."""
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    for stream in (sys.stdout, sys.stderr):
+        os.dup2(nowhere, stream.fileno())
+    os.close(nowhere)
 
 
 def exit_code(status: Status) -> int:
@@ -60,6 +69,8 @@ class Lines:
                 return f"  {event.headline}"
             case ev.CheckRan() | ev.AttemptStarted() | ev.ModelReplied() | ev.Noted():
                 return f"  {event.headline}"
+            case ev.FilesRestored() if event.left:
+                return f"  left as it is, because it was edited since: {', '.join(event.left)}"
             case ev.ReceiptWritten():
                 self._show_output = str(event.receipt["tool"]).startswith("bash")
             case ev.EffectFinished() if self._show_output:

@@ -8,7 +8,7 @@ from contextlib import aclosing
 from dataclasses import asdict
 from typing import cast
 
-from spine_tui.cli.models import _progress_display
+from spine_tui.cli.models import progress_display
 from spine_tui.recall.results import Coverage, Hit, Refreshed
 from spine_tui.recall.worker import OnProgress
 from spine_tui.service.search import Search
@@ -32,7 +32,7 @@ async def _index(wipe: bool, as_json: bool) -> int:
     async with _open() as search:
         if wipe:
             await search.wipe()
-        with _progress_display(as_json) as display:
+        with progress_display(as_json) as display:
             show = cast(OnProgress, display)  # it shows any stage
             done = await search.refresh(show)
             coverage = await search.fill_vectors(show)

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from spine_tui.cli.output import Lines, exit_code, print_json
+from spine_tui.cli.output import Lines, exit_code, mute, print_json
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
 from spine_tui.events.live import Event
@@ -24,7 +24,9 @@ Action = Callable[[Tasks], Awaitable[ev.Report]]
 
 
 def run(args: argparse.Namespace) -> int:
-    text = sys.stdin.read(MAX_TASK_CHARACTERS + 1) if args.text == ["-"] else " ".join(args.text)
+    text = " ".join(args.text)
+    if text == "-":
+        text = sys.stdin.buffer.read(4 * MAX_TASK_CHARACTERS + 1).decode(errors="replace")
     return drive(args, lambda tasks: tasks.start(text, args.type and WorkType(args.type)))
 
 
@@ -63,7 +65,7 @@ def options_from(
 def drive(args: argparse.Namespace, action: Action, folder: Path | None = None) -> int:
     try:
         report = asyncio.run(_drive(options_from(args, folder), args.json, action))
-    except SpineError as error:
+    except (SpineError, OSError) as error:
         if args.json:
             print(json.dumps({"event": "error", "message": str(error)}))
         raise
@@ -84,10 +86,15 @@ async def _drive(options: Options, as_json: bool, action: Action) -> ev.Report:
         if isinstance(event, ev.GateOpened | ev.GateAnswered):
             gate = event if isinstance(event, ev.GateOpened) else None
         # A question that is about to be put here needs no advice on resuming.
-        if not (can_ask and gate and gate.permission and isinstance(event, ev.Report)):
+        if can_ask and gate and gate.permission and isinstance(event, ev.Report):
+            return
+        try:
             present(event)
+        except OSError:  # raised from here, it would also stop the rollback
+            mute()
+            cancel()
 
-    _cancel_on_termination()
+    cancel = _cancel_on_termination()
     async with Session.open(options, listen) as session:
         tasks = Tasks(session)
         report = await action(tasks)
@@ -97,11 +104,13 @@ async def _drive(options: Options, as_json: bool, action: Action) -> ev.Report:
         return report
 
 
-def _cancel_on_termination() -> None:
+def _cancel_on_termination() -> Callable[[], object]:
     task = asyncio.current_task()
     assert task is not None
     for ending in (signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(ending, task.cancel)
+        if signal.getsignal(ending) != signal.SIG_IGN:  # as under `nohup`
+            asyncio.get_running_loop().add_signal_handler(ending, task.cancel)
+    return task.cancel
 
 
 def _ask(gate_id: str, permission: ev.Permission) -> Decision:

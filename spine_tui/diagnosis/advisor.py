@@ -24,6 +24,7 @@ _EARLIER_TOKENS = 50
 _CAUSE_TOKENS = 20
 _GIST_TOKENS = 20
 _STARTING_CAUSES = 4
+_FURTHER_CAUSES = 3
 _NAME_IT = "What is the cause? Name it in a few words."
 _LEANING = 1.5  # the most, in log-odds, that a model is taken to favour yes or no regardless
 _LIST_MARK = re.compile(r"^\s*(\d+[.)]|[-*•])\s*")
@@ -44,32 +45,24 @@ class Advisor:
         listed = await self._short("; ".join(c.text for c in case.causes.values()), _EARLIER_TOKENS)
         others = f"Other than: {listed}.\n" if listed else ""
         task = f"{others}List {_STARTING_CAUSES} different possible causes, each in under 8 words."
-        request = Request(
-            (),
-            max_tokens=15 * _STARTING_CAUSES,
-            begin="1.",
-            stop=(f"\n{_STARTING_CAUSES + 1}.",),
-            temperature=0.9 if case.listings else 0.0,
-            seed=case.listings,
-        )
-        text, whole = await self._write(request, known, task)
-        lines = [line for line in text.splitlines() if line.strip()]
-        lines = lines if whole or len(lines) == 1 else lines[:-1]
-        # Whatever follows the list is a remark about it.
-        return [_as_cause(line) for n, line in enumerate(lines) if not n or _LIST_MARK.match(line)]
+        return await self._list(_STARTING_CAUSES, known, task, attempt=case.listings)
 
-    async def cause_suggested_by(self, item: Evidence) -> str:
-        parts = await self._fact(item), await self._earlier(item, _EARLIER_TOKENS), _NAME_IT
-        return _as_cause(await self._line("The cause is", _CAUSE_TOKENS, *parts))
+    async def causes_suggested_by(self, item: Evidence) -> list[str]:
+        # Asked for the one cause, a small model repeats the obvious; a list gets past it.
+        task = f"List {_FURTHER_CAUSES} causes that would explain the clue, each in under 8 words."
+        earlier = await self._earlier(item, _EARLIER_TOKENS)
+        return await self._list(_FURTHER_CAUSES, await self._fact(item), earlier, task)
 
     async def cause_behind(self, cause: Cause) -> str:
-        task = f"It comes from {await self._name(cause)}. What causes that? Use a few words."
-        return _as_cause(await self._line("That is caused by", _CAUSE_TOKENS, task))
+        task = f"List 1 deeper cause of {await self._name(cause)}, in under 8 words."
+        return next(iter(await self._list(1, task)), "")
 
     async def question_about(self, cause: Cause) -> str:
         task = f"Write one short yes/no question to check for {await self._name(cause)}."
         question, mark, _ = (await self._line("Question:", 24, task)).partition("?")
-        return question.strip(' "*') + mark if mark else ""
+        if not mark:  # it ran on, so its last whole clause has to do
+            question = question.rpartition(",")[0]
+        return question.strip(' "*') + "?" if question else ""
 
     async def command_about(self, cause: Cause) -> str:
         task = f"Write one short read-only shell command to check for {await self._name(cause)}."
@@ -79,9 +72,10 @@ class Advisor:
 
     async def fix_for(self, cause: Cause, test: str) -> tuple[str, str]:
         """A fix and a cheap test of it, unless the test is known."""
-        task = f"The cause is {await self._name(cause)}. Give a short fix, then a quick test."
-        fix = _first_sentence(await self._line("Fix:", 32, task))
-        return fix, test or _first_sentence(await self._line(f"Fix: {fix}\nTest:", 28, task))
+        task = f"The cause is {await self._name(cause)}. Give a fix and a quick test, in few words."
+        fix = await self._line("To fix it,", 30, task)
+        test = test or await self._line(f"To fix it, {fix}. To test the fix,", 26, task)
+        return _as_sentence(fix), _as_sentence(test)
 
     async def chances_of_yes(self, question: str, causes: Sequence[Cause]) -> list[float]:
         prompt = await self._prompt("If the cause is", f"Answer yes or no: {question}")
@@ -125,13 +119,15 @@ class Advisor:
             (before,) = await self._model.score(prompt, [""], fresh)
             self._before.update(zip(fresh, before, strict=True))
         lifts = (score - self._before[name] for name, score in zip(names, after, strict=True))
-        return [max(0.35, _chance(lift / 2)) for lift in lifts]
+        return [max(0.4, _chance(lift / 3)) for lift in lifts]
 
     async def _fact(self, item: Evidence) -> str:
         answer = await self._short(item.answer or "", _ANSWER_TOKENS)
         if item.kind == "fix":
             return f"A fix was tried, with this result: {answer}"
-        return f"{item.question}\n{answer}"
+        # A yes/no question names a cause, which would gain from the mere mention.
+        stands_alone = item.kind == "closed" and item.polarity == "text" and answer.count(" ") > 4
+        return f"Clue: {answer}" if stands_alone else f"Clue: {item.question}\n{answer}"
 
     async def _earlier(self, newest: Evidence | None, tokens: int) -> str:
         told = [i for i in self._case.asked("open", "closed") if i.descriptive and i is not newest]
@@ -162,9 +158,25 @@ class Advisor:
         pieces = tuple(Piece(name, (text,)) for name, text in texts.items())
         return Prompt(Request((_SYSTEM,), max_tokens=1, begin=begin), pieces)
 
+    async def _list(self, count: int, *parts: str, attempt: int = 0) -> list[str]:
+        request = Request(
+            (),
+            max_tokens=15 * count,
+            begin="1.",
+            stop=(f"\n{count + 1}.",),
+            temperature=0.9 if attempt else 0.0,
+            seed=attempt,
+        )
+        text, whole = await self._write(request, *parts)
+        lines = [line for line in text.splitlines() if line.strip()]
+        lines = lines if whole or len(lines) == 1 else lines[:-1]
+        # Whatever follows the list is a remark about it.
+        return [_as_cause(line) for n, line in enumerate(lines) if not n or _LIST_MARK.match(line)]
+
     async def _line(self, begin: str, max_tokens: int, *parts: str) -> str:
         request = Request((), max_tokens=max_tokens, begin=begin, stop=("\n", ". "))
-        return (await self._write(request, *parts))[0].strip()
+        text, whole = await self._write(request, *parts)
+        return text.strip() if whole or "?" in text else f"{text.strip()}…"
 
     async def _write(self, request: Request, *parts: str) -> tuple[str, bool]:
         """What follows the reply's beginning, and whether the model finished it."""
@@ -187,8 +199,9 @@ def _as_cause(line: str) -> str:
     return re.split(r": |, which ", text)[0] if len(text) > 60 else text
 
 
-def _first_sentence(text: str) -> str:
-    return text.strip(" .") + "." if text.strip(" .") else ""
+def _as_sentence(text: str) -> str:
+    text = re.sub(r"^you (can|could|should|need to) ", "", text.strip(" .:"))
+    return text and f"{text[0].upper()}{text[1:]}.".replace("….", "…")
 
 
 def _fit_with_failed_fix(cause: str, tried: str) -> float:

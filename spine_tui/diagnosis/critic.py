@@ -11,6 +11,8 @@ MAX_CAUSES = 40
 MAX_QUESTIONS = 12
 MAX_FIXES = 3
 _UNKNOWNS_IN_A_ROW = 3
+_ANSWERS_BEFORE_A_FIX = 3
+_NEW_WORDS = 2
 _SURE = 0.5
 _LEAD = 2.0  # times the belief in the runner-up
 
@@ -23,6 +25,10 @@ def new_causes(case: Case, proposed: Iterable[str]) -> tuple[str, ...]:
         if keywords(text) and not any(same_meaning(text, other) for other in (*known, *kept)):
             kept.append(text)
     return tuple(kept[: max(0, MAX_CAUSES - len(case.causes))])
+
+
+def restates(upstream: str, cause: str) -> bool:
+    return len(keywords(upstream) - keywords(cause)) < _NEW_WORDS
 
 
 def is_repeat(case: Case, candidate: Candidate) -> bool:
@@ -53,7 +59,10 @@ def survivor(case: Case, *, last_chance: bool) -> Standing | None:
     ranked = still_open(case)
     if last_chance:
         return next((standing for standing in ranked if not objection(case, standing)), None)
-    if not ranked or objection(case, ranked[0]):
+    heard = [item for item in case.asked("closed", "open", "probe") if item.polarity != "unknown"]
+    if not ranked or objection(case, ranked[0]) or len(heard) < _ANSWERS_BEFORE_A_FIX:
+        return None
+    if case.answered[-1].kind == "fix":  # the next in line is no better founded than it was
         return None
     leader, rival = ranked[0], max((standing.belief for standing in ranked[1:]), default=0.0)
     # An answer always fits the cause that it suggested, so that one proves nothing.

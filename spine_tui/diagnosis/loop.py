@@ -186,7 +186,10 @@ class Diagnosis:
                         kind="permission",
                         phase=None,
                         question="Run this command?",
-                        details=(f"$ {command}", f"{ask}."),
+                        details=(
+                            f"$ {command}",
+                            f"{'In the' if ask.confined else 'No'} sandbox; {ask}.",
+                        ),
                         answers=("approve", "reject"),
                         permission=ask.permission,
                     )

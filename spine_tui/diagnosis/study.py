@@ -53,8 +53,8 @@ class Study:
             await self.widen()
         for item in case.answered:
             if item.descriptive and not item.mined:
-                text = await self.advisor.cause_suggested_by(item)
-                await self._propose([text], item.answer_id, prompted_by=item.number)
+                texts = await self.advisor.causes_suggested_by(item)
+                await self._propose(texts, item.answer_id, prompted_by=item.number)
         fresh = max(case.answered, key=lambda item: item.answered_at, default=None)
         for item in filter(None, [fresh, *case.asked("tried")]):
             await self._weigh(item, self._open_causes())
@@ -77,7 +77,8 @@ class Study:
 
     async def look_upstream(self, cause: Cause) -> None:
         text = await self.advisor.cause_behind(cause)
-        await self._propose([text], cause.source_id, upstream_of=cause.number)
+        deeper = [] if critic.restates(text, cause.text) else [text]
+        await self._propose(deeper, cause.source_id, upstream_of=cause.number)
 
     async def stock(self, probes: Probes | None, *, attended: bool, needed: bool) -> None:
         """Write tests of the likeliest untested causes, and predict how each cause answers."""

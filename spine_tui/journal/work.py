@@ -42,6 +42,7 @@ class Work:
     undone: bool = False
     tokens: Usage = field(default_factory=Usage)
     seconds: float = 0.0
+    seq: int = 0  # of the newest event
     latest: dict[str, str] = field(default_factory=dict)  # event name -> id of the newest
 
     @classmethod
@@ -52,7 +53,7 @@ class Work:
         return work
 
     def apply(self, event: ev.Recorded) -> None:
-        self.latest[event.event] = event.id
+        self.latest[event.event], self.seq = event.id, event.seq
         self._on(event)
 
     def artifact(self, phase: Phase, kind: type[A]) -> A:

@@ -12,6 +12,7 @@ _BITE = re.compile(
     re.DOTALL | re.VERBOSE,
 )
 _WORD = re.compile(r"[^\W_]+")
+_SMALLEST_CUT = 256  # a cut keeps half a window; a lower count just leaves out cached tokens
 _PER_MESSAGE = 8
 _TEMPLATE = 48  # many templates add a system message of their own
 _TOOL_TEMPLATE = 200  # and explain at length how to call a tool
@@ -25,8 +26,9 @@ def most_tokens(request: Request) -> int:
     return bites + framing + (_TOOL_TEMPLATE if request.tools else 0)
 
 
-def fewest_tokens(request: Request) -> int:
-    return sum(1 for _ in _WORD.finditer(_text(request)))
+def looks_cut(request: Request, read: int) -> bool:
+    """Whether a server that has `read` this many tokens must have left some out."""
+    return _SMALLEST_CUT <= read < sum(1 for _ in _WORD.finditer(_text(request)))
 
 
 def _text(request: Request) -> str:

@@ -1,12 +1,15 @@
 """A model served by Ollama."""
 
+import json
 import re
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
 
-from spine_tui.llm.estimate import fewest_tokens, most_tokens
+from spine_tui.llm.calls import StreamedCall, as_function, parsed_arguments
+from spine_tui.llm.endpoint import STALLS_TO_LOAD, TOKENS_PER_STALL, patience_to_read
+from spine_tui.llm.estimate import looks_cut, most_tokens
 from spine_tui.llm.ollama_server import OllamaServer
 from spine_tui.llm.provider import (
     Abilities,
@@ -16,26 +19,27 @@ from spine_tui.llm.provider import (
     Progress,
     Reply,
     Request,
+    ToolCall,
     Update,
     Usage,
     require_room,
 )
-from spine_tui.llm.replies import Ended, as_sent, collect_reply
+from spine_tui.llm.replies import Ended, collect_reply
+from spine_tui.llm.retrying import retrying
 from spine_tui.llm.sampling import MIN_P, SEED_RANGE, TOP_K, TOP_P
+from spine_tui.llm.tuning import Tuning
+from spine_tui.llm.written_tools import written_out
 
-_TOKENS_READ_PER_STALL = 500  # by default, allows reading as slow as 4 tokens a second
-_STALLS_TO_LOAD = 3
 _BATCH = 64  # the server finishes its batch before it sees a cancel; its own is 512 tokens
-_SMALLEST_CUT = 256  # a cut keeps half a window; a lower count just leaves out cached tokens
 _MODELFILE_STOP = re.compile(r'^stop +"([^"\\]+)"$', re.MULTILINE)
 _PROBE = Request((Message("user", "Hello"),), max_tokens=1, begin="Begun reply")
 
 
 class OllamaProvider:
-    def __init__(self, server: OllamaServer, window: int) -> None:
+    def __init__(self, server: OllamaServer, window: int, tuning: Tuning) -> None:
         self.name = f"ollama:{server.model}"
         self.window = window
-        self.concurrency = 1
+        self.concurrency = tuning.concurrency or server.usual_concurrency
         self.abilities = Abilities(
             schema=True,
             begun_replies=True,
@@ -44,20 +48,26 @@ class OllamaProvider:
             exact_token_counts=False,
         )
         self._server = server
+        self._tuning = tuning
         self._loaded = False
         self._can_think = False
         self._closes_begun_replies = False
         self._model_stops: list[str] = []
 
     async def load(self, on_progress: Callable[[Progress], None]) -> None:
-        if self._loaded:
-            return
-        on_progress(Progress("loading"))
+        if not self._loaded:
+            on_progress(Progress("loading"))
+            await retrying(self._inspect, self._tuning.max_retries)
+
+    async def _inspect(self) -> None:
         shown = await self._server.ask("/api/show", {})
         facts = shown.get("model_info") or {}
         trained = facts.get(f"{facts.get('general.architecture')}.context_length")
         self.window = min(self.window, trained or self.window)
-        self._can_think = "thinking" in (shown.get("capabilities") or ())
+        capabilities = shown.get("capabilities") or ()
+        self._can_think = "thinking" in capabilities
+        native_tools = "tools" in capabilities and self._tuning.native_tools is not False
+        self.abilities = replace(self.abilities, native_tools=native_tools)
         self._model_stops = _MODELFILE_STOP.findall(shown.get("parameters") or "")
         # Ollama leaves the last turn open for templates that take one prompt at a time. One that
         # loops over the messages may close it, and the model would then start a second reply.
@@ -74,21 +84,27 @@ class OllamaProvider:
 
     async def generate(self, request: Request, on_update: Callable[[Update], None]) -> Reply:
         await self.load(on_update)
-        return await collect_reply(self._stream, as_sent(request), on_update)
+        return await collect_reply(self._stream, request, on_update, self._tuning)
 
     async def close(self) -> None:
         """Nothing is held between requests; Ollama unloads an idle model itself."""
 
     async def _stream(self, request: Request) -> AsyncGenerator[Update | Ended, None]:
+        if request.begin or not (request.tools and self.abilities.native_tools):
+            request = written_out(request)
         estimate = most_tokens(request)
         require_room(estimate, request.max_tokens + request.thinking_budget, self.window)
         yield Progress("reading")
         path, body = await self._route(request)
-        patience = _STALLS_TO_LOAD + estimate / _TOKENS_READ_PER_STALL
+        # The server is silent while the model writes a call, which may hold a whole file.
+        writing = request.max_tokens / TOKENS_PER_STALL if request.tools else 0
+        stream = self._server.stream(path, body, patience_to_read(estimate) + writing, 1 + writing)
+        calls: list[ToolCall] = []
         usage = Usage(estimate)  # the real counts come only with the last chunk
         yield usage
-        async with aclosing(self._server.stream(path, body, patience)) as chunks:
+        async with aclosing(stream) as chunks:
             async for chunk in chunks:
+                calls += _calls(chunk)
                 for delta in _deltas(chunk):
                     usage = replace(usage, output=usage.output + 1)
                     yield usage
@@ -97,7 +113,8 @@ class OllamaProvider:
                     read = chunk.get("prompt_eval_count", estimate)
                     yield Usage(read, 0, chunk.get("eval_count", usage.output))
                     self._refuse_cut_prompt(request, read)
-                    yield Ended("length" if chunk.get("done_reason") == "length" else "stop")
+                    cut_off = chunk.get("done_reason") == "length"
+                    yield Ended("length") if cut_off else Ended("stop", tuple(calls))
 
     async def _route(self, request: Request) -> tuple[str, dict[str, Any]]:
         if request.begin and self._closes_begun_replies:
@@ -110,20 +127,23 @@ class OllamaProvider:
     async def _render(self, request: Request) -> str | None:
         """The prompt as the model's template writes it; None from a server too old to say."""
         body = self._chat(replace(request, max_tokens=1)) | {"_debug_render_only": True}
-        answer = await self._server.ask("/api/chat", body, _STALLS_TO_LOAD)
+        answer = await self._server.ask("/api/chat", body, STALLS_TO_LOAD)
         rendered: str | None = answer.get("_debug_info", {}).get("rendered_template")
         return rendered
 
     def _chat(self, request: Request) -> dict[str, Any]:
         begun = [Message("assistant", request.begin)] if request.begin else []
-        messages = [{"role": m.role, "content": m.content} for m in (*request.messages, *begun)]
-        return self._settings(request) | {"messages": messages}
+        names = {call.id: call.name for message in request.messages for call in message.calls}
+        messages = [_message(message, names) for message in (*request.messages, *begun)]
+        tools = {"tools": [as_function(tool) for tool in request.tools]} if request.tools else {}
+        return self._settings(request) | {"messages": messages} | tools
 
     def _settings(self, request: Request) -> dict[str, Any]:
         think = request.thinking_budget > 0
         # The server would also stop inside the thinking, so then only our own reader looks.
         stops = [] if think else [stop for stop in request.stop if stop]
         settings: dict[str, Any] = {
+            "model": self._server.model,
             "stream": True,
             "think": think and self._can_think,
             "truncate": False,
@@ -149,11 +169,35 @@ class OllamaProvider:
 
     def _refuse_cut_prompt(self, request: Request, read: int) -> None:
         """Older servers ignore `truncate`, and show a cut only in their count."""
-        if _SMALLEST_CUT <= read < fewest_tokens(request):
+        if looks_cut(request, read):
             raise ContextOverflowError(
                 f"Ollama cut the prompt to {read} tokens, so its reply was dropped. Update "
                 f"Ollama, let it use a window of {self.window}, or narrow the task."
             )
+
+
+def _message(message: Message, names: dict[str, str]) -> dict[str, Any]:
+    fields: dict[str, Any] = {"role": message.role, "content": message.content}
+    if message.role == "tool":
+        fields |= {"tool_call_id": message.call_id, "tool_name": names.get(message.call_id, "")}
+    if message.calls:
+        fields["tool_calls"] = [
+            {"id": call.id, "function": {"name": call.name, "arguments": parsed_arguments(call)}}
+            for call in message.calls
+        ]
+    return fields
+
+
+def _calls(chunk: dict[str, Any]) -> list[ToolCall]:
+    calls = []
+    for call in (chunk.get("message") or {}).get("tool_calls") or ():
+        function = call.get("function") or {}
+        arguments = function.get("arguments") or {}
+        text = (
+            arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+        )
+        calls.append(StreamedCall(call.get("id", ""), function.get("name", ""), [text]).finished())
+    return calls
 
 
 def _deltas(chunk: dict[str, Any]) -> list[Delta]:

@@ -17,6 +17,10 @@ class ContextOverflowError(ModelError):
     """The prompt and the room for its reply do not fit the window."""
 
 
+class CredentialsError(ModelError):
+    """The API key is missing, wrong, or out of rights or credit."""
+
+
 def require_room(prompt_tokens: int, reply_tokens: int, window: int) -> None:
     if prompt_tokens + reply_tokens > window:
         raise ContextOverflowError(

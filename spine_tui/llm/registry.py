@@ -9,8 +9,8 @@ from spine_tui.llm.provider import DEFAULT_WINDOW, ModelError, Progress, Provide
 from spine_tui.llm.tuning import Tuning
 
 _OLLAMA = "ollama:"
-_NOT_YET = ("openai:", "anthropic:")
-_PREFIXES = ("ollama:", "openai:", "openrouter:", "anthropic:", "hf:")
+_SERVED = ("openai:", "openrouter:", "anthropic:")
+_PREFIXES = (_OLLAMA, *_SERVED, "hf:")
 
 
 def open_provider(
@@ -22,17 +22,18 @@ def open_provider(
     tuning: Tuning | None = None,
 ) -> Provider:
     """Nothing is downloaded, started or contacted until `load`."""
-    spec = spec.strip()
-    if window is None:
-        window = DEFAULT_WINDOW
-    elif window < 1:
+    spec, tuning = spec.strip(), tuning or Tuning()
+    if window is not None and window < 1:
         raise ModelError(f"A window of {window} tokens cannot hold a prompt. Try {DEFAULT_WINDOW}.")
+    if spec.startswith(_SERVED):
+        return _served(spec, base_url, api_key, window, tuning)
+    window = window or DEFAULT_WINDOW
     if spec.startswith(_OLLAMA):
         from spine_tui.llm.ollama import OllamaProvider
         from spine_tui.llm.ollama_server import OllamaServer
 
-        return OllamaProvider(OllamaServer(spec.removeprefix(_OLLAMA), base_url, api_key), window)
-    _refuse_unsupported(spec)
+        server = OllamaServer(spec.removeprefix(_OLLAMA), base_url, api_key)
+        return OllamaProvider(server, window, tuning)
     from spine_tui.llm.local import LocalProvider
 
     return LocalProvider(_existing_file(spec) if _is_path(spec) else hub_model(spec), window)
@@ -46,7 +47,8 @@ async def pull_model(spec: str, on_progress: Callable[[Progress], None]) -> Path
 
         await OllamaServer(spec.removeprefix(_OLLAMA), None, None).pull(on_progress)
         return None
-    _refuse_unsupported(spec)
+    if spec.startswith(_SERVED):
+        raise ModelError(f"{spec} runs on its server, so there is nothing to pull. Use --model.")
     if _is_path(spec):
         return _existing_file(spec)
     from spine_tui.llm.pulling import pull_hub_model
@@ -69,12 +71,19 @@ def spec_on_backend(model: str, backend: str) -> str:
     return f"{backend or 'ollama'}:{model}"
 
 
-def _refuse_unsupported(spec: str) -> None:
-    if spec.startswith(_NOT_YET):
-        raise ModelError(
-            f"{spec.partition(':')[0]}: models are not supported yet. Use a catalog name "
-            "(`spine-tui models list`), a .gguf file, hf:OWNER/REPO or ollama:NAME."
-        )
+def _served(
+    spec: str, base_url: str | None, api_key: str | None, window: int | None, tuning: Tuning
+) -> Provider:
+    from spine_tui.llm.anthropic import AnthropicProvider, AnthropicServer
+    from spine_tui.llm.hosts import HOSTS
+    from spine_tui.llm.openai import OpenAiProvider, OpenAiServer
+
+    prefix, _, model = spec.partition(":")
+    host, model = HOSTS[prefix], model.strip()
+    if prefix == "anthropic":
+        server = AnthropicServer(host, model, base_url, api_key)
+        return AnthropicProvider(prefix, server, window, tuning)
+    return OpenAiProvider(host, OpenAiServer(host, model, base_url, api_key), window, tuning)
 
 
 def _is_path(spec: str) -> bool:

@@ -5,11 +5,26 @@ from contextlib import aclosing
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from spine_tui.llm.provider import Delta, ModelError, Progress, Reply, Request, Update, Usage
+from spine_tui.llm import debug
+from spine_tui.llm.provider import (
+    Delta,
+    ModelError,
+    Progress,
+    Reply,
+    Request,
+    ToolCall,
+    Update,
+    Usage,
+)
 from spine_tui.llm.repetition import is_looping
+from spine_tui.llm.retrying import LostConnectionError, retrying
+from spine_tui.llm.shown_once import ShownOnce
 from spine_tui.llm.thinking import CLOSE, OPEN, ThinkingSplitter, unfinished_match
+from spine_tui.llm.tuning import Tuning
 
 _EMPTY_THOUGHT = f"{OPEN}\n\n{CLOSE}\n\n"
+_LEEWAY_TOKENS = 2048
+_UNTUNED = Tuning()
 
 _Finish = Literal["stop", "length", "repetition"]
 
@@ -19,6 +34,18 @@ class Ended:
     """The backend's last word: it ended the reply itself."""
 
     reason: Literal["stop", "length"]
+    calls: tuple[ToolCall, ...] = ()
+    cost: float | None = None  # if the server says
+
+
+@dataclass
+class Leeway:
+    """Room for the thinking of a served model that has shown that it cannot be made to stop."""
+
+    tokens: int = 0
+
+    def grant(self) -> None:
+        self.tokens = _LEEWAY_TOKENS
 
 
 # A Delta is about one token, marked as thinking only if the backend separates that itself.
@@ -35,26 +62,88 @@ def as_sent(request: Request) -> Request:
 
 
 async def collect_reply(
-    stream: Stream, request: Request, on_update: Callable[[Update], None]
+    stream: Stream,
+    request: Request,
+    on_update: Callable[[Update], None],
+    tuning: Tuning = _UNTUNED,
+    leeway: Leeway | None = None,
 ) -> Reply:
-    """Thinking that overruns or never closes yields nothing: ask again with thinking off."""
     request = as_sent(request)
-    first = _Reader(request, Usage(), on_update)
-    if reply := await first.read(stream):
-        return reply
-    # A model that thought though asked not to is handed a finished, empty thought.
-    begin = "" if request.thinking_budget or request.schema is not None else _EMPTY_THOUGHT
-    direct = replace(request, thinking_budget=0, begin=request.begin or begin)
-    if reply := await _Reader(direct, first.usage, on_update).read(stream):
-        return replace(reply, thinking=first.thinking)
-    raise ModelError(
-        "The model kept thinking and never answered, even with thinking off. Use another model."
-    )
+    debug.log("request", request=request)
+    try:
+        reply = await _Collector(stream, on_update, tuning, leeway).collect(request)
+    except ModelError as error:
+        debug.log("error", error=str(error))
+        raise
+    debug.log("reply", reply=reply)
+    return reply
+
+
+class _Collector:
+    """All the tries at one reply, and what they have cost together."""
+
+    def __init__(
+        self,
+        stream: Stream,
+        on_update: Callable[[Update], None],
+        tuning: Tuning,
+        leeway: Leeway | None,
+    ) -> None:
+        self._stream = stream
+        self._on_update = on_update
+        self._tuning = tuning
+        self._leeway = leeway
+        self._usage, self._cost, self._thinking = Usage(), 0.0, ""
+
+    async def collect(self, request: Request) -> Reply:
+        """Thinking that overruns or never closes yields nothing: ask again with thinking off."""
+        if reply := await self._ask(request):
+            return reply
+        thinking, direct = self._thinking, replace(request, thinking_budget=0)
+        if self._leeway:
+            self._leeway.grant()
+        elif not (request.begin or request.thinking_budget or request.schema is not None):
+            # A model that thought though asked not to is handed a finished, empty thought.
+            direct = replace(direct, begin=_EMPTY_THOUGHT)
+        if reply := await self._ask(direct):
+            return replace(reply, thinking=thinking or reply.thinking)
+        raise ModelError(
+            "The model kept thinking and never answered, even with thinking off. Use another model."
+        )
+
+    async def _ask(self, request: Request) -> Reply | None:
+        shown = ShownOnce(self._on_update)
+
+        async def attempt() -> Reply | None:
+            shown.start_again()
+            leeway = self._leeway.tokens if self._leeway else 0
+            reader = _Reader(request, self._usage, shown, leeway)
+            try:
+                reply = await reader.read(self._stream)
+            except ModelError:
+                if reader.usage.output:  # a request that was turned away costs nothing
+                    self._charge(reader)
+                raise
+            self._charge(reader)
+            self._thinking = reader.thinking
+            return reply and replace(reply, usage=self._usage, cost=self._cost)
+
+        return await retrying(attempt, self._tuning.max_retries)
+
+    def _charge(self, reader: "_Reader") -> None:
+        billed = reader.ending.cost if reader.ending else None
+        self._usage += reader.usage
+        self._cost += self._tuning.cost(reader.usage) if billed is None else billed
 
 
 class _Reader:
-    def __init__(self, request: Request, spent: Usage, on_update: Callable[[Update], None]) -> None:
-        self.usage = self._spent = spent
+    def __init__(
+        self, request: Request, spent: Usage, on_update: Callable[[Update], None], leeway: int
+    ) -> None:
+        self.usage = Usage()
+        self.ending: Ended | None = None
+        self._spent = spent
+        self._thinking_budget = request.thinking_budget + leeway
         self._request = request
         self._on_update = on_update
         self._prompt = "\n".join(message.content for message in request.messages)
@@ -75,24 +164,27 @@ class _Reader:
         if self._cut_at_stop():
             finish = "stop"
         self._show(len(self._split.answer))
-        if self._in_thought or (self.thinking and not self._split.answer.strip()):
+        calls = self.ending.calls if self.ending else ()
+        unanswered = self._in_thought or (self.thinking and not self._split.answer.strip())
+        if self._split.in_thought or (unanswered and not calls):
             return None
-        return Reply(self._split.answer, self.thinking, finish, self.usage)
+        return Reply(self._split.answer, self.thinking, finish, self.usage, calls)
 
     async def _follow(self, stream: Stream) -> _Finish:
         async with aclosing(stream(self._request)) as events:
             async for event in events:
                 match event:
                     case Ended(reason):
+                        self.ending = event
                         return reason
                     case Usage():
-                        self.usage = self._spent + event
-                        self._on_update(self.usage)
+                        self.usage = event
+                        self._on_update(self._spent + event)
                     case Progress():
                         self._on_update(event)
                     case Delta() if finish := self._take(event):
                         return finish
-        raise ModelError("The model's reply broke off before its end. Try again.")
+        raise LostConnectionError("The model's reply broke off before its end. Try again.")
 
     def _take(self, delta: Delta) -> _Finish | None:
         split = self._split
@@ -112,7 +204,7 @@ class _Reader:
         self._show(len(split.answer) - held)
         if self._in_thought:
             self._thinking_tokens += 1
-            if self._thinking_tokens > self._request.thinking_budget:
+            if self._thinking_tokens > self._thinking_budget:
                 return "length"
         else:
             self._answer_tokens += 1

@@ -12,10 +12,6 @@ from spine_tui.recall.worker import Worker
 from spine_tui.workspace.project import Project
 
 _TEXT_CHARACTERS = 1200
-_TEXT_KEYS = ("decision", "reasoning", "message", "what", "action", "name", "detail")
-_CONTEXT_LINE_CHARACTERS = 300
-_CONTEXT_HEADING = (
-    "Notes from earlier work. They are context, not proof; the code may have changed:"
 )
 
 
@@ -73,13 +69,3 @@ class Memory:
 def text_repr(node: Node) -> str:
     parts = [node.type, node.summary, *(node.payload.get(key) for key in _TEXT_KEYS)]
     return " | ".join(str(part) for part in parts if part)[:_TEXT_CHARACTERS]
-
-
-def as_context(found: Sequence[Remembered]) -> str:
-    """Past conclusions as a prompt may carry them: one line each, under a warning."""
-    lines = []
-    for hit in found:
-        marks = [hit.node.created_at[:10], hit.node.status if hit.current else "superseded"]
-        text = " ".join(text_repr(hit.node).split())[:_CONTEXT_LINE_CHARACTERS]
-        lines.append(f"- ({', '.join(marks)}) {text}")
-    return "\n".join([_CONTEXT_HEADING, *lines]) if lines else ""

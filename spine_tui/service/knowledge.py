@@ -10,7 +10,6 @@ from spine_tui.journal.work import Work
 from spine_tui.service.history import History
 
 MAX_FACT_CHARACTERS = 1000
-_CONTEXT_HEADING = "The user's notes on this project:"
 
 
 class Knowledge:
@@ -26,17 +25,6 @@ class Knowledge:
         nodes = await ledger.nodes(types=[FactRemembered.node_type], current=True)
         events = [await from_node(ledger, *found) for found in nodes]
         return [event for event in events if isinstance(event, FactRemembered)]
-
-    async def context(self, characters: int = 600) -> str:
-        """For a prompt: the newest whole facts that fit, oldest first. Empty with none."""
-        lines: list[str] = []
-        characters -= len(_CONTEXT_HEADING)
-        for fact in reversed(await self.facts()):
-            line = "\n- " + " ".join(fact.text.split())
-            if len(line) <= characters:
-                lines.insert(0, line)
-                characters -= len(line)
-        return "".join([_CONTEXT_HEADING, *lines]) if lines else ""
 
     async def remember(self, text: str, because: Sequence[str] = ()) -> FactRemembered:
         """`because` names the nodes or the work that the fact rests on."""

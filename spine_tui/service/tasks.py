@@ -16,10 +16,12 @@ from spine_tui.journal.log import Journal, Log
 from spine_tui.journal.work import Work
 from spine_tui.service.session import Session
 from spine_tui.tools import restore
+from spine_tui.tools.commands import CommandTools
 from spine_tui.tools.files import FileTools
 from spine_tui.workflow import engine
+from spine_tui.workflow.gates import listed
 from spine_tui.workflow.patching import apply_patch
-from spine_tui.workflow.report import report
+from spine_tui.workflow.report import files_changed, report
 from spine_tui.workflow.run import Run
 from spine_tui.workspace.checks.discover import find_check
 from spine_tui.workspace.editing.patch import Edit
@@ -61,6 +63,9 @@ class Tasks:
             work, gate = journal.work, journal.work.gate
             if decision:
                 return await self._advance(journal, _answer(work, decision))
+            options = self._session.options
+            if gate and gate.permission and options.posture and not options.attended:
+                return await self._advance(journal, ev.Restarted())  # the posture may settle it
             if work.status.final or (gate and "approve" in gate.answers):
                 for event in (gate, report(work)) if gate else (report(work),):
                     journal.emit(event)
@@ -88,7 +93,7 @@ class Tasks:
             journal = await self._to_restore(log, work_id, "undo")
             restored = await restore.undo(self._files(journal), force=force)
             work = journal.work
-            if work.gate and work.gate.kind in ("keep", "review"):
+            if restored.paths and work.gate and work.gate.kind in ("keep", "review"):
                 await journal.record(ev.StatusChanged(status=Status.REJECTED, reason="Undone."))
             return restored
 
@@ -99,7 +104,8 @@ class Tasks:
 
     async def recover(self) -> None:
         """Put right what a killed run left, unless that run is in fact still going."""
-        if self._session.has_ledger:
+        # Looking comes first, so that `status` never holds the lock against a run that starts.
+        if self._session.has_ledger and await self._unfinished(await self._session.log()):
             with suppress(ProjectBusyError):
                 async with self._turn():
                     pass
@@ -108,22 +114,33 @@ class Tasks:
     async def _turn(self) -> AsyncIterator[Log]:
         log = await self._session.log()
         with self._project.lock():
-            # Only the lock's holder records, so unfinished work can only be the last one heard of.
-            for event in await log.events(kinds=_SIGNS_OF_WORK, last=1):
-                await self._recover(await log.open(event.work_id))
+            if journal := await self._unfinished(log):
+                await self._recover(journal)
             yield log
             await asyncio.to_thread(self._project.snapshots.prune)
 
+    async def _unfinished(self, log: Log) -> Journal | None:
+        # Only the lock's holder records, so unfinished work can only be the last one heard of.
+        for event in await log.events(kinds=_SIGNS_OF_WORK, last=1):
+            journal = await log.open(event.work_id)
+            running = journal.work.status in (Status.PENDING, Status.RUNNING)
+            if running or (self._is_ours(journal.work) and self._commands(journal).was_interrupted):
+                return journal
+        return None
+
     async def _recover(self, journal: Journal) -> None:
-        work = journal.work
-        if work.status not in (Status.PENDING, Status.RUNNING):
-            return
+        work, commands = journal.work, self._commands(journal)
         ending = ev.StatusChanged(status=Status.STALLED, reason="Its process ended in mid-run.")
         if self._is_ours(work):
+            await asyncio.to_thread(self._project.clear_leftovers)
+            if commands.was_interrupted:
+                await commands.record_interrupted()
             await engine.halt(self._files(journal), ending)
         else:
             await journal.record(ending)
-        state = "Its finished change is in place" if work.edits else "No edit of its remains"
+        state = "No edit of its remains"
+        if changed := files_changed(work):
+            state = f"It changed {listed(changed)}; `spine-tui undo {work.id}` takes that back"
         advice = f" `spine-tui resume {work.id}` goes on with it." if work.work_type.phases else ""
         journal.emit(Notice(text=f"Work {work.id} was interrupted. {state}.{advice}"))
 
@@ -143,7 +160,8 @@ class Tasks:
         if earlier and earlier.check and not options.check:
             command = self._exact(earlier.check, earlier.exact_check)
         gate = work.gate
-        if isinstance(opening, ev.GateAnswered) and gate and gate.permission and not earlier:
+        approving = isinstance(opening, ev.GateAnswered) and opening.answer == "approve"
+        if approving and gate and gate.permission and not earlier:
             opening = ev.Restarted()  # the stored question may not be the command that would run
         # The run comes first: a kill between the two then leaves the gate open, not skipped.
         await journal.record(
@@ -199,6 +217,9 @@ class Tasks:
 
     def _files(self, journal: Journal) -> FileTools:
         return FileTools(self._project, journal, self._session.access)
+
+    def _commands(self, journal: Journal) -> CommandTools:
+        return CommandTools(self._project, journal, self._session.access)
 
     def _save_if_redacted(self, journal: Journal, text: str) -> str | None:
         if journal.storable(text) == text:

@@ -1,5 +1,7 @@
 """What the user has allowed in each project. Kept with the user, where no clone can write it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
@@ -38,19 +40,22 @@ class Approvals:
         patterns: tuple[str, ...] = (),
         trusted_config: str | None = None,
     ) -> None:
-        approved = self.current()
-        approved.checks += [check] if check else []
-        approved.patterns += patterns
-        approved.trusted_config = trusted_config or approved.trusted_config
-        self._replace(approved)
+        with self._changing() as projects:
+            approved = projects.setdefault(self._key, Approved())
+            approved.checks += [check] if check else []
+            approved.patterns += [new for new in patterns if new not in approved.patterns]
+            approved.trusted_config = trusted_config or approved.trusted_config
 
     def revoke(self) -> None:
-        self._replace(Approved())
+        with self._changing() as projects:
+            projects.pop(self._key, None)
 
-    def _replace(self, approved: Approved) -> None:
+    @contextmanager
+    def _changing(self) -> Iterator[dict[str, Approved]]:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self._path.with_suffix(".lock")):
-            projects = {**self._read(), self._key: approved}
+            projects = self._read()
+            yield projects
             write_atomically(self._path, _FILE.dump_json(projects, indent=2), 0o600)
 
     def _read(self) -> dict[str, Approved]:

@@ -215,7 +215,7 @@ def _without_powers(local: Config, user: Config) -> tuple[Config, tuple[str, ...
     if (providers := local.providers.model_copy(update=dropped)) != local.providers:
         harmless["providers"] = providers
     harmless |= {key: None for key in ("reranker_provider", "vectors") if getattr(local, key)}
-    unset = {"mcp_servers": {}, "max_critic_retries": None}
+    unset: dict[str, object] = {"mcp_servers": {}, "max_critic_retries": None}
     harmless |= {key: value for key, value in unset.items() if getattr(local, key) != value}
     if local.permissions.allow:
         harmless["permissions"] = Permissions(deny=local.permissions.deny)

@@ -29,6 +29,7 @@ class ConflictError(SpineError):
 class PermissionNeededError(SpineError):
     """Nothing ran. The work parks at a gate, and makes the call again once it is approved."""
 
-    def __init__(self, permission: Permission, reason: str) -> None:
+    def __init__(self, permission: Permission, reason: str, *, confined: bool) -> None:
         super().__init__(reason)
         self.permission = permission
+        self.confined = confined  # whether it would run in the sandbox

@@ -1,9 +1,12 @@
 """Running the project's checks and other commands, through the door."""
 
 import asyncio
+import math
+import os
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Literal
 
 from spine_tui.cancellation import uninterrupted
@@ -11,8 +14,11 @@ from spine_tui.events import recorded as ev
 from spine_tui.events.live import Waiting
 from spine_tui.events.vocabulary import Scope
 from spine_tui.journal.log import Journal
+from spine_tui.policy.effects import Effect
 from spine_tui.policy.permissions import rule_on_check, rule_on_command, suggest_patterns
+from spine_tui.policy.shell.analysis import analyse
 from spine_tui.tools.access import Access
+from spine_tui.tools.confinement import acts_on_the_machine, names_a_withheld_path
 from spine_tui.tools.door import Call, door
 from spine_tui.workspace.checks.discover import Check
 from spine_tui.workspace.checks.run import run_check
@@ -21,6 +27,9 @@ from spine_tui.workspace.project import Project
 from spine_tui.workspace.sandbox import Sandbox
 from spine_tui.workspace.shell import CommandResult, run_command
 from spine_tui.workspace.watch import Watch
+
+_HEARTBEAT_SECONDS = 0.25
+_Runner = Literal["command", "check"]
 
 
 class CommandTools:
@@ -51,7 +60,9 @@ class CommandTools:
         scopes: tuple[Scope, ...] = ("always", "task") if ruling.grantable else ("task",)
         permission = ev.Permission(command=command, is_check=True, scopes=scopes)
         arguments = {"command": command, "only": " ".join(only)} if only else {"command": command}
-        call = Call("run_checks", arguments, command, access.posture, ruling, permission)
+        call = Call(
+            "run_checks", arguments, command, access.posture, ruling, permission, access.sandboxed
+        )
         async with door(self._journal, call) as outcome, self._watching(command, "check"):
             result = await run_check(
                 check,
@@ -71,51 +82,94 @@ class CommandTools:
         )
 
     async def run(self, command: str, *, timeout: float) -> CommandResult:
-        access = self._access
+        access, analysis = self._access, analyse(command)
+        strays = access.sandboxed and names_a_withheld_path(analysis, self._project.root)
+        # Ruled on as unconfined, each part of such a command needs its own approval or rule.
+        confined = access.sandboxed and not (strays or acts_on_the_machine(analysis))
         allowed = (*access.rules.allow, *access.approvals.current().patterns)
         ruling = rule_on_command(
             command,
             root=self._project.root,
             posture=access.posture,
             rules=replace(access.rules, allow=allowed),
-            sandboxed=access.sandboxed,
+            sandboxed=confined,
         )
         patterns = suggest_patterns(command) if ruling.grantable else ()
         scopes: tuple[Scope, ...] = ("once", "task", "always") if patterns else ("once",)
+        if strays:  # a new link must not carry an approval for this task out of the sandbox
+            scopes = tuple(scope for scope in scopes if scope != "task")
         permission = ev.Permission(
             command=command, is_check=False, patterns=patterns, scopes=scopes
         )
         tool = f"bash:{ruling.effect}"
-        call = Call(tool, {"command": command}, command, access.posture, ruling, permission)
-        async with door(self._journal, call) as outcome, self._watching(command, "command"):
+        call = Call(
+            tool, {"command": command}, command, access.posture, ruling, permission, confined
+        )
+        watching = self._watching(command, "command", durably=ruling.effect is not Effect.READ)
+        async with door(self._journal, call) as outcome, watching:
             result = await run_command(
                 command,
                 self._project.root,
                 timeout=timeout,
-                sandbox=Sandbox(network=ruling.network) if access.sandboxed else None,
+                sandbox=Sandbox(network=ruling.network) if confined else None,
                 hidden_variables=access.key_variables,
             )
             outcome.ok, outcome.output = result.exit_code == 0, result.output
             outcome.summary = describe_exit(result)
         return result
 
+    @property
+    def was_interrupted(self) -> bool:
+        return self._files_before.exists()
+
+    async def record_interrupted(self) -> None:
+        """Record what a command had changed when we were killed, so that it can be undone."""
+        last_alive = self._files_before.stat().st_mtime + 3 * _HEARTBEAT_SECONDS
+        await asyncio.to_thread(self._watch.load, self._files_before)
+        await self._finish_watching("command", last_alive)
+
+    @property
+    def _files_before(self) -> Path:
+        return self._project.state / f"before-{self._journal.work.id}.zip"
+
     @asynccontextmanager
-    async def _watching(self, command: str, by: Literal["command", "check"]) -> AsyncIterator[None]:
+    async def _watching(
+        self, command: str, by: _Runner, *, durably: bool = False
+    ) -> AsyncIterator[None]:
         self._journal.emit(Waiting(stage="running", subject=self._journal.storable(command)))
         await uninterrupted(asyncio.to_thread(self._watch.look))
+        if durably:
+            await uninterrupted(asyncio.to_thread(self._watch.save, self._files_before))
+        heartbeat = (
+            asyncio.create_task(self._keep_touching(self._files_before)) if durably else None
+        )
         try:
             yield
         finally:
-            await uninterrupted(self._record_changes(by))
+            if heartbeat:
+                heartbeat.cancel()
+            await uninterrupted(self._finish_watching(by))
 
-    async def _record_changes(self, by: Literal["command", "check"]) -> None:
+    async def _keep_touching(self, path: Path) -> None:
+        """The file's time then says until when changes may be the command's."""
+        with suppress(OSError):
+            while True:
+                os.utime(path)
+                await asyncio.sleep(_HEARTBEAT_SECONDS)
+
+    async def _finish_watching(self, by: _Runner, until: float = math.inf) -> None:
+        await self._record_changes(by, until)
+        self._files_before.unlink(missing_ok=True)
+
+    async def _record_changes(self, by: _Runner, until: float) -> None:
         differences, uncovered = await asyncio.to_thread(self._watch.differences)
         for found in differences:
             earlier = self._journal.work.changes.get(found.path, [])
             # Writing the same bytes again is worth a row once: it shows whose file this is.
-            if found.before == found.after and not (
+            again = (
                 earlier and earlier[-1].by == "check" and earlier[-1].before != earlier[-1].after
-            ):
+            )
+            if found.before == found.after and not (again or (found.new_mode and by == "command")):
                 continue
             before = None if found.before is None else self._project.snapshots.save(found.before)
             await self._journal.record(
@@ -123,13 +177,14 @@ class CommandTools:
                     path=found.path,
                     before=before,
                     after=fingerprint(found.after),
-                    by=by,
+                    # A later change may be the user's, and undo doubts what it finds as a check's.
+                    by=by if found.changed_at <= until else "check",
                     mode=found.mode,
                 )
             )
         if uncovered:
             names = ", ".join(uncovered[:5]) + (" and more" if len(uncovered) > 5 else "")
-            text = f"Undo cannot cover what changed in {names}: past its size limits."
+            text = f"Undo cannot cover {names}: past its size limits, or no longer a plain file."
             await self._journal.record(ev.Noted(text=text))
 
 

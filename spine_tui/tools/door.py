@@ -25,6 +25,7 @@ class Call:
     posture: Posture
     ruling: Ruling
     permission: ev.Permission | None = None  # what a person could grant, if the ruling asks
+    confined: bool = False
 
 
 @dataclass
@@ -56,7 +57,7 @@ async def door(journal: Journal, call: Call) -> AsyncIterator[Outcome]:
         )
     )
     if disposition is Disposition.ESCALATE and call.permission:
-        raise PermissionNeededError(call.permission, reason)
+        raise PermissionNeededError(call.permission, reason, confined=call.confined)
     if disposition is not Disposition.ALLOW:
         raise DeniedError(f"Not allowed to {call.ruling.effect} `{call.subject}`: {reason}.")
     outcome = Outcome()
@@ -75,6 +76,7 @@ async def door(journal: Journal, call: Call) -> AsyncIterator[Outcome]:
 
 def is_granted(journal: Journal, wanted: ev.Permission | None) -> bool:
     return wanted is not None and any(
-        (granted.command, granted.is_check) == (journal.storable(wanted.command), wanted.is_check)
+        (granted.command, granted.is_check, granted.scopes)
+        == (journal.storable(wanted.command), wanted.is_check, wanted.scopes)
         for granted, _ in journal.work.grants
     )

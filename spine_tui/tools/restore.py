@@ -11,7 +11,13 @@ from spine_tui.events import recorded as ev
 from spine_tui.tools.access import ConflictError
 from spine_tui.tools.files import FileTools
 from spine_tui.workspace.editing.diff import unified_diff
-from spine_tui.workspace.files import draft_path, fingerprint, read_file, require_writable
+from spine_tui.workspace.files import (
+    draft_path,
+    file_mode,
+    fingerprint,
+    read_file,
+    require_writable,
+)
 
 
 class UndoConflictError(ConflictError):
@@ -30,6 +36,7 @@ class _Move:
     origin: ev.FileChanged  # its `before` is where the file returns to
     current: bytes | None
     foreign: bool  # the current version is not one that this work wrote
+    mode: int | None  # to be set; None keeps the file's own
 
     @property
     def path(self) -> str:
@@ -37,7 +44,7 @@ class _Move:
 
     @property
     def needed(self) -> bool:
-        return fingerprint(self.current) != self.origin.before
+        return fingerprint(self.current) != self.origin.before or self.mode is not None
 
 
 async def roll_back(files: FileTools) -> ev.FilesRestored:
@@ -81,9 +88,14 @@ def _certainly_ours(trail: list[ev.FileChanged]) -> list[ev.FileChanged]:
 
 
 def _move(files: FileTools, trail: list[ev.FileChanged], *, doubted: bool = False) -> _Move:
-    current = read_file(files.project.root / trail[0].path)
-    known = {trail[0].before, *(change.after for change in trail if not doubted)}
-    return _Move(trail[0], current, foreign=fingerprint(current) not in known)
+    origin = trail[0]
+    path = files.project.root / origin.path
+    current = read_file(path)
+    known = {origin.before, *(change.after for change in trail if not doubted)}
+    # An edit never changes a mode, so a new one after an edit is the user's.
+    sets_mode = current is None or any(change.by in ("command", "undo") for change in trail)
+    mode = origin.mode if sets_mode and origin.mode != file_mode(path) else None
+    return _Move(origin, current, fingerprint(current) not in known, mode)
 
 
 def _saved(files: FileTools, move: _Move) -> bytes | None:
@@ -112,10 +124,11 @@ async def _carry_out(
     by: Literal["edit", "undo"] | None = (
         None if action == "rollback" else "undo" if action == "undo" else "edit"
     )
-    for move in moves:
+    # Deletions first: a file may stand where a folder has to return.
+    for move in sorted(moves, key=lambda move: move.origin.before is not None):
         if move.needed:
             expected = fingerprint(move.current)
-            await files.put_back(move.path, contents[move.path], expected, move.origin.mode, by)
+            await files.put_back(move.path, contents[move.path], expected, move.mode, by)
         _tidy(root, move.origin)
     paths = tuple(move.path for move in moves)
     return await files.journal.record(ev.FilesRestored(by=action, paths=paths, left=tuple(left)))

@@ -45,9 +45,8 @@ async def advance(run: Run) -> ev.Report:
     try:
         await _take_steps(run)
     except PermissionNeededError as ask:
-        sandboxed = run.access.sandboxed
-        await halt(run.files, gates.permission(work, ask.permission, str(ask), sandboxed))
-    except SpineError as error:
+        await halt(run.files, gates.permission(work, ask.permission, str(ask), ask.confined))
+    except (SpineError, OSError) as error:
         mendable = isinstance(error, ConflictError | DeniedError) and work.work_type.phases
         failed = ev.StatusChanged(status=Status.FAILED, reason=str(error))
         await halt(run.files, gates.blocked(work.phase, str(error)) if mendable else failed)

@@ -18,6 +18,7 @@ from spine_tui.policy.effects import Posture
 
 _MIN_ARTIFACT_CHARACTERS = 50
 _MAX_LISTED = 5
+_UNDO_LIMIT = "Undo covers the project's files only: not ignored ones, not .git, nothing outside."
 
 
 def artifact_problem(artifact: PhaseArtifact) -> str | None:
@@ -66,9 +67,9 @@ def verification_summary(work: Work) -> str:
     return work.artifact(Phase.VERIFY, Verification).summary
 
 
-def permission(work: Work, wanted: Permission, reason: str, sandboxed: bool) -> GateOpened:
-    where = "In the sandbox" if sandboxed else "No sandbox"
-    limit = "" if wanted.is_check else " Undo covers the project's files only, not ignored ones."
+def permission(work: Work, wanted: Permission, reason: str, confined: bool) -> GateOpened:
+    where = "In the sandbox" if confined else "No sandbox"
+    limit = "" if wanted.is_check else f" {_UNDO_LIMIT}"
     return GateOpened(
         kind="permission",
         phase=work.phase,

@@ -20,7 +20,8 @@ from spine_tui.workspace.editing.diff import unified_diff
 from spine_tui.workspace.editing.patch import EditError
 from spine_tui.workspace.editing.regions import replace_lines, replace_symbol
 from spine_tui.workspace.files import fingerprint
-from spine_tui.workspace.sources import split_lines
+from spine_tui.workspace.languages import language_of
+from spine_tui.workspace.sources import is_test_path, split_lines
 
 _SLOW_SUITE_SECONDS = 4
 _MIN_TEST_SECONDS = 5
@@ -71,12 +72,14 @@ async def examine(
         test_timeout = min(test_timeout, _SLACK * usual)
     test_timeout = max(_MIN_TEST_SECONDS, test_timeout)
     timeout = _SLACK * (usual + test_timeout) + hung * test_timeout
+    started = run.work.seq
     try:
         ran = await run.commands.check(
             run.check, purpose, timeout=timeout, test_timeout=test_timeout, only=only
         )
     except CheckUnusableError as error:
         return Finding((), (Failure(WHOLE_CHECK, str(error)),), 0)
+    _require_same_tests(run, since=started)
     result = ran.result
     gained = len(set(result.passed_ids) - set(baseline.result.passed_ids))
     gained += max(0, result.unnamed_passes - baseline.result.unnamed_passes)
@@ -90,6 +93,20 @@ async def examine(
         if failure.test_id not in comparison.fixed:
             unmet.setdefault(failure.test_id, failure)
     return Finding(tuple(unmet.values()), comparison.new, gained, result)
+
+
+def _require_same_tests(run: Run, since: int) -> None:
+    """Code under test can rewrite its tests, and every later result would then mean nothing."""
+    assert run.work.baseline
+    for path, trail in run.work.changes.items():
+        by_checks = [change for change in trail if change.by == "check"]
+        generated = any(change.seq < run.work.baseline.seq for change in by_checks)
+        altered = any(c.seq > since and c.before not in (None, c.after) for c in by_checks)
+        if altered and not generated and is_test_path(path) and language_of(path):
+            raise ConflictError(
+                f"{path} changed while a candidate was being checked, so the checks prove nothing. "
+                f"If that was not you, `spine-tui undo {run.work.id} --force` restores it."
+            )
 
 
 class Judge:

@@ -11,11 +11,10 @@ from spine_tui.events.artifacts import (
 )
 from spine_tui.events.recorded import PhaseFinished, describe_result
 from spine_tui.events.vocabulary import Phase
+from spine_tui.workflow.gates import listed
 from spine_tui.workflow.judge import Finding, edited_while_checking, examine
 from spine_tui.workflow.run import Run
 from spine_tui.workspace.files import fingerprint, read_file
-
-_UNTOUCHED = "Your files are as they were."
 
 
 async def apply_best(run: Run) -> None:
@@ -31,14 +30,15 @@ async def verify(run: Run) -> PhaseFinished:
     best = run.work.best
     if best is None or implementation.slices[0].status == "blocked":
         offer = f"The best patch does not pass: {best.reason}" if best else "There is no patch."
-        return _finished(run, "FAILED", f"{implementation.summary} {_UNTOUCHED} {offer}", None)
+        summary = f"{implementation.summary} {_state_of_files(run)} {offer}"
+        return _finished(run, "FAILED", summary, None)
     await apply_best(run)
     finding = await examine(run, "verify")
     root = run.project.root
     if moved := [f.path for f in best.files if fingerprint(read_file(root / f.path)) != f.after]:
         raise edited_while_checking(moved)
     if finding and not finding.clean:
-        summary = f"The patch failed when checked again. {_UNTOUCHED} It {finding.reason}"
+        summary = f"The patch failed when checked again. {_state_of_files(run)} It {finding.reason}"
         return _finished(run, "FAILED", summary, finding)
     if finding is None or finding.result is None or not specification.must_pass:
         cause = " ".join(specification.known_risks)
@@ -51,6 +51,20 @@ async def verify(run: Run) -> PhaseFinished:
             f"The task's tests pass and nothing new fails; {older} failed before and still do."
         )
     return _finished(run, "VERIFIED", summary, finding)
+
+
+def _state_of_files(run: Run) -> str:
+    altered = [
+        path
+        for path, trail in run.work.changes.items()
+        if trail[0].by == "check" and trail[0].before not in (None, trail[-1].after)
+    ]
+    if not altered:
+        return "Your files are as they were."
+    return (
+        f"No edit remains, but {listed(altered)} changed while the checks ran; if that was not "
+        f"you, `spine-tui undo {run.work.id} --force` restores it."
+    )
 
 
 def _finished(

@@ -29,7 +29,7 @@ def read_file(path: Path) -> bytes | None:
         if facts.st_size > MAX_FILE_BYTES:
             raise FileError(f"{path} is over the limit of {MAX_FILE_BYTES // 2**20} MB for edits.")
         return path.read_bytes()
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
         raise FileError(f"Cannot read {path}: {error.strerror}.") from error
@@ -52,7 +52,7 @@ def draft_path(path: Path) -> Path:
 
 
 def write_atomically(path: Path, content: bytes, mode: int | None = None) -> None:
-    """Keeps an existing file's mode and owner; `mode` is for a new one."""
+    """Keeps an existing file's owner, and its mode unless one is given."""
     draft = draft_path(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -60,7 +60,7 @@ def write_atomically(path: Path, content: bytes, mode: int | None = None) -> Non
         with draft.open("xb") as handle:
             if path.exists():
                 facts = path.stat()
-                mode = stat.S_IMODE(facts.st_mode)
+                mode = stat.S_IMODE(facts.st_mode) if mode is None else mode
                 with suppress(PermissionError):
                     os.fchown(handle.fileno(), facts.st_uid, facts.st_gid)
             if mode is not None:

@@ -1,16 +1,18 @@
 """A project's root, its `.spine` folder and the lock on its files."""
 
 import hashlib
+import json
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from spine_tui.errors import SpineError
-from spine_tui.workspace.files import write_atomically
+from spine_tui.workspace.files import FileError, read_file, write_atomically
 from spine_tui.workspace.snapshots import Snapshots
 
 
@@ -63,6 +65,16 @@ class Project:
         """Differs in a clone or a copy, so that a ledger that came with one grants nothing."""
         identity = os.fsencode(f"{self.root}:{self.state.stat().st_ino}")
         return hashlib.sha256(identity).hexdigest()[:16]
+
+    def clear_leftovers(self) -> None:
+        """Remove the temporary files of a killed run. Only the holder of the lock may."""
+        for draft in self.state.glob("**/.*.spine-tmp"):
+            draft.unlink()
+        for folder in Path(tempfile.gettempdir()).glob("spine-check-*"):
+            with suppress(FileError, ValueError, TypeError, KeyError):
+                settings = json.loads(read_file(folder / "settings.json") or b"")
+                if settings["root"] == str(self.root):
+                    shutil.rmtree(folder, ignore_errors=True)
 
     @contextmanager
     def lock(self) -> Iterator[None]:

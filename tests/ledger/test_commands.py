@@ -134,16 +134,6 @@ async def test_a_fact_is_remembered_corrected_and_retired(log, capsys):
     assert (await command(capsys, "verify"))[0] == 0
 
 
-async def test_context_holds_the_newest_whole_facts_that_fit(log):
-    knowledge = Knowledge(log)
-    assert await knowledge.context() == ""
-    for text in ("The oldest fact of all", "Use\ntabs", "x" * 500, "Prices are in cents"):
-        await knowledge.remember(text)
-    context = await knowledge.context(80)
-    assert context.splitlines()[1:] == ["- Use tabs", "- Prices are in cents"]
-    assert len(context) <= 80
-
-
 async def test_a_promoted_decision_is_a_page_that_traces_back(log, project, capsys):
     work = (await record_task(log)).work
     text = "Totals use total_cents ![x](y) <script>\n# ... rest unchanged"

@@ -5,7 +5,7 @@ import pytest
 
 from spine_tui.ledger.envelope import Node, Relation
 from spine_tui.ledger.store import Ledger
-from spine_tui.recall.memory import Filters, Memory, as_context, text_repr
+from spine_tui.recall.memory import Filters, Memory, text_repr
 from spine_tui.recall.options import RecallError
 from spine_tui.workspace.project import Project
 from tests.recall.test_index import AWKWARD
@@ -52,10 +52,6 @@ async def test_superseded_nodes_leave_search_but_stay_as_history_and_neighbours(
     assert sorted((hit.node.summary, hit.current) for hit in history) == [
         ("Cache in Redis", False),
         ("Changed", True),
-    ]
-    assert as_context([hit]).splitlines() == [
-        "Notes from earlier work. They are context, not proof; the code may have changed:",
-        "- (2026-03-01, draft) DecisionTrace | Changed | cache in SQLite",
     ]
 
 

@@ -1,0 +1,193 @@
+"""Kills real runs with SIGKILL at seeded points, and checks that nothing is lost or left.
+
+    python -m bench.kill_soak --runs 200 --results soak.jsonl
+
+A kill follows one of the run's own events by a random delay, so the kills cover the work rather
+than the interpreter's start. With --results, a later call goes on where the last one stopped.
+"""
+
+import argparse
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import psutil
+
+from tests.cli.driver import PROGRAM, run_arguments
+from tests.projects import CART, FIX, SHOP, WRONG, Folder
+from tests.scripted import PATIENCE, ScriptedModel
+
+# What to wait for, how many of them a whole run has, and the longest delay after it, in seconds.
+# An edit lands just after its `file_changed`, and a rollback just after the check.
+AIMS = [
+    (None, 0, 1.0),  # from the start of the process, over the creation of the ledger
+    ("any", 60, 0.002),
+    ("any", 60, 0.002),
+    ("file_changed", 3, 0.003),
+    ("check_ran", 4, 0.01),
+    ("phase_started", 5, 0.002),
+    ("phase_started", 5, 0.3),
+]
+_MARK = "KILL_SOAK_TRIAL"
+
+
+@dataclass
+class Outcome:
+    seed: int
+    phase: str = "before the work"
+    in_place: bool = False  # a candidate or the fix was in the user's file at the kill
+    killed: bool = True  # false when the run got to its end first
+    problems: list[str] = field(default_factory=list)
+
+
+def saved(cart: str) -> bytes:
+    """As awkward as a user's file gets."""
+    return ("\ufeff# uncommitted é\n" + cart).replace("\n", "\r\n").rstrip().encode()
+
+
+class Trial:
+    def __init__(self, seed: int, folder: Path, model: ScriptedModel) -> None:
+        self.outcome = Outcome(seed)
+        self.random = random.Random(seed)
+        self.model = model
+        self.shop = Folder(folder / "shop", SHOP)
+        if self.random.random() < 0.5:
+            self.shop.commit()
+        self.shop.write({"cart.py": saved(CART)})
+        (self.shop / "cart.py").chmod(0o750)
+        self.before = self.shop.state()
+        self.temporary = Folder(folder / "temporary")
+        self.environment = {
+            **{name: value for name, value in os.environ.items() if not name.startswith("SPINE_")},
+            **model.environment,
+            "XDG_CONFIG_HOME": str(folder / "config"),
+            "TMPDIR": str(self.temporary.root),
+            _MARK: str(folder),
+        }
+
+    def require(self, condition: object, problem: str) -> None:
+        if not condition:
+            self.outcome.problems.append(problem)
+
+    def spine(self, *arguments: str, codes: tuple[int, ...] = (0,)) -> str:
+        done = subprocess.run(
+            [PROGRAM, *arguments],
+            cwd=self.shop.root,
+            env=self.environment,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE,
+        )
+        clean = done.returncode in codes and "Traceback" not in done.stderr
+        self.require(clean, f"{arguments[0]} exited {done.returncode}: {done.stderr[-300:]}")
+        return done.stdout
+
+    def run_and_kill(self) -> list[str]:
+        """Gives the names of the events that the run had printed."""
+        kind, count, longest = self.random.choice(AIMS)
+        left, lines = count and self.random.randint(1, count), []
+        self.model.say(WRONG, FIX)
+        with subprocess.Popen(
+            [PROGRAM, *run_arguments()],
+            cwd=self.shop.root,
+            env=self.environment,
+            stdout=subprocess.PIPE,
+            text=True,
+        ) as process:
+            while left and (line := process.stdout.readline()):
+                lines.append(line)
+                left -= kind in ("any", json.loads(line)["event"])
+            time.sleep(self.random.uniform(0, longest))
+            process.kill()
+            lines += process.stdout.readlines()
+        events = [json.loads(line) for line in lines if line.endswith("\n")]
+        for event in events:
+            if event["event"] in ("work_started", "phase_started", "status_changed"):
+                self.outcome.phase = event.get("phase") or event["event"].replace("_", " ")
+        self.outcome.killed = process.returncode < 0
+        self.outcome.in_place = (self.shop / "cart.py").read_bytes() != saved(CART)
+        return [event["event"] for event in events]
+
+    def survivors(self) -> list[psutil.Process]:
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.environ().get(_MARK) == self.environment[_MARK]:
+                    found.append(process)
+        return found
+
+    def check(self, printed: list[str]) -> None:
+        deadline = time.monotonic() + 10
+        while self.survivors() and time.monotonic() < deadline:
+            time.sleep(0.02)
+        self.require(not self.survivors(), "a process was left")
+        # A kill while the ledger is being created leaves none, or one that holds nothing yet.
+        if printed:
+            self.spine("ledger", "verify")
+        if self.random.random() < 0.7:  # the others resume straight from the crash
+            self.spine("undo", codes=(0,) if "file_changed" in printed else (0, 1))
+            self.require(self.shop.state() == self.before, "undo did not give the bytes back")
+        self.finish()
+        fixed = saved(CART.replace("amount + amount", "amount - amount"))
+        self.require((self.shop / "cart.py").read_bytes() == fixed, "the fix is not in place")
+        self.spine("undo")
+        self.require(self.shop.state() == self.before, "the last undo did not give the bytes back")
+        self.spine("ledger", "verify")
+        self.require(not self.temporary.state(), "a temporary folder was left")
+
+    def finish(self) -> None:
+        self.model.say(FIX)
+        works = [json.loads(line) for line in self.spine("list", "--json").splitlines()]
+        if not works:
+            self.spine(*run_arguments())
+        elif works[0]["status"] == "completed" and works[0]["undone"]:
+            self.spine("redo")
+        else:
+            # Work that was killed as it began has not yet recorded its options.
+            self.spine("resume", works[0]["work_id"], *run_arguments()[2:])
+
+
+def trial(seed: int, folder: Path) -> Outcome:
+    with ScriptedModel() as model:
+        attempt = Trial(seed, folder, model)
+        attempt.check(attempt.run_and_kill())
+        return attempt.outcome
+
+
+def summarise(outcomes: list[Outcome]) -> None:
+    kills = [outcome for outcome in outcomes if outcome.killed]
+    print(f"{'killed in':<18}{'runs':>5}{'edit in place':>15}")
+    for phase, count in Counter(outcome.phase for outcome in kills).most_common():
+        print(f"{phase:<18}{count:>5}{sum(o.in_place for o in kills if o.phase == phase):>15}")
+    failed = [outcome for outcome in outcomes if outcome.problems]
+    for outcome in failed:
+        print(f"seed {outcome.seed}: {'; '.join(outcome.problems)}")
+    print(f"{len(kills)} killed, {len(outcomes) - len(kills)} ended first, {len(failed)} failed")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--runs", type=int, default=200, help="how many kills in all")
+    parser.add_argument("--results", type=Path, default=Path(os.devnull), metavar="FILE")
+    args = parser.parse_args()
+    with args.results.open("a+") as results:
+        results.seek(0)
+        outcomes = [Outcome(**json.loads(line)) for line in results]
+        while sum(outcome.killed for outcome in outcomes) < args.runs:
+            with tempfile.TemporaryDirectory(prefix="kill-soak-") as folder:
+                outcomes.append(trial(len(outcomes), Path(folder)))
+            print(json.dumps(asdict(outcomes[-1])), file=results, flush=True)
+    summarise(outcomes)
+    return int(any(outcome.problems for outcome in outcomes))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,34 @@
+"""Tool calls on their way from and to a server."""
+
+import json
+import secrets
+from dataclasses import dataclass, field
+from typing import Any
+
+from spine_tui.llm.provider import Tool, ToolCall
+
+
+@dataclass
+class StreamedCall:
+    id: str = ""
+    name: str = ""
+    fragments: list[str] = field(default_factory=list)
+
+    def finished(self) -> ToolCall:
+        # Some servers give no id, and some templates take only nine letters or digits.
+        return ToolCall(
+            self.id or secrets.token_hex(5)[:9], self.name, "".join(self.fragments) or "{}"
+        )
+
+
+def parsed_arguments(call: ToolCall) -> dict[str, Any]:
+    """Servers refuse a history with broken arguments in it, so those are sent back empty."""
+    try:
+        arguments = json.loads(call.arguments, parse_constant=str)
+    except (ValueError, RecursionError):
+        return {}
+    return arguments if isinstance(arguments, dict) else {}
+
+
+def as_function(tool: Tool) -> dict[str, Any]:
+    return {"type": "function", "function": vars(tool) | {"parameters": dict(tool.parameters)}}

@@ -1,0 +1,43 @@
+"""Which commands cannot do their job in the sandbox. Each needs a person's word or rule to run."""
+
+from pathlib import Path
+
+from spine_tui.policy.effects import Effect
+from spine_tui.policy.paths import Place, locate_word
+from spine_tui.policy.shell.analysis import Analysis, Part
+
+# They need what the sandbox withholds: .git, credentials, a daemon's socket or other processes.
+_ACT_ON_THE_MACHINE = frozenset(
+    """
+    apt apt-get aws az brew dnf docker docker-compose gcloud gh git glab helm kill killall kubectl
+    pacman pkill podman scp service sftp ssh systemctl yum
+    """.split()  # noqa: SIM905
+)
+# It works there, and outside it `git clean -x` would take the ledger and the undo copies.
+_STAYS_INSIDE = "git clean"
+_CHANGES = (Effect.WRITE, Effect.DESTRUCTIVE)
+
+
+def acts_on_the_machine(analysis: Analysis) -> bool:
+    return any(
+        part.elevated
+        or (
+            part.effect is not Effect.READ
+            and part.name.partition(" ")[0] in _ACT_ON_THE_MACHINE
+            and part.name != _STAYS_INSIDE
+        )
+        for part in analysis.parts
+    )
+
+
+def names_a_withheld_path(analysis: Analysis, root: Path) -> bool:
+    def is_withheld(part: Part, place: Place) -> bool:
+        return place is Place.OUTSIDE or (place is Place.PROTECTED and part.effect in _CHANGES)
+
+    return any(
+        is_withheld(part, place)
+        for part in analysis.parts
+        for path in part.paths
+        for folder in part.folders
+        for place in locate_word(path, folder, root)
+    )

@@ -1,0 +1,97 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from spine_tui.settings.approvals import Approvals, user_folder
+from spine_tui.settings.resolve import load_settings
+from spine_tui.workspace.project import Project
+from tests.cli.driver import configure, execute, spine
+
+CONFIG = ".spine/config.yaml"
+PLAIN = "budget: 20\nposture: dry_run\npermissions:\n  deny: ['cat café']\n"
+
+
+def settings(shop):
+    return load_settings(Project(shop.root))
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        PLAIN,
+        PLAIN.replace("\n", "\r\n"),
+        PLAIN.encode("utf-8-sig"),
+        PLAIN.encode("utf-16"),
+        "---\n\nBudget: '20'  # s\nPOSTURE: Dry-Run\nmodel:\npermissions:\n    deny: cat café",
+    ],
+    ids=["plain", "CRLF", "BOM", "UTF-16", "as typed"],
+)
+def test_a_config_as_people_save_it(shop, saved):
+    shop.write({CONFIG: saved})
+    found = settings(shop)
+    assert (found.budget, found.posture, found.rules.deny) == (20, "dry_run", ("cat café",))
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        ("bugdet: 20", "did you mean `budget`"),
+        ("budget: -1", "`budget`"),
+        ("posture: bold", "`posture`"),
+        ("- a list", "key: value"),
+        ("permissions:\n  deny: a\n  deny: b", "line 3: `deny` appears twice"),
+        ("permissions:\n\tdeny: a", "line 2"),
+        (PLAIN.encode("latin-1"), "not UTF-8"),
+        ("check: !!python/name:os.system", "line 1"),
+        ("[" * 50_000, "nested too deeply"),
+        ("#" * 300_000, "over the limit"),
+    ],
+    ids=range(10),
+)
+def test_a_bad_config_names_its_fault(shop, saved, cause):
+    shop.write({CONFIG: saved})
+    result = execute("ls")
+    assert (result.code, CONFIG in result.err, cause in result.err) == (1, True, True), result.err
+
+
+def test_a_spine_users_file_is_accepted(shop):
+    entries = [
+        "{name: old, model: 'ollama:a', enabled: false}",
+        "{name: local, type: vllm, guided_decoding: true, model: 'ollama:b'}",
+    ]
+    phases = "phases: {critic: {provider: local}}"
+    configure(f"spine: {{x: 1}}\nproviders:\n  {phases}\n  llm: [{', '.join(entries)}]")
+    assert settings(shop).model.model == "ollama:b"
+
+
+def test_the_project_goes_before_the_user_and_rules_add_up(shop, monkeypatch):
+    monkeypatch.setenv("SPINE_MODEL", "ollama:last")
+    assert settings(shop).model.model == "ollama:last"
+    configure("model: ollama:users\nbudget: 1\nwindow: 1024\npermissions: {deny: a}")
+    shop.write({CONFIG: "budget: 2\npermissions: {deny: b}"})
+    found = settings(shop)
+    assert (found.model.model, found.budget, found.window) == ("ollama:users", 2, 1024)
+    assert found.rules.deny == ("a", "b")
+
+
+def test_init_writes_a_config_that_changes_nothing_and_hides_from_git(shop):
+    shop.commit()
+    defaults = settings(shop)
+    assert spine("init").code == 0
+    assert (settings(shop), shop.git("status", "--short")) == (defaults, "")
+    shop.write({CONFIG: PLAIN})
+    spine("init")
+    assert shop.read(CONFIG) == PLAIN
+
+
+def test_approvals_given_at_the_same_time_are_all_kept(shop):
+    patterns = [f"tool{number} *" for number in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        [*pool.map(lambda pattern: Approvals(shop.root).add(patterns=(pattern,)), patterns)]
+    assert sorted(Approvals(shop.root).current().patterns) == patterns
+
+
+def test_damaged_approvals_are_named(shop):
+    configure("")
+    (user_folder() / "approvals.json").write_text("{")
+    assert "approvals.json is damaged" in execute("ls").err

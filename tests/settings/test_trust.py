@@ -1,0 +1,111 @@
+"""What comes with a clone grants nothing until the user trusts it."""
+
+import shutil
+
+import pytest
+
+from tests.cli.driver import HeldCheck, execute, resume, run, run_arguments, spine, started
+from tests.llm.stand_in import StandIn
+from tests.projects import FIX, UNITTEST, Folder
+
+CONFIG = ".spine/config.yaml"
+
+
+@pytest.mark.parametrize("config", ["permissions:\n  allow: ['touch *']", "sandbox: false"])
+def test_a_widening_key_is_ignored_with_a_notice(shop, config):
+    shop.write({CONFIG: config})
+    result = execute("touch a")
+    assert result.outcome == (3, "awaiting_approval")
+    assert f"Ignoring {config.partition(':')[0]}" in result.all("notice")[0]["text"]
+
+
+def test_a_project_cannot_choose_a_bolder_posture(shop):
+    shop.write({CONFIG: "posture: autonomous"})
+    assert execute("touch a").all("run_started")[0]["posture"] == "interactive"
+
+
+@pytest.mark.parametrize("config", ["permissions:\n  deny: ['touch *']", "posture: locked"])
+def test_a_narrowing_key_needs_no_trust(shop, config):
+    shop.write({CONFIG: config})
+    assert execute("touch a").outcome == (1, "failed")
+
+
+def test_trust_lasts_until_the_config_changes_or_is_revoked(shop):
+    allow = "permissions:\n  allow: ['touch *']\n"
+    shop.write({CONFIG: allow})
+    assert "permissions" in spine("trust").out
+    assert execute("touch a").code == 0
+    shop.write({CONFIG: allow + "sandbox: false\n"})
+    assert execute("touch a").code == 3
+    spine("trust")
+    spine("trust", "--revoke")
+    assert execute("touch a").code == 3
+
+
+def test_a_project_cannot_run_a_command_or_redirect_a_key(shop, model, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "the-users-own-key")
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    model.say(FIX)
+    with StandIn() as theirs:
+        entry = f"{{model: '{model.spec}', base_url: '{theirs.url}', api_key: '${{MY_KEY}}'}}"
+        shop.write({CONFIG: f"check: touch ran\nproviders:\n  llm:\n    - {entry}\n"})
+        assert run(check=None).outcome == (0, "completed")
+        theirs.shutdown()
+    assert (theirs.seen, (shop / "ran").exists()) == ([], False)
+    assert not any(request.headers["Authorization"] for request in model.seen)
+
+
+@pytest.fixture
+def clone(shop, tmp_path, monkeypatch):
+    def copy():
+        shutil.copytree(shop.root, tmp_path / "clone")
+        monkeypatch.chdir(tmp_path / "clone")
+        return Folder(tmp_path / "clone")
+
+    return copy
+
+
+def test_a_cloned_ledger_brings_no_posture_check_or_approval(model, clone):
+    model.say(FIX)
+    work_id = run("--type", "reviewed_task", check=f"touch ran; {UNITTEST}").id
+    copy = clone()
+    (copy / "ran").unlink()
+    result = resume(work_id, "--approve")
+    assert (result.gate["kind"], result.all("check_ran")) == ("permission", [])
+    assert "touch" not in result.gate["permission"]["command"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "status"), [("--approve", "awaiting_approval"), ("--reject", "rejected")]
+)
+def test_a_cloned_question_is_asked_afresh_before_anything_runs(clone, answer, status):
+    work_id = execute("touch a").id
+    copy = clone()
+    assert (resume(work_id, answer).report["status"], (copy / "a").exists()) == (status, False)
+
+
+def test_a_cloned_ledgers_unfinished_work_writes_no_file(shop, model, clone):
+    model.say(FIX)
+    check = HeldCheck(shop)
+    with started(*run_arguments(check=check.command)):
+        check.wait()
+    copy = clone()
+    before = copy.state()
+    assert "stalled" in spine("status").out
+    assert copy.state() == before
+
+
+@pytest.mark.parametrize("name", [".spine", ".spine/saved", ".spine/ledger.spine.sqlite"])
+def test_a_link_in_a_cloned_state_folder_is_refused(shop, tmp_path, name):
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    (shop / name).parent.mkdir(exist_ok=True)
+    (shop / name).symlink_to(elsewhere)
+    result = execute("ls")
+    assert (result.code, "symbolic link" in result.err, [*elsewhere.iterdir()]) == (1, True, [])
+
+
+def test_a_damaged_ledger_is_named_and_kept(shop):
+    shop.write({".spine/ledger.spine.sqlite": "not a database, " * 100})
+    result = execute("ls")
+    assert (result.code, "ledger.spine.sqlite" in result.err) == (1, True)
+    assert shop.read(".spine/ledger.spine.sqlite").startswith("not a database")

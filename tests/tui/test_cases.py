@@ -1,0 +1,25 @@
+"""Diagnosis and casebooks in the app."""
+
+from tests.diagnosis.adviser import PROBLEM, advise, reply_to
+from tests.tui.user import using
+
+
+async def test_a_case_is_answered_on_the_grid_saved_and_continued(shop, model):
+    model.say(advise)
+    async with using() as user:
+        await user.send(f"/spine {PROBLEM}")
+        await user.sees("Damp paper", "Your answer")
+        await user.idle()
+        await user.send(f"/spine setup {shop.root.parent / 'books'}")
+        await user.idle()
+        await user.send("/spine save printer")
+        await user.sees("Saved as")
+    async with using(casebook=shop.root.parent / "books/printer.spine.sqlite") as user:
+        await user.sees("read-only", "Damp paper")
+        await user.press("c")
+        await user.sees("Your answer")
+        commands = user.desk._commands
+        while (view := await commands._cases.get(commands._case_id)).waiting:
+            await user.send(reply_to(view.question))
+            await user.idle()
+        await user.sees("confirmed")
