@@ -207,7 +207,7 @@ class Endpoint:
             )
         if self.is_local:
             return ModelError(
-                f"{start}. {self.how_to_start}, or point {self.address_setting} at a running server."
+                f"{start}. {self.how_to_start}, or point {self.address_setting} at a live server."
             )
         cause = self._quoted(str(error) or type(error).__name__)
         return LostConnectionError(f"{start} ({cause}). Check the network and the address.")

@@ -12,7 +12,7 @@ from spine_tui.recall.worker import Worker
 from spine_tui.workspace.project import Project
 
 _TEXT_CHARACTERS = 1200
-)
+_TEXT_KEYS = ("decision", "reasoning", "message", "what", "action", "name", "detail")
 
 
 @dataclass(frozen=True)
