@@ -23,6 +23,11 @@ _SMALL_PROJECT_FILES = 30
 _NAMED_WEIGHT = 3.0
 _UNLIKELY = 0.1
 _PER_MISS = 0.85
+# A file that is only compiled, linted or searched is no check script.
+_RUN_DIRECTLY = re.compile(
+    r"(?:^|[;&|]|\b(?:python[\d.]*|node|tsx|bash|sh|php|ruby|perl|run)\W?(?: +-[^\sm]\S*)* )"
+    r"(?=\W*?([\w./-]+))"
+)
 
 
 @dataclass
@@ -39,7 +44,7 @@ class Locator:
     def __init__(self, sources: Sources, task: str, check_command: str) -> None:
         self.sources = sources
         self.intent = read_intent(task, sources)
-        words = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", check_command)}
+        words = {word.removeprefix("./") for word in _RUN_DIRECTLY.findall(check_command)}
         # A script that the check runs defines success, unless the task itself is about that file.
         scripts = frozenset(words & sources.paths.keys()).difference(self.intent.files)
         self._tracer = Tracer(sources, scripts)
@@ -58,7 +63,8 @@ class Locator:
         if not intent.repairs:
             return []
         if named := [f for f in failures if self._names_test(f.test_id)]:
-            return named
+            in_named_file = [f for f in named if self._follow(f).test_files & {*intent.files}]
+            return in_named_file or named
         if not (intent.files or intent.symbols):
             return list(failures)
         related = [f for f in failures if self._names_reached(f)]

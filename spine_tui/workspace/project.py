@@ -38,7 +38,10 @@ class Project:
         if named and start is None:
             return cls(folder)
         # State left in a home or temporary folder must not capture every project below it.
-        too_wide = {Path.home().resolve(), Path(tempfile.gettempdir()).resolve(), Path("/")}
+        try:
+            too_wide = {Path.home().resolve(), Path(tempfile.gettempdir()).resolve(), Path("/")}
+        except FileNotFoundError as error:
+            raise SpineError("No temporary folder can be written. Free some space.") from error
         for candidate in (folder, *folder.parents):
             if candidate in too_wide:
                 break

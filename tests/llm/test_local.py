@@ -11,7 +11,7 @@ import pytest
 import pytest_asyncio
 
 from spine_tui.llm import thinking
-from spine_tui.llm.estimate import fewest_tokens, most_tokens
+from spine_tui.llm.estimate import looks_cut, most_tokens
 from spine_tui.llm.provider import ContextOverflowError, Delta, ModelError, Progress, Usage
 from spine_tui.llm.registry import open_provider
 from tests.llm.driving import ask, cancel_when, has_ended, ignore, native_children, until
@@ -84,7 +84,9 @@ async def test_overflow_is_refused(model):
     "text", [LONG, Path(thinking.__file__).read_text(), "世界 мир", ESCAPED], ids=len
 )
 async def test_the_estimates_enclose_the_real_count(model, text):
-    assert fewest_tokens(ask(text)) <= await model.count_tokens(ask(text)) <= most_tokens(ask(text))
+    count = await model.count_tokens(ask(text))
+    assert count <= most_tokens(ask(text))
+    assert not looks_cut(ask(text), count)
 
 
 async def test_cancelling_while_reading_keeps_the_model_and_its_cache(model):

@@ -102,7 +102,8 @@ async def test_thinking_over_its_budget_is_asked_again_with_thinking_off(stand_i
         (lambda r: None, "Lost the connection"),
     ],
 )
-async def test_failures_are_explained(stand_in, chat, advice):
+async def test_failures_are_explained(stand_in, chat, advice, monkeypatch):
+    monkeypatch.setattr("spine_tui.llm.retrying.FIRST_PAUSE", 0.001)
     with pytest.raises(ModelError, match=advice):
         await served(stand_in, chat).generate(ask(), ignore)
 

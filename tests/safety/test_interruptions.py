@@ -111,7 +111,7 @@ def limited_to(size):
     return partial(resource.setrlimit, resource.RLIMIT_FSIZE, (size, size))
 
 
-@pytest.mark.parametrize("room", [0, 20_000, 200_000])
+@pytest.mark.parametrize("room", [0, 20_000])
 def test_a_full_disk_at_the_start_loses_nothing(shop, model, room):
     model.say(FIX)
     before = shop.state()

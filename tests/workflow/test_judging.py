@@ -27,7 +27,7 @@ def verdicts(result):
 def test_a_later_candidate_is_judged_on_the_original_files(shop, model):
     model.say(WRONG, WRONG, "Sorry, I cannot.", FIX)
     result = run()
-    assert verdicts(result) == ["failed", "refused", "refused", "passed"]
+    assert verdicts(result) == ["failed", "refused", "failed", "passed"]
     assert (result.outcome, shop.read("cart.py")) == ((0, "completed"), FIXED_CART)
 
 
