@@ -13,7 +13,10 @@ pytest_plugins = ["tests.real_models"]
 
 def _isolate(patch, home):
     for name in [*os.environ]:
-        if name.startswith(("SPINE_", "OLLAMA_", "OPENAI_", "OPENROUTER_", "ANTHROPIC_")) and name != "SPINE_MODELS_DIR":
+        if (
+            name.startswith(("SPINE_", "OLLAMA_", "OPENAI_", "OPENROUTER_", "ANTHROPIC_"))
+            and name != "SPINE_MODELS_DIR"
+        ):
             patch.delenv(name)
     for kind in ("config", "state", "data"):
         patch.setenv(f"XDG_{kind.upper()}_HOME", str(home / kind))
