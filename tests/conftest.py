@@ -5,6 +5,7 @@ import uuid
 
 import pytest
 
+from tests.capable import CapableModel
 from tests.projects import SHOP, Folder
 from tests.scripted import ScriptedModel
 
@@ -55,3 +56,12 @@ def shop(tmp_path, monkeypatch):
     folder = Folder(tmp_path / "shop", SHOP)
     monkeypatch.chdir(folder.root)
     return folder
+
+
+@pytest.fixture
+def capable(user_home, monkeypatch):
+    """Like `model`, but one that plans and calls tools."""
+    with CapableModel() as server:
+        for name, value in server.environment.items():
+            monkeypatch.setenv(name, value)
+        yield server

@@ -13,6 +13,7 @@ import httpx
 import pytest
 
 from spine_tui.llm.catalog import REFERENCE_MODEL
+from spine_tui.llm.native.cores import usable_cores
 from spine_tui.llm.registry import pull_model
 
 CHATML = (
@@ -43,11 +44,55 @@ def reference_gguf():
     return _pulled(REFERENCE_MODEL)
 
 
-class RealOllama:
-    def __init__(self, program, home):
-        self.url = f"http://127.0.0.1:{free_port()}"
-        self._program = program
+class RealServer:
+    """On a free loopback port."""
+
+    health = ""
+
+    def __init__(self, home):
+        self.port = free_port()
+        self.url = self.address = f"http://127.0.0.1:{self.port}"
         self._home = home
+
+    def _start(self, command, env):
+        with (self._home / "server.log").open("wb") as log:
+            self._process = subprocess.Popen(
+                command, env=env, stdout=log, stderr=log, start_new_session=True
+            )
+
+    def wait_until_up(self):
+        deadline = time.monotonic() + 120
+        while time.monotonic() < deadline and self._process.poll() is None:
+            with suppress(httpx.TransportError):
+                if httpx.get(self.url + self.health, trust_env=False).is_success:
+                    return
+            time.sleep(0.1)
+        pytest.fail(f"The server did not start:\n{(self._home / 'server.log').read_text()}")
+
+    def close(self):
+        if self._process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)  # its model runners too
+        self._process.wait()
+        shutil.rmtree(self._home / "models", ignore_errors=True)
+
+
+class RealLlamaServer(RealServer):
+    health = "/health"
+
+    def __init__(self, program, home, gguf_path, window=1024):
+        super().__init__(home)
+        self.address = f"{self.url}/v1"
+        options = f"--host 127.0.0.1 --port {self.port} -c {window} -np 1 -t {usable_cores()}"
+        self._start([program, "-m", gguf_path, *options.split()], {"HOME": str(home)})
+
+
+class RealOllama(RealServer):
+    health = "/api/version"
+
+    def __init__(self, program, home):
+        super().__init__(home)
+        self._program = program
         self._env = {
             "PATH": os.environ["PATH"],
             "HOME": str(home),
@@ -55,10 +100,7 @@ class RealOllama:
             "OLLAMA_MODELS": str(home / "models"),
             "OLLAMA_NO_CLOUD": "1",
         }
-        with (home / "server.log").open("wb") as log:
-            self._process = subprocess.Popen(
-                [program, "serve"], env=self._env, stdout=log, stderr=log, start_new_session=True
-            )
+        self._start([program, "serve"], self._env)
 
     def create(self, name, gguf_path, template=CHATML):
         """Import a GGUF file, to be opened as `ollama:NAME`."""
@@ -69,21 +111,6 @@ class RealOllama:
         command = [self._program, "create", name, "-f", modelfile]
         done = subprocess.run(command, env=self._env, capture_output=True, text=True, timeout=600)
         assert done.returncode == 0, done.stderr
-
-    def wait_until_up(self):
-        deadline = time.monotonic() + 120
-        while time.monotonic() < deadline and self._process.poll() is None:
-            with suppress(httpx.TransportError):
-                httpx.get(f"{self.url}/api/version", trust_env=False)
-                return
-            time.sleep(0.1)
-        pytest.fail(f"Ollama did not start:\n{(self._home / 'server.log').read_text()}")
-
-    def stop(self):
-        with suppress(ProcessLookupError):
-            os.killpg(self._process.pid, signal.SIGKILL)  # its model runners too
-        self._process.wait()
-        shutil.rmtree(self._home / "models", ignore_errors=True)
 
 
 @pytest.fixture(scope="session")
@@ -96,4 +123,4 @@ def ollama_server(tmp_path_factory):
         server.wait_until_up()
         yield server
     finally:
-        server.stop()
+        server.close()

@@ -43,7 +43,11 @@ class ScriptedModel(StandIn):
         self.requests = []  # the body of each chat request
         self._replies = [""]
         self._pauses = []
-        self.routes = {"/api/show": lambda request: request.lines({}), "/api/chat": self._chat}
+        self.routes = {"/api/show": self._show, "/api/chat": self._chat}
+        self.parameters = 1_000_000_000
+
+    def _show(self, request):
+        request.lines({"model_info": {"general.parameter_count": self.parameters}})
 
     def __exit__(self, *error):
         for pause in self._pauses:

@@ -5,9 +5,10 @@ import os
 import sys
 
 from spine_tui.events import recorded as ev
+from spine_tui.events import steps
 from spine_tui.events.live import Event, Notice, Waiting
 from spine_tui.events.vocabulary import Status
-from spine_tui.events.wording import cost, waiting_for
+from spine_tui.events.wording import cost, is_milestone, waiting_for, with_sources
 from spine_tui.visible import visible
 
 WAITING = 3
@@ -26,7 +27,7 @@ def mute() -> None:
 
 
 def exit_code(status: Status) -> int:
-    if status in (Status.COMPLETED, Status.APPROVED):
+    if status in (Status.COMPLETED, Status.APPROVED, Status.ANSWERED):
         return 0
     return WAITING if status.waiting else 1
 
@@ -67,8 +68,10 @@ class Lines:
             case ev.CandidateJudged():
                 self._diff = event.diff if event.best else self._diff
                 return f"  {event.headline}"
-            case ev.CheckRan() | ev.AttemptStarted() | ev.ModelReplied() | ev.Noted():
+            case _ if isinstance(event, ev.CheckRan | ev.ModelReplied) or is_milestone(event):
                 return f"  {event.headline}"
+            case steps.Answered():
+                return f"\n{with_sources(event)}"
             case ev.FilesRestored() if event.left:
                 return f"  left as it is, because it was edited since: {', '.join(event.left)}"
             case ev.ReceiptWritten():
@@ -88,7 +91,7 @@ class Lines:
             print(
                 f"\r\x1b[K{visible(waiting_for(event))[:78]}", end="", file=sys.stderr, flush=True
             )
-        elif event.stage != self._stage and event.stage not in ("reading", "running"):
+        elif event.stage != self._stage and event.stage not in ("reading", "branching", "running"):
             print(visible(f"{event.stage} {event.subject}"), file=sys.stderr)
         self._stage = event.stage
 
@@ -103,6 +106,9 @@ def report_lines(report: ev.Report) -> list[str]:
     lines = [report.status if report.status.waiting else f"{report.status}: {report.reason}"]
     if report.files_changed:
         proof = "verified" if report.verified else "unverified"
-        lines.append(f"changed {', '.join(report.files_changed)} ({proof})")
+        lines.append(
+            f"changed {', '.join(report.files_changed)} ({proof})"
+            + f" on {report.branch}" * bool(report.branch)
+        )
     lines.append(f"work {report.work_id}: {cost(report)}")
     return [*lines, *(f"  {action}" for action in report.next_actions)]

@@ -94,7 +94,7 @@ def _model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model",
         metavar="SPEC",
-        help="a .gguf file, a catalog name, hf:REPO[/FILE] or ollama:NAME",
+        help="a .gguf file, a catalog name, hf:REPO[/FILE], or ollama:, openai: or anthropic:NAME",
     )
 
 
@@ -118,12 +118,23 @@ def _add_work(commands: Any) -> None:
     run = command(commands, "run", "work:run", "do a task without the screen")
     run.add_argument("text", nargs="+", metavar="TEXT", help="the task; - reads it from stdin")
     run.add_argument("--type", type=_word, choices=_TYPES, help="default: task")
+    run.add_argument("--worktree", action="store_true", help="work on a branch of its own")
+    ask = command(commands, "ask", "work:ask", "answer a question about the code, changing nothing")
+    ask.add_argument("text", nargs="+", metavar="TEXT", help="the question; - reads it from stdin")
+    for parser in (run, ask):
+        earlier = parser.add_mutually_exclusive_group()
+        earlier.add_argument(
+            "--follow", action="store_const", const="", help="go on from the latest work"
+        )
+        earlier.add_argument("--after", dest="follow", metavar="ID", help="go on from that work")
 
     resume = command(commands, "resume", "work:resume", "answer a gate, or go on after a stop")
     answers = resume.add_mutually_exclusive_group()
     answers.add_argument("--approve", action="store_true")
     answers.add_argument("--reject", action="store_true")
     answers.add_argument("--rework", metavar="TEXT", help="go back, with this feedback")
+    answers.add_argument("--plan", type=Path, metavar="FILE", help="use this edited plan.json")
+    answers.add_argument("--drop-slice", action="append", metavar="SLICE")
     resume.add_argument(
         "--scope", choices=("once", "task", "always"), help="how long an approved command stays so"
     )
@@ -132,7 +143,7 @@ def _add_work(commands: Any) -> None:
     demo = command(commands, "demo", "app:demo", "fix a small buggy project in a temporary folder")
     for parser in (resume, restart):
         parser.add_argument("id", metavar="ID")
-    for parser in (run, resume, restart, demo):
+    for parser in (run, ask, resume, restart, demo):
         _run_options(parser)
         _json(parser)
 

@@ -1,4 +1,4 @@
-"""`run`, `resume`, `restart` and `exec`."""
+"""`run`, `ask`, `resume`, `restart` and `exec`."""
 
 import argparse
 import asyncio
@@ -7,6 +7,7 @@ import shlex
 import signal
 import sys
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from pathlib import Path
 
 from spine_tui.cli.output import Lines, exit_code, mute, print_json
@@ -16,21 +17,38 @@ from spine_tui.events.live import Event
 from spine_tui.events.vocabulary import Status, WorkType
 from spine_tui.events.wording import scope_label
 from spine_tui.policy.effects import Posture
+from spine_tui.service.decisions import MAX_TASK_CHARACTERS, Decision, PlanChange
 from spine_tui.service.session import Options, Session
-from spine_tui.service.tasks import MAX_TASK_CHARACTERS, Decision, Tasks
+from spine_tui.service.tasks import Tasks
 from spine_tui.visible import visible
 
 Action = Callable[[Tasks], Awaitable[ev.Report]]
 
 
 def run(args: argparse.Namespace) -> int:
+    text, work_type = _text(args), args.type and WorkType(args.type)
+    follows = args.follow
+    return drive(
+        args, lambda t: t.start(text, work_type, in_worktree=args.worktree, follows=follows)
+    )
+
+
+def ask(args: argparse.Namespace) -> int:
+    text, follows = _text(args), args.follow
+    return drive(args, lambda tasks: tasks.start(text, WorkType.QUESTION, follows=follows))
+
+
+def _text(args: argparse.Namespace) -> str:
     text = " ".join(args.text)
     if text == "-":
-        text = sys.stdin.buffer.read(4 * MAX_TASK_CHARACTERS + 1).decode(errors="replace")
-    return drive(args, lambda tasks: tasks.start(text, args.type and WorkType(args.type)))
+        return sys.stdin.buffer.read(4 * MAX_TASK_CHARACTERS + 1).decode(errors="replace")
+    return text
 
 
 def resume(args: argparse.Namespace) -> int:
+    if args.plan or args.drop_slice:
+        change = PlanChange(args.plan and args.plan.read_bytes(), tuple(args.drop_slice or ()))
+        return drive(args, lambda tasks: tasks.change_plan(args.id, change))
     decision = None
     if args.approve or args.reject:
         decision = Decision("approve" if args.approve else "reject", scope=args.scope)
@@ -95,7 +113,7 @@ async def _drive(options: Options, as_json: bool, action: Action) -> ev.Report:
             cancel()
 
     cancel = _cancel_on_termination()
-    async with Session.open(options, listen) as session:
+    async with Session.open(replace(options, can_ask=can_ask), listen) as session:
         tasks = Tasks(session)
         report = await action(tasks)
         while can_ask and gate and gate.permission:

@@ -33,6 +33,11 @@ class Prompt:
     request: Request  # its messages go before that one
     pieces: tuple[Piece, ...]
     aim: int = AIM_TOKENS
+    later: tuple[tuple[Message, Piece], ...] = ()  # turns after that one; the piece is the content
+
+    @property
+    def parts(self) -> tuple[Piece, ...]:
+        return (*self.pieces, *(piece for _, piece in self.later))
 
 
 @dataclass(frozen=True)
@@ -45,8 +50,8 @@ class Fitted:
 async def fit(prompt: Prompt, provider: Provider) -> Fitted:
     reply = prompt.request.max_tokens + prompt.request.thinking_budget
     room = provider.window - reply
-    steps = _steps(prompt.pieces)
-    cheap = sum(prompt.pieces[index].need <= Need.RELATED for index in steps)
+    steps = _steps(prompt.parts)
+    cheap = sum(prompt.parts[index].need <= Need.RELATED for index in steps)
 
     async def after(taken: int) -> Fitted:
         request, dropped = _render(prompt, Counter(steps[:taken]))
@@ -58,7 +63,7 @@ async def fit(prompt: Prompt, provider: Provider) -> Fitted:
     # The fewest steps that are enough. Only a version that was counted is ever returned.
     best = await after(len(steps))
     if best.tokens > room:
-        largest = max(prompt.pieces, key=lambda piece: len(piece.forms[-1]))
+        largest = max(prompt.parts, key=lambda piece: len(piece.forms[-1]))
         raise ContextOverflowError(
             f"The prompt needs about {best.tokens:,} tokens and its reply {reply:,}, but the "
             f"model's window is {provider.window:,}. The largest part is {largest.name}. "
@@ -89,11 +94,13 @@ def _steps(pieces: tuple[Piece, ...]) -> list[int]:
 
 
 def _render(prompt: Prompt, depths: Counter[int]) -> tuple[Request, tuple[str, ...]]:
-    texts = [piece.forms[depths[index]] for index, piece in enumerate(prompt.pieces)]
+    texts = [piece.forms[depths[index]] for index, piece in enumerate(prompt.parts)]
     dropped = tuple(
         f"{piece.name}: {'shortened' if texts[index] else 'left out'}"
-        for index, piece in enumerate(prompt.pieces)
+        for index, piece in enumerate(prompt.parts)
         if depths[index]
     )
-    message = Message("user", "\n\n".join(filter(None, texts)))
-    return replace(prompt.request, messages=(*prompt.request.messages, message)), dropped
+    first = len(prompt.pieces)
+    opening = Message("user", "\n\n".join(filter(None, texts[:first])))
+    later = (replace(m, content=t) for (m, _), t in zip(prompt.later, texts[first:], strict=True))
+    return replace(prompt.request, messages=(*prompt.request.messages, opening, *later)), dropped

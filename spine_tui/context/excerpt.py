@@ -8,7 +8,7 @@ from spine_tui.events.artifacts import Target
 from spine_tui.workspace.editing.patch import EditError
 from spine_tui.workspace.languages import PYTHON, language_of
 from spine_tui.workspace.sources import split_lines
-from spine_tui.workspace.symbols import Symbol, docstring_of, find_symbols, text_of
+from spine_tui.workspace.symbols import Symbol, docstring_of, find_symbols, is_stub, text_of
 
 _FEW_SYMBOLS = 3  # in such a file, the module's text is about each of them
 
@@ -22,6 +22,18 @@ class Excerpt:
     description: str = ""  # from outside the code
     symbol: Symbol | None = None
 
+    @property
+    def first_line(self) -> int:
+        return self.symbol.start_line if self.symbol else self.target.start_line
+
+    @property
+    def is_new(self) -> bool:
+        return bool(self.target.symbol) and self.symbol is None
+
+    @property
+    def is_unwritten(self) -> bool:
+        return self.is_new or bool(self.symbol and is_stub(self.symbol))
+
 
 def excerpt(target: Target, content: bytes) -> Excerpt:
     lines = split_lines(content)
@@ -30,6 +42,10 @@ def excerpt(target: Target, content: bytes) -> Excerpt:
         return Excerpt(target, code, "code" if language_of(target.path) else "text")
     symbols = find_symbols(target.path, content)
     named = [symbol for symbol in symbols if symbol.name == target.symbol]
+    if not named and target.new:
+        name = target.symbol.rpartition(".")[2]
+        noun = "method" if "." in target.symbol else "function"
+        return Excerpt(target, "", "class" if _is_class_name(target.path, name) else noun)
     if not named:
         raise EditError(f"{target.path} no longer defines {target.symbol}.")
     symbol = max(named, key=lambda found: found.end_line - found.start_line)
@@ -45,6 +61,10 @@ def excerpt(target: Target, content: bytes) -> Excerpt:
         "" if docstring else symbol.doc or _nearby_text(target.path, symbol, len(symbols)),
         symbol,
     )
+
+
+def _is_class_name(path: str, name: str) -> bool:
+    return name[0].isupper() and not path.endswith(".go")
 
 
 def _nearby_text(path: str, symbol: Symbol, symbol_count: int) -> str:

@@ -10,21 +10,27 @@ from typing import Literal, cast
 
 from pydantic import TypeAdapter
 
-from spine_tui.context.budget import Piece, Prompt, fit
+from spine_tui.context.budget import Fitted, Piece, Prompt, fit
 from spine_tui.events.live import Asking, Streamed, Waiting
 from spine_tui.events.recorded import ModelReplied
 from spine_tui.journal.log import Journal
+from spine_tui.llm.line_ends import finished_lines
+from spine_tui.llm.profile import is_capable
 from spine_tui.llm.provider import (
+    Brancher,
     Delta,
     Progress,
     Provider,
     Reply,
     Request,
     Scorer,
+    Step,
     Update,
     Usage,
 )
+from spine_tui.llm.served_branching import ServedBranching
 
+_THINKING_TOKENS = 2000
 _NOT_PICKED = -3.0  # about one in twenty
 _TOKENS_AROUND_A_PICK = 16
 _PICKS = TypeAdapter(dict[str, str])
@@ -37,28 +43,61 @@ class _Call:
     request: Request
     pieces: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
+    cost: float = 0.0
     finish: Literal["stop", "length", "repetition", "interrupted"] = "interrupted"
 
 
 class Model:
-    def __init__(self, choose: Callable[[], Provider], journal: Journal) -> None:
+    def __init__(
+        self,
+        choose: Callable[[], Provider],
+        journal: Journal,
+        *,
+        profile: str | None = None,
+        temperature: float | None = None,
+    ) -> None:
+        self._profile = profile
+        self._temperature = temperature  # the user's, for requests that would otherwise be greedy
         self._choose = choose
         self._journal = journal
-        self.seconds_fetching = 0.0
+        self._fetched_for = 0.0
+        self._fetching_since: float | None = None
 
     @cached_property
     def provider(self) -> Provider:
         return self._choose()
 
+    @property
+    def capable(self) -> bool:
+        """Whether it can plan, and find its own way with tools. Final once loaded."""
+        if self._profile:
+            return self._profile == "capable"
+        return is_capable(self.provider.name, self.provider.parameters)
+
+    @property
+    def thinking_budget(self) -> int:
+        return min(_THINKING_TOKENS, self.provider.window // 4) if self.capable else 0
+
+    @property
+    def seconds_fetching(self) -> float:
+        since = self._fetching_since
+        return self._fetched_for + (0.0 if since is None else time.monotonic() - since)
+
     async def load(self) -> None:
         started = time.monotonic()
 
         def on_progress(progress: Progress) -> None:
-            if progress.stage != "loading" or self.seconds_fetching:
-                self.seconds_fetching = time.monotonic() - started
+            if progress.stage != "loading":
+                self._fetching_since = started
             self._show(progress)
 
-        await self.provider.load(on_progress)
+        try:
+            await self.provider.load(on_progress)
+        finally:
+            self._fetched_for, self._fetching_since = self.seconds_fetching, None
+
+    async def fit(self, prompt: Prompt) -> Fitted:
+        return await fit(prompt, self.provider)
 
     async def ask(self, prompt: Prompt) -> Reply:
         async with self._call(prompt) as call:
@@ -76,7 +115,8 @@ class Model:
 
             reply = await self.provider.generate(request, on_update)
             call.pieces, call.finish = [request.begin, reply.text], reply.finish
-            call.usage = reply.usage
+            call.pieces += [f"\n{made.name}({made.arguments})" for made in reply.calls]
+            call.usage, call.cost = reply.usage, reply.cost
             return reply
 
     async def score(
@@ -100,6 +140,34 @@ class Model:
                 scored = (f"{c.strip()} {s:.1f}" for c, s in zip(choices, row, strict=True))
                 call.pieces.append(f"{call.request.begin}{opening} → {' | '.join(scored)}\n")
             return rows
+
+    async def survey(self, prompt: Prompt, text: str) -> list[Step]:
+        """What the model makes of each token, if `text` is taken as its reply."""
+        async with self._call(prompt) as call:
+            steps = await self._brancher.survey(call.request, text, lambda u: self._follow(call, u))
+            call.pieces, call.finish = [f"(it was shown this as its own reply)\n{text}"], "stop"
+            return steps
+
+    async def complete(
+        self, prompt: Prompt, text: str, forks: Sequence[tuple[int, str]]
+    ) -> list[str]:
+        async with self._call(prompt) as call:
+            self._journal.emit(Waiting(stage="branching"))
+            endings = await self._brancher.complete(
+                call.request, text, forks, lambda u: self._follow(call, u)
+            )
+            lines = (
+                finished_lines(text[:at], ending)[0]
+                for (at, _), ending in zip(forks, endings, strict=True)
+            )
+            call.pieces, call.finish = ["\n".join(lines)], "stop"
+            self._journal.emit(Streamed(text=call.pieces[0]))
+            return endings
+
+    @property
+    def _brancher(self) -> Brancher:
+        provider = self.provider
+        return cast(Brancher, provider) if provider.abilities.logits else ServedBranching(provider)
 
     async def _pick(
         self, prompt: Prompt, openings: Sequence[str], choices: Sequence[str]
@@ -130,8 +198,10 @@ class Model:
 
     @asynccontextmanager
     async def _call(self, prompt: Prompt) -> AsyncIterator[_Call]:
-        fitted = await fit(prompt, self.provider)
+        fitted = await self.fit(prompt)
         request = fitted.request
+        if self._temperature and not request.temperature:
+            request = replace(request, temperature=self._temperature)
         self._journal.emit(
             Asking(
                 messages=request.messages,
@@ -157,6 +227,8 @@ class Model:
                     seconds=round(time.monotonic() - started, 2),
                     window=self.provider.window,
                     dropped=fitted.dropped,
+                    model=self.provider.name,
+                    cost=call.cost,
                 )
             )
 

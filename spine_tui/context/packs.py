@@ -3,8 +3,10 @@
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from spine_tui.context.budget import Need, Piece
+from spine_tui.recall.results import Hit
 from spine_tui.workspace.languages import language_of
 from spine_tui.workspace.sources import Sources
 from spine_tui.workspace.symbols import Symbol
@@ -12,6 +14,7 @@ from spine_tui.workspace.symbols import Symbol
 _HOUSE_RULES = "AGENTS.md"
 _PROHIBITION = re.compile(r"\b(never|do not|don['’]t|must not|avoid|forbidden)\b", re.IGNORECASE)
 _MAX_OUTLINE_SYMBOLS = 40
+_MAX_LAYOUT_FILES = 60
 
 
 def clip(text: str, limit: int) -> str:
@@ -53,6 +56,24 @@ def file_piece(sources: Sources, path: str) -> Piece:
     names = ", ".join(symbol.name for symbol in symbols)
     forms = [f"{path}:\n{fenced(shown, path)}" for shown in (text, outline)]
     return _piece(f"@{path}", [*forms, f"{path} defines {names}." if names else "", ""], Need.GIVEN)
+
+
+def layout_piece(sources: Sources, test_command: str) -> Piece:
+    """Saves a model the calls that it would spend on finding its bearings."""
+    tests = f"\nTests: {test_command}" if test_command else ""
+    paths = [*islice(sources.paths, _MAX_LAYOUT_FILES + 1)]
+    forms = (
+        f"Files: {' '.join(paths[:count])}{' ...' * (len(paths) > count)}{tests}"
+        for count in (_MAX_LAYOUT_FILES, _MAX_LAYOUT_FILES // 4)
+    )
+    return _piece("the layout", [*forms, tests.strip()], Need.GIVEN)
+
+
+def hits_piece(hits: Sequence[Hit]) -> Piece:
+    found = (f"{hit.path}:{hit.line} {hit.symbol}".strip() for hit in hits)
+    return _piece(
+        "search hits", [f"Likely places: {'; '.join(found)}" * bool(hits), ""], Need.GIVEN
+    )
 
 
 def house_rules(sources: Sources) -> list[Piece]:

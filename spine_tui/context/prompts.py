@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from spine_tui.context.budget import Need, Piece, Prompt
 from spine_tui.context.excerpt import Excerpt
@@ -13,9 +14,17 @@ from spine_tui.workspace.languages import PYTHON, language_of
 
 _ROOM_TO_GROW = 256  # tokens of reply beyond the size of the code
 _MAX_DESCRIPTION = 700
+_BRANCHING_AIM = 200  # tokens; the code itself comes on top
 _MAX_BEGUN = 400  # characters; a longer docstring is cheaper left out, and the editor keeps it
 # After the function, small models go on to write examples.
 _PYTHON_STOPS = ("\nprint(", "\nassert ", "\nif __name__", "\ndef test", "\n# Test", "\n# Example")
+_OPENERS = {
+    ("Python", "function"): "def {}",
+    ("Python", "method"): "def {}",
+    ("Python", "class"): "class {}",
+    ("JavaScript", "function"): "function {}",
+    ("TypeScript", "function"): "function {}",
+}
 
 
 @dataclass(frozen=True)
@@ -28,7 +37,8 @@ class Ask:
 
     @property
     def can_write_afresh(self) -> bool:
-        return bool(self.failures and self.excerpt.opening) and self.excerpt.noun != "class"
+        part = self.excerpt
+        return part.is_unwritten or (bool(self.failures and part.opening) and part.noun != "class")
 
 
 def rewrite(ask: Ask, *, keep_signature: bool = True) -> Prompt:
@@ -53,7 +63,9 @@ def rewrite(ask: Ask, *, keep_signature: bool = True) -> Prompt:
 def write_afresh(ask: Ask) -> Prompt:
     """Hides the body: a small model tends to copy a bug that it is shown."""
     part = ask.excerpt
-    stub = f"Write this {part.noun}.\n{fenced(part.opening, part.target.path)}"
+    stub = f"Write this {part.noun}.\n{fenced(part.opening or part.code, part.target.path)}"
+    if part.is_new:
+        stub = f"Write only the {part.noun} `{part.target.symbol.rpartition('.')[2]}`."
     pieces = [
         Piece("the task", (ask.instructions,)),
         *_description(part),
@@ -61,6 +73,25 @@ def write_afresh(ask: Ask) -> Prompt:
         Piece(part.target.label, (stub,)),
     ]
     return _prompt(ask, pieces, keep_signature=True)
+
+
+def as_if_new(ask: Ask) -> Prompt:
+    """For branching. Told of a bug, a model expects one; asked to write, it expects sound code."""
+    part = ask.excerpt
+    name = f" `{part.target.symbol}`" if part.target.symbol else ""
+    example = [
+        Piece(f.test_id, (f"It must pass this test:\n{clip(_expectation(f), 240)}", ""), Need.GIVEN)
+        for f in ask.failures[:1]
+        if _expectation(f)
+    ]
+    pieces = [Piece("the order", (f"Write the {part.noun}{name}.",)), *_description(part), *example]
+    return replace(_prompt(ask, pieces, keep_signature=False), aim=_BRANCHING_AIM)
+
+
+def _expectation(failure: Failure) -> str:
+    """The test's line and inputs, without the wrong value, which the model would then expect."""
+    lines = failure.detail.splitlines()
+    return "\n".join(takewhile(lambda line: not re.match(r"\w*(Error|Exception)\b", line), lines))
 
 
 def code_in(reply: str) -> str:
@@ -92,11 +123,16 @@ def _prompt(ask: Ask, pieces: list[Piece], keep_signature: bool) -> Prompt:
     begin = f"{fence}{language.fence if language else ''}\n"
     if keep_signature and part.opening and part.symbol:
         begin += part.opening if len(part.opening) <= _MAX_BEGUN else part.symbol.header
+    elif part.is_new and language:
+        begin += _OPENERS.get((language.name, part.noun), "").format(
+            part.target.symbol.rpartition(".")[2]
+        )
     role = f"an expert {language.name} programmer" if language else "a careful editor"
     request = Request(
         messages=(Message("system", f"You are {role}."),),
-        max_tokens=len(part.code) // 3 + _ROOM_TO_GROW,
+        max_tokens=len(part.code) // 3
+        + _ROOM_TO_GROW * (2 if part.is_unwritten or not part.code else 1),
         begin=begin,
-        stop=(f"\n{fence}", *(_PYTHON_STOPS if language is PYTHON and part.symbol else ())),
+        stop=(f"\n{fence}", *(_PYTHON_STOPS if language is PYTHON and part.target.symbol else ())),
     )
     return Prompt(request, (*ask.standing, *ask.related, *pieces))

@@ -18,6 +18,7 @@ from spine_tui.events.recorded import GateAnswered, GateOpened, GridUpdated, Rec
 from spine_tui.journal.log import Journal
 from spine_tui.tools.access import PermissionNeededError
 
+_FOR_A_FIX = 130  # tokens
 _WORTHLESS = 0.005  # bits for each question's worth of effort
 
 
@@ -102,6 +103,9 @@ class Diagnosis:
         if solved := [s.cause for s in grid.standings(case) if s.state == "confirmed"]:
             await self.close("confirmed", f"C{solved[0].number} {solved[0].text}")
             return
+        # With no question ready, this turn may have to end in a fix, which costs more.
+        ready = self._best() if critic.questions_left(case) > 0 else None
+        study.reserve = 0 if ready else _FOR_A_FIX
         await study.digest()
         await self._show_grid()
         if len(case.asked("fix")) >= critic.MAX_FIXES + self._added_by_person():
@@ -111,6 +115,8 @@ class Diagnosis:
         survivor = critic.survivor(case, last_chance=critic.is_stumped(case))
         if not survivor and critic.questions_left(case) > 0:
             question = await self._best_question()
+        elif survivor and ready and not (study.can_conclude or survivor.cause.traced):
+            question = self._best()  # it costs nothing, and the fix gets a turn of its own
         if question:
             await self._ask(question, bits=round(grid.expected_bits(case, question), 3))
         elif survivor := survivor or critic.survivor(case, last_chance=True):

@@ -23,6 +23,7 @@ _TO_LIST = 260
 _TO_WRITE = 75
 _TO_SCORE = 45
 _TO_FINISH = 130  # kept for the question or the fix that ends the turn
+_TO_CONCLUDE = 260  # to look upstream, weigh what is found there and write a fix
 
 
 class Study:
@@ -32,6 +33,7 @@ class Study:
         self._journal = journal
         self._model = model
         self._spent_before = self._total()
+        self.reserve = 0  # tokens held back from filling in the grid
 
     async def record(self, event: E) -> E:
         event = await self._journal.record(event)
@@ -44,6 +46,10 @@ class Study:
     def spent(self) -> int:
         """Tokens read and written since the last question."""
         return self._total() - self._spent_before
+
+    @property
+    def can_conclude(self) -> bool:
+        return self._affords(_TO_CONCLUDE - self.reserve)
 
     async def digest(self) -> None:
         """Take in the answers: the causes that they suggest, then the cells."""
@@ -175,7 +181,7 @@ class Study:
         if not self._model.provider.abilities.logits:
             return True
         first = not self.case.asked("closed", "open", "probe", "fix")
-        return self.spent + tokens <= (FIRST_TOKENS if first else LATER_TOKENS)
+        return self.spent + self.reserve + tokens <= (FIRST_TOKENS if first else LATER_TOKENS)
 
     def _total(self) -> int:
         tokens = self._journal.work.tokens

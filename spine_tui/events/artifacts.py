@@ -14,6 +14,7 @@ class Target(Record):
     symbol: str = ""
     start_line: int = 1
     end_line: int = 0
+    new: bool = False  # the symbol is to be added
 
     @property
     def label(self) -> str:
@@ -32,6 +33,7 @@ class Specification(Record):
     known_risks: tuple[str, ...] = ()
     hard_boundaries: tuple[str, ...] = ()
     must_pass: tuple[str, ...] = ()  # the failing tests whose passing proves the work
+    by_model: bool = False
 
 
 class Slice(Record):
@@ -44,7 +46,8 @@ class Slice(Record):
     complexity: Literal["small", "medium", "large"] = "small"
     reference_symbols: tuple[str, ...] = ()
     provides: tuple[str, ...] = ()
-    targets: tuple[Target, ...] = ()
+    reference_only_files: tuple[str, ...] = ()
+    targets: tuple[Target, ...] = ()  # with none, the model finds its own way
 
 
 class Plan(Record):
@@ -54,6 +57,8 @@ class Plan(Record):
     testing_strategy: str
     risks: tuple[str, ...] = ()
     feature_slices: tuple[Slice, ...]
+    author: Literal["code", "model", "person"] = "code"
+    open_scope: bool = False  # files that no slice names may change too
 
 
 class Critique(Record):
@@ -61,6 +66,9 @@ class Critique(Record):
     reason: str
     status: Literal["PASSED", "NEEDS_REVISION", "NEEDS_REVIEW"]
     suggestions: tuple[str, ...] = ()
+    cited_exclusions: tuple[str, ...] = ()
+    blocker_category: str = ""
+    by_model: bool = False  # a person may overrule it
 
 
 class SliceResult(Record):
@@ -76,6 +84,7 @@ class Implementation(Record):
     kind: Literal["implementation"] = "implementation"
     summary: str
     slices: tuple[SliceResult, ...]
+    out_of_budget: bool = False
 
 
 class Criterion(Record):
@@ -97,6 +106,22 @@ class Verification(Record):
     summary: str
     overall_status: Literal["VERIFIED", "UNVERIFIED", "FAILED"]
     verification_results: tuple[SliceVerdict, ...]
+
+
+class FixInstruction(Record):
+    slice_id: str
+    file_path: str
+    change_type: Literal["add", "modify", "delete"]
+    specific_change: str
+    acceptance_criteria: tuple[str, ...]
+
+
+class GapPlan(Record):
+    kind: Literal["gap_plan"] = "gap_plan"
+    verification_summary: str
+    gaps_identified: tuple[str, ...]
+    re_verify_slices: tuple[str, ...]
+    fix_instructions: tuple[FixInstruction, ...]
 
 
 PhaseArtifact = Annotated[

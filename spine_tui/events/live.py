@@ -10,7 +10,9 @@ from spine_tui.llm.provider import Message
 
 class Waiting(Record):
     event: Literal["waiting"] = "waiting"
-    stage: Literal["downloading", "converting", "quantising", "loading", "reading", "running"]
+    stage: Literal[
+        "downloading", "converting", "quantising", "loading", "reading", "branching", "running"
+    ]
     subject: str = ""  # the model or the command
     done: int = 0
     total: int = 0  # 0 when unknown

@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 
 from pydantic import JsonValue
 
-from spine_tui.events.artifacts import PhaseArtifact, Target
+from spine_tui.events.artifacts import PhaseArtifact, SliceResult, Target
 from spine_tui.events.vocabulary import Answer, Phase, Record, Scope, Status, WorkType
 from spine_tui.ledger.envelope import Relation
 from spine_tui.llm.provider import Message, Usage
@@ -44,6 +44,8 @@ class WorkStarted(Recorded):
     task: str
     work_type: WorkType
     exact_task: str | None = None  # a saved copy's name, when redaction changed the task
+    follows: str | None = None  # the work that this one continues
+    branch: str | None = None  # when it works in a worktree of its own
 
     @property
     def headline(self) -> str:
@@ -56,6 +58,7 @@ class RunStarted(Recorded):
     node_type = "Run"
     event: Literal["run_started"] = "run_started"
     model: str | None
+    routed: bool = False  # the config chooses the model, phase by phase
     posture: Posture
     check: str | None = None
     exact_check: str | None = None
@@ -98,12 +101,13 @@ class Permission(Record):
     is_check: bool
     patterns: tuple[str, ...] = ()  # what "always" stores for a command that is not a check
     scopes: tuple[Scope, ...]  # the first is the default
+    also: tuple[str, ...] = ()  # the linters that are approved with a check
 
 
 class GateOpened(Recorded):
     node_type = "Gate"
     event: Literal["gate_opened"] = "gate_opened"
-    kind: Literal["permission", "critic", "keep", "review"]
+    kind: Literal["permission", "critic", "objection", "keep", "review", "question"]
     phase: Phase | None
     question: str
     details: tuple[str, ...]
@@ -235,10 +239,13 @@ class FilesRestored(Recorded):
         return f"{done}; left alone: {', '.join(self.left)}" if self.left else done
 
 
+Purpose = Literal["baseline", "new_test", "candidate", "verify"]
+
+
 class CheckRan(Recorded):
     node_type = "Check"
     event: Literal["check_ran"] = "check_ran"
-    purpose: Literal["baseline", "candidate", "verify"]
+    purpose: Purpose
     result: CheckResult
     test_timeout: float
 
@@ -258,10 +265,12 @@ class AttemptStarted(Recorded):
     event: Literal["attempt_started"] = "attempt_started"
     number: int
     strategy: str
+    slice_id: str = ""  # when the plan has several
 
     @property
     def headline(self) -> str:
-        return f"attempt {self.number}: {self.strategy}"
+        where = f" at {self.slice_id}" if self.slice_id else ""
+        return f"attempt {self.number}{where}: {self.strategy}"
 
 
 class ModelReplied(Recorded):
@@ -275,6 +284,8 @@ class ModelReplied(Recorded):
     seconds: float
     window: int = 0
     dropped: tuple[str, ...] = ()  # what the budget shortened or left out
+    model: str = ""
+    cost: float = 0.0  # dollars
 
     @property
     def headline(self) -> str:
@@ -285,7 +296,7 @@ class ModelReplied(Recorded):
 class FileVersions(Record):
     path: str
     before: str | None
-    after: str
+    after: str | None
 
 
 class CandidateJudged(Recorded):
@@ -298,6 +309,7 @@ class CandidateJudged(Recorded):
     diff: str = ""
     files: tuple[FileVersions, ...] = ()
     best: bool = False  # the best so far; its files are saved
+    rank: tuple[int, ...] = ()  # higher is better
 
     @property
     def headline(self) -> str:
@@ -336,6 +348,10 @@ class Report(Recorded):
     files_changed: tuple[str, ...]
     tokens: Usage
     seconds: float
+    cost: float = 0.0  # dollars
+    branch: str | None = None
+    slices: tuple[SliceResult, ...] = ()
+    model_written_test: str | None = None  # the file that the proof rests on
     best_patch: str = ""  # a diff that was not applied
     next_actions: tuple[str, ...] = ()
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
-from spine_tui.events import cases, knowledge
+from spine_tui.events import cases, knowledge, steps
 from spine_tui.events import recorded as ev
 
 RECORDED: TypeAdapter[ev.Recorded] = TypeAdapter(
@@ -31,6 +31,19 @@ RECORDED: TypeAdapter[ev.Recorded] = TypeAdapter(
         | knowledge.FactRetired
         | knowledge.PagePromoted
         | ev.Report
+        | steps.Revised
+        | steps.PlanEdited
+        | steps.Steered
+        | steps.TestWritten
+        | steps.TestDropped
+        | steps.LintRan
+        | steps.ModelCalledTools
+        | steps.ToolAnswered
+        | steps.ModelTold
+        | steps.TalkEnded
+        | steps.SliceFinished
+        | steps.GapsPlanned
+        | steps.Answered
         | cases.CaseOpened
         | cases.CaseEscalated
         | cases.CausesProposed

@@ -18,6 +18,7 @@ class WorkType(StrEnum):
     # The user's own edit or command: no model, but the same door and the same undo.
     PATCH = "patch"
     COMMAND = "command"
+    QUESTION = "question"  # read-only
 
     @property
     def reviewed(self) -> bool:
@@ -25,7 +26,7 @@ class WorkType(StrEnum):
 
     @property
     def phases(self) -> tuple["Phase", ...]:
-        if self in (WorkType.PATCH, WorkType.COMMAND):
+        if self in (WorkType.PATCH, WorkType.COMMAND, WorkType.QUESTION):
             return ()
         critical = self in (WorkType.CRITICAL_TASK, WorkType.CRITICAL_REVIEWED_TASK)
         return tuple(phase for phase in Phase if critical or phase != Phase.CRITIC_SPECIFY)
@@ -51,6 +52,7 @@ class Status(StrEnum):
     REJECTED = "rejected"
     APPROVED = "approved"  # a person accepted a change that no check proved
     COMPLETED = "completed"
+    ANSWERED = "answered"  # a question was, by the model: no check can prove that
 
     @property
     def waiting(self) -> bool:
@@ -58,7 +60,7 @@ class Status(StrEnum):
 
     @property
     def final(self) -> bool:
-        return self in (Status.REJECTED, Status.APPROVED, Status.COMPLETED)
+        return self in (Status.REJECTED, Status.APPROVED, Status.COMPLETED, Status.ANSWERED)
 
 
 Answer = Literal["approve", "reject", "rework"]

@@ -1,21 +1,46 @@
 """Phrases that every front end uses for the same thing."""
 
+from spine_tui.events import steps
 from spine_tui.events.live import Waiting
-from spine_tui.events.recorded import Permission, Report
+from spine_tui.events.recorded import AttemptStarted, Noted, Permission, Recorded, Report
 from spine_tui.events.vocabulary import Scope
+
+_MILESTONES = (
+    AttemptStarted,
+    Noted,
+    steps.Revised,
+    steps.PlanEdited,
+    steps.TestWritten,
+    steps.TestDropped,
+    steps.GapsPlanned,
+)
 
 
 def waiting_for(event: Waiting) -> str:
     subject = "the prompt" if event.stage == "reading" else " ".join(event.subject.split())
     progress = f" {100 * event.done // event.total}%" if event.total else ""
-    return f"{event.stage} {subject}{progress}"
+    return f"{event.stage} {subject}{progress}".strip()
+
+
+def is_milestone(event: Recorded) -> bool:
+    """Whether its headline belongs in the running account of the work."""
+    if isinstance(event, steps.SliceFinished):
+        return event.of_several
+    return isinstance(event, _MILESTONES) or bool(
+        isinstance(event, steps.ModelCalledTools) and event.calls
+    )
+
+
+def with_sources(answer: steps.Answered) -> str:
+    return answer.text + f"\nSources: {', '.join(answer.citations)}" * bool(answer.citations)
 
 
 def cost(report: Report) -> str:
     tokens, seconds = report.tokens, f"{report.seconds:.1f} s"
     if not tokens.prompt:
         return seconds
-    return f"{seconds}, {tokens.prompt - tokens.cached} tokens read, {tokens.output} written"
+    read, price = tokens.prompt - tokens.cached, f", ${report.cost:.4f}" if report.cost else ""
+    return f"{seconds}, {read} tokens read, {tokens.output} written{price}"
 
 
 def scope_label(scope: Scope, permission: Permission) -> str:

@@ -1,12 +1,21 @@
 """One piece of work, as the fold of its events. Pure: no clock, no files."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import singledispatchmethod
 from typing import Literal, TypeVar
 
 from spine_tui.events import recorded as ev
-from spine_tui.events.artifacts import PhaseArtifact, Verification
+from spine_tui.events import steps
+from spine_tui.events.artifacts import (
+    Critique,
+    GapPlan,
+    PhaseArtifact,
+    Plan,
+    Specification,
+    Verification,
+)
 from spine_tui.events.vocabulary import Phase, Scope, Status, WorkType
 from spine_tui.llm.provider import Usage
 
@@ -21,6 +30,8 @@ class Work:
     exact_task: str | None = None
     work_type: WorkType = WorkType.TASK
     started_at: str = ""
+    follows: str | None = None
+    branch: str | None = None
     run: ev.RunStarted | None = None
     status: Status = Status.PENDING
     reason: str = ""
@@ -31,7 +42,18 @@ class Work:
     decision: Literal["approve", "reject"] | None = None  # the person's word on the result
     feedback: list[str] = field(default_factory=list)
     grants: list[tuple[ev.Permission, Scope]] = field(default_factory=list)
-    baseline: ev.CheckRan | None = None
+    refusals: set[str] = field(default_factory=set)  # the model's commands that a person refused
+    told: dict[str, str] = field(default_factory=dict)  # a person's answers to its questions
+    objections: dict[Phase, list[Critique]] = field(default_factory=dict)  # by the phase revised
+    baselines: dict[ev.Purpose, ev.CheckRan] = field(default_factory=dict)
+    lint_baselines: dict[str, steps.LintRan] = field(default_factory=dict)  # by command
+    test: steps.TestWritten | None = None
+    talks: dict[str, list[steps.Talk]] = field(default_factory=dict)  # unfinished, by slice
+    slices: dict[str, steps.SliceFinished] = field(default_factory=dict)
+    settled: tuple[ev.FileVersions, ...] = ()  # what those slices made, together
+    made: set[str] = field(default_factory=set)  # the slices whose work is in `settled`
+    gaps: list[GapPlan] = field(default_factory=list)
+    answer: steps.Answered | None = None
     best: ev.CandidateJudged | None = None
     attempts: int = 0
     replies: int = 0
@@ -41,6 +63,8 @@ class Work:
     wrote: bool = False  # an edit or a command did, whether or not it is still in place
     undone: bool = False
     tokens: Usage = field(default_factory=Usage)
+    tokens_by_model: Counter[str] = field(default_factory=Counter)
+    cost: float = 0.0
     seconds: float = 0.0
     seq: int = 0  # of the newest event
     latest: dict[str, str] = field(default_factory=dict)  # event name -> id of the newest
@@ -66,12 +90,52 @@ class Work:
         verification = self.artifacts.get(Phase.VERIFY)
         return verification.overall_status if isinstance(verification, Verification) else None
 
-    def _redo_from(self, first: Phase) -> None:
+    @property
+    def baseline(self) -> ev.CheckRan | None:
+        return self.baselines.get("new_test" if self.test else "baseline")
+
+    @property
+    def must_pass(self) -> tuple[str, ...]:
+        if self.test:
+            return self.test.must_pass
+        return self.artifact(Phase.SPECIFY, Specification).must_pass
+
+    @property
+    def plan(self) -> Plan:
+        return self.artifact(Phase.PLAN, Plan)
+
+    def _forget_from(self, first: Phase) -> None:
         order = list(Phase)
         for phase in order[order.index(first) :]:
             self.artifacts.pop(phase, None)
             self.approved_phases.discard(phase)
-        self.best = self.decision = self.gate = None
+        self.decision = self.gate = None
+        self.talks = {}
+
+    def _redo_from(self, first: Phase) -> None:
+        self._forget_from(first)
+        self.best, self.slices, self.settled, self.gaps = None, {}, (), []
+        self.made = set()
+
+    def _reopen(self, slice_ids: Iterable[str] = ()) -> None:
+        """Implement again: those slices and the blocked ones, on top of what all have made."""
+        self._forget_from(Phase.IMPLEMENT)
+        self.slices = {
+            name: ended
+            for name, ended in self.slices.items()
+            if name not in slice_ids and ended.result.status != "blocked"
+        }
+
+    def _rework(self, gate: ev.GateOpened) -> None:
+        self.objections = {}
+        blocked = [ended.result.status == "blocked" for ended in self.slices.values()]
+        if any(blocked) and not all(blocked):
+            self._reopen()
+            self.gaps = []
+        elif gate.kind in ("critic", "objection") and gate.phase == Phase.CRITIC_PLAN:
+            self._redo_from(Phase.PLAN)
+        else:  # past the plan the files may have moved on, so the baseline is taken again
+            self._redo_from(Phase.SPECIFY)
 
     @singledispatchmethod
     def _on(self, event: ev.Recorded) -> None:
@@ -81,6 +145,7 @@ class Work:
     def _(self, event: ev.WorkStarted) -> None:
         self.task, self.exact_task = event.task, event.exact_task
         self.work_type, self.started_at = event.work_type, event.at
+        self.follows, self.branch = event.follows, event.branch
 
     @_on.register
     def _(self, event: ev.RunStarted) -> None:
@@ -92,8 +157,8 @@ class Work:
     def _(self, event: ev.PhaseStarted) -> None:
         self.phase = event.phase
         if event.phase == Phase.SPECIFY:
-            self.baseline = None
-        if event.phase == Phase.IMPLEMENT:
+            self.baselines, self.lint_baselines, self.test = {}, {}, None
+        if event.phase == Phase.IMPLEMENT and not self.settled:
             self.best = None
 
     @_on.register
@@ -103,8 +168,9 @@ class Work:
     @_on.register
     def _(self, event: ev.GateOpened) -> None:
         self.gate = event
-        self.status = Status.NEEDS_REVIEW if event.kind == "review" else Status.AWAITING_APPROVAL
-        self.reason = " ".join(event.details[:1]) if event.kind == "review" else event.question
+        stuck = event.kind in ("review", "objection", "question")
+        self.status = Status.NEEDS_REVIEW if stuck else Status.AWAITING_APPROVAL
+        self.reason = " ".join(event.details[:1]) if stuck else event.question
 
     @_on.register
     def _(self, event: ev.GateAnswered) -> None:
@@ -112,14 +178,21 @@ class Work:
         if gate is None:
             return
         self.status = Status.RUNNING
-        if event.answer == "rework":
+        if event.answer == "rework" and gate.kind == "question":
+            self.told[gate.details[0]] = event.feedback
+        elif event.answer == "rework":
             self.feedback += [event.feedback] if event.feedback else []
-            # Past the plan the files may have moved on, so the baseline is taken again.
-            at_plan = gate.kind == "critic" and gate.phase == Phase.CRITIC_PLAN
-            self._redo_from(Phase.PLAN if at_plan else Phase.SPECIFY)
+            self._rework(gate)
+        elif (
+            event.answer == "reject"
+            and self.talks
+            and gate.permission
+            and not gate.permission.is_check
+        ):
+            self.refusals.add(gate.permission.command)
         elif event.answer == "approve" and gate.permission:
             self.grants.append((gate.permission, event.scope or gate.permission.scopes[0]))
-        elif event.answer == "approve" and gate.kind == "critic" and gate.phase:
+        elif event.answer == "approve" and gate.kind in ("critic", "objection") and gate.phase:
             self.approved_phases.add(gate.phase)
         else:
             self.decision = event.answer
@@ -127,6 +200,59 @@ class Work:
     @_on.register
     def _(self, event: ev.Restarted) -> None:
         self._redo_from(Phase.SPECIFY)
+        self.objections = {}
+
+    @_on.register
+    def _(self, event: steps.Revised) -> None:
+        self.objections.setdefault(event.phase, []).append(event.critique)
+        self._redo_from(event.phase)
+
+    @_on.register
+    def _(self, event: steps.PlanEdited) -> None:
+        self._redo_from(Phase.PLAN)
+        self.artifacts[Phase.PLAN], self.status = event.plan, Status.RUNNING
+
+    @_on.register
+    def _(self, event: steps.Steered) -> None:
+        self.feedback.append(event.text)
+
+    @_on.register
+    def _(self, event: steps.TestWritten) -> None:
+        self.test = event
+
+    @_on.register
+    def _(self, event: steps.TestDropped) -> None:
+        self.test, self.best = None, None
+
+    @_on.register
+    def _(self, event: steps.LintRan) -> None:
+        if event.purpose == "baseline":
+            self.lint_baselines[event.command] = event
+
+    @_on.register
+    def _(self, event: steps.Talk) -> None:
+        self.talks.setdefault(event.talk, []).append(event)
+
+    @_on.register
+    def _(self, event: steps.TalkEnded) -> None:
+        self.talks.pop(event.talk, None)
+
+    @_on.register
+    def _(self, event: steps.SliceFinished) -> None:
+        self.slices[event.result.slice_name], self.settled = event, event.files
+        name = event.result.slice_name
+        if event.built_on or event.result.status != "blocked":
+            self.made.add(name)
+        self.talks = {key: talk for key, talk in self.talks.items() if key.split("/")[0] != name}
+
+    @_on.register
+    def _(self, event: steps.GapsPlanned) -> None:
+        self.gaps.append(event.artifact)
+        self._reopen(event.artifact.re_verify_slices)
+
+    @_on.register
+    def _(self, event: steps.Answered) -> None:
+        self.answer = event
 
     @_on.register
     def _(self, event: ev.ReceiptWritten) -> None:
@@ -169,8 +295,8 @@ class Work:
 
     @_on.register
     def _(self, event: ev.CheckRan) -> None:
-        if event.purpose == "baseline":
-            self.baseline = event
+        if event.purpose in ("baseline", "new_test"):
+            self.baselines[event.purpose] = event
 
     @_on.register
     def _(self, event: ev.AttemptStarted) -> None:
@@ -180,6 +306,8 @@ class Work:
     def _(self, event: ev.ModelReplied) -> None:
         self.replies += 1
         self.tokens += event.usage
+        self.cost += event.cost
+        self.tokens_by_model[event.model] += event.usage.prompt + event.usage.output
 
     @_on.register
     def _(self, event: ev.CandidateJudged) -> None:

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from spine_tui.llm.catalog import HubModel
-from spine_tui.llm.child import Child
+from spine_tui.llm.child import Child, Event
 from spine_tui.llm.extra import require_llama_extra
-from spine_tui.llm.provider import Abilities, Delta, Progress, Reply, Request, Update, Usage
+from spine_tui.llm.provider import Abilities, Delta, Progress, Reply, Request, Step, Update, Usage
 from spine_tui.llm.pulling import pull_hub_model
 from spine_tui.llm.replies import Ended, as_sent, collect_reply
 from spine_tui.llm.thinking import OPEN
@@ -26,6 +26,7 @@ class LocalProvider:
     def __init__(self, model: Path | HubModel, window: int) -> None:
         self.name = str(model) if isinstance(model, Path) else model.name
         self.window = window
+        self.parameters: int | None = None
         self._model = model
         self._child: Child | None = None
         self._turn = asyncio.Lock()  # there is one cache, so calls queue up
@@ -66,6 +67,40 @@ class LocalProvider:
                         on_update(Progress("reading", event["done"], event["total"]))
         return rows
 
+    async def survey(
+        self, request: Request, text: str, on_update: Callable[[Update], None]
+    ) -> list[Step]:
+        events = await self._branch("survey", on_update, request=_encode(request), text=text)
+        return [Step(e["offset"], e["odds"], tuple(map(tuple, e["rivals"]))) for e in events]
+
+    async def complete(
+        self,
+        request: Request,
+        text: str,
+        forks: Sequence[tuple[int, str]],
+        on_update: Callable[[Update], None],
+    ) -> list[str]:
+        events = await self._branch(
+            "complete", on_update, request=_encode(request), text=text, forks=[*forks]
+        )
+        return [event["text"] for event in sorted(events, key=lambda event: event["number"])]
+
+    async def _branch(
+        self, operation: str, on_update: Callable[[Update], None], **arguments: Any
+    ) -> list[Event]:
+        results = []
+        async with self._turn:
+            child = await self._ready(on_update)
+            async with aclosing(child.call(operation, **arguments)) as events:
+                async for event in events:
+                    if event["kind"] == "usage":
+                        on_update(Usage(event["prompt"], event["cached"], event["output"]))
+                    elif event["kind"] == "progress":
+                        on_update(Progress("reading", event["done"], event["total"]))
+                    else:
+                        results.append(event)
+        return results
+
     async def close(self) -> None:
         child, self._child = self._child, None
         if child:
@@ -85,7 +120,7 @@ class LocalProvider:
             async with aclosing(child.call("load", path=str(path), window=self.window)) as events:
                 async for event in events:
                     if event["kind"] == "loaded":
-                        self.window = event["window"]
+                        self.window, self.parameters = event["window"], event["parameters"]
                     else:
                         on_progress(Progress("loading", event["done"], event["total"]))
         except BaseException:  # also when cancelled: ending the process is what stops a load

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from spine_tui.llm.provider import (
     ContextOverflowError,
     Delta,
     Message,
+    ModelError,
     Progress,
     Reply,
     Request,
@@ -28,8 +29,10 @@ from spine_tui.llm.replies import Ended, collect_reply
 from spine_tui.llm.retrying import retrying
 from spine_tui.llm.sampling import MIN_P, SEED_RANGE, TOP_K, TOP_P
 from spine_tui.llm.tuning import Tuning
+from spine_tui.llm.wire import TokenOdds
 from spine_tui.llm.written_tools import written_out
 
+_FIRST_WITH_ODDS = [0, 12, 11]
 _BATCH = 64  # the server finishes its batch before it sees a cancel; its own is 512 tokens
 _MODELFILE_STOP = re.compile(r'^stop +"([^"\\]+)"$', re.MULTILINE)
 _PROBE = Request((Message("user", "Hello"),), max_tokens=1, begin="Begun reply")
@@ -47,6 +50,7 @@ class OllamaProvider:
             native_tools=False,
             exact_token_counts=False,
         )
+        self.parameters: int | None = None
         self._server = server
         self._tuning = tuning
         self._loaded = False
@@ -64,6 +68,7 @@ class OllamaProvider:
         facts = shown.get("model_info") or {}
         trained = facts.get(f"{facts.get('general.architecture')}.context_length")
         self.window = min(self.window, trained or self.window)
+        self.parameters = facts.get("general.parameter_count")
         capabilities = shown.get("capabilities") or ()
         self._can_think = "thinking" in capabilities
         native_tools = "tools" in capabilities and self._tuning.native_tools is not False
@@ -77,6 +82,13 @@ class OllamaProvider:
                 self.abilities = replace(self.abilities, begun_replies=False)
             else:
                 self._closes_begun_replies = not rendered.endswith(_PROBE.begin)
+        with suppress(ModelError):  # a proxy may hide this page
+            version = re.findall(
+                r"\d+", str((await self._server.fetch("/api/version")).get("version"))
+            )
+            self.abilities = replace(
+                self.abilities, odds=[*map(int, version[:3])] >= _FIRST_WITH_ODDS
+            )
         self._loaded = True
 
     async def count_tokens(self, request: Request) -> int:
@@ -105,6 +117,8 @@ class OllamaProvider:
         async with aclosing(stream) as chunks:
             async for chunk in chunks:
                 calls += _calls(chunk)
+                for token in chunk.get("logprobs") or ():
+                    yield self._server.read(TokenOdds, token).odds
                 for delta in _deltas(chunk):
                     usage = replace(usage, output=usage.output + 1)
                     yield usage
@@ -163,6 +177,8 @@ class OllamaProvider:
                 "frequency_penalty": 0.0,
             },
         }
+        if request.rivals and self.abilities.odds:
+            settings |= {"logprobs": True, "top_logprobs": request.rivals}
         if request.schema is not None:
             settings["format"] = dict(request.schema)
         return settings

@@ -61,6 +61,7 @@ class OpenAiProvider(ServedProvider):
             server.model = _only(models, server.url)
             self.name += server.model
         listed = next((m for m in models if m.id == server.model), wire.ListedModel())
+        self.parameters = listed.parameters
         taken = listed.supported_parameters
         self._note(
             window=listed.window,
@@ -80,7 +81,9 @@ class OpenAiProvider(ServedProvider):
         if props.total_slots:
             self._make = "llama.cpp"
             self.concurrency = self._tuning.concurrency or props.total_slots
-            self.abilities = replace(self.abilities, begun_replies=True, exact_token_counts=True)
+            self.abilities = replace(
+                self.abilities, begun_replies=True, exact_token_counts=True, odds=True
+            )
             # It accepts tools that the template has no place for, and silently leaves them out.
             self._note(
                 window=props.window, tools=bool(props.tools and props.tool_calls), schema=None
@@ -145,6 +148,7 @@ class OpenAiProvider(ServedProvider):
         if request.begin:  # whether its chat page continues a reply depends on version and flags
             path, body = "/completions", body | {"prompt": await self._render(request)}
             del body["messages"]
+            body |= {"logprobs": request.rivals} if request.rivals else {}
         reply = OpenAiStream(prompt_tokens)
         yield reply.usage
         try:

@@ -50,6 +50,7 @@ class OpenAiStream:
         if text or said.thinking or said.tool_calls:
             self.usage = replace(self.usage, output=self.usage.output + 1)
             yield self.usage
+        yield from (token.odds for token in choice.odds)
         if said.thinking:
             yield Delta(said.thinking, thinking=True)
         if text:

@@ -4,13 +4,14 @@ from typing import Any
 
 from pydantic import Field
 
-from spine_tui.llm.wire import Wire, found_at
+from spine_tui.llm.wire import TokenOdds, Wire, found_at
 
 
 class ListedModel(Wire):
     id: str = ""
     owned_by: str = ""
     window: int | None = found_at("max_model_len", "context_length", "context_window")
+    parameters: int | None = found_at("meta.n_params")  # llama-server's
     supported_parameters: list[str] | None = None  # OpenRouter's
 
 
@@ -49,6 +50,7 @@ class Said(Wire):
 
 
 class Choice(Wire):
+    odds: list[TokenOdds] = found_at("logprobs.content", default=[])
     said: Said = found_at("delta", "message", default=Said())
     text: str = ""  # from /completions
     finish_reason: str = ""

@@ -7,6 +7,8 @@ from typing import Any, Literal, Protocol
 from spine_tui.errors import SpineError
 
 DEFAULT_WINDOW = 8192
+RIVALS = 5  # other tokens that are kept for each place in a text
+MAX_BRANCH_TOKENS = 36
 
 
 class ModelError(SpineError):
@@ -36,6 +38,7 @@ class Abilities:
     logits: bool
     native_tools: bool
     exact_token_counts: bool
+    odds: bool = False  # of the tokens that it writes
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,7 @@ class Request:
     # Without `native_tools`, which a server's refusal can turn off during this very request, they
     # are described in the system message and calls come back as `<tool_call>` text.
     tools: tuple[Tool, ...] = ()
+    rivals: int = 0  # with the `odds` ability, each token comes with this many of the likeliest
 
 
 @dataclass(frozen=True)
@@ -103,6 +107,21 @@ class Delta:
 
 
 @dataclass(frozen=True)
+class Odds:
+    text: str  # the token that was written
+    top: tuple[tuple[str, float], ...]  # the likeliest, with their log-probabilities
+
+
+@dataclass(frozen=True)
+class Step:
+    """One token of a given text, as the model sees it."""
+
+    offset: int
+    odds: float
+    rivals: tuple[tuple[str, float], ...]
+
+
+@dataclass(frozen=True)
 class Reply:
     text: str  # what follows `Request.begin`, without thinking or the stop string
     thinking: str
@@ -113,7 +132,7 @@ class Reply:
 
 
 # A Usage update is the request's running total, so that a cancelled request is counted too.
-Update = Progress | Delta | Usage
+Update = Progress | Delta | Usage | Odds
 
 
 class Provider(Protocol):
@@ -128,6 +147,10 @@ class Provider(Protocol):
     @property
     def window(self) -> int:
         """Tokens of prompt and reply together. Final once loaded."""
+
+    @property
+    def parameters(self) -> int | None:
+        """The model's size, where the backend says. Final once loaded."""
 
     @property
     def concurrency(self) -> int:
@@ -155,3 +178,20 @@ class Scorer(Protocol):
         on_update: Callable[[Update], None],
     ) -> list[list[float]]:
         """For each opening, the log-probability of each choice after `request.begin` and it."""
+
+
+class Brancher(Protocol):
+    """Takes `text` as the reply to `request`."""
+
+    async def survey(
+        self, request: Request, text: str, on_update: Callable[[Update], None]
+    ) -> list[Step]: ...
+
+    async def complete(
+        self,
+        request: Request,
+        text: str,
+        forks: Sequence[tuple[int, str]],
+        on_update: Callable[[Update], None],
+    ) -> list[str]:
+        """For each step's offset and a rival there: that rival, and the rest of its line."""

@@ -9,6 +9,7 @@ from spine_tui.llm import debug
 from spine_tui.llm.provider import (
     Delta,
     ModelError,
+    Odds,
     Progress,
     Reply,
     Request,
@@ -180,7 +181,7 @@ class _Reader:
                     case Usage():
                         self.usage = event
                         self._on_update(self._spent + event)
-                    case Progress():
+                    case Progress() | Odds():
                         self._on_update(event)
                     case Delta() if finish := self._take(event):
                         return finish

@@ -52,6 +52,7 @@ class ServedProvider(ABC):
             native_tools=tuning.native_tools is not False,
             exact_token_counts=False,
         )
+        self.parameters: int | None = None
         self._server = server
         self._tuning = tuning
         self._wanted_window = window

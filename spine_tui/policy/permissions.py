@@ -3,10 +3,12 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from spine_tui.policy import patterns
-from spine_tui.policy.effects import Disposition, Effect, Posture
+from spine_tui.policy.effects import Disposition, Effect, Posture, most_restrictive
+from spine_tui.policy.manifest import Manifest
 from spine_tui.policy.paths import Place, locate, locate_word
 from spine_tui.policy.shell.analysis import Analysis, Part, analyse, describe
 from spine_tui.policy.shell.words import UNKNOWN
@@ -90,6 +92,35 @@ def rule_on_file(path: str, *, root: Path, write: bool, posture: Posture) -> Rul
         grantable=False,
         network=False,
     )
+
+
+def rule_on_foreign_tool(
+    manifest: Manifest,
+    tool: str,
+    subject: str,
+    posture: Posture,
+    allow: tuple[str, ...],
+    deny: tuple[str, ...],
+) -> Ruling:
+    """For a tool that runs elsewhere: neither the sandbox nor undo covers it."""
+
+    def matching(rules: tuple[str, ...]) -> bool:
+        return any(fnmatchcase(subject, rule.removesuffix(" *")) for rule in rules)
+
+    declared = manifest.tools.get(tool)
+    effect = most_restrictive(declared.effects) if declared else Effect.EXECUTE
+    confirm = effect is Effect.DESTRUCTIVE or bool(declared and declared.require_confirmation)
+    permitted = (declared and declared.permitted_postures) or tuple(Posture)
+    if matching(deny):
+        disposition, reason = Disposition.DENY, "a deny rule matches"
+    elif posture not in permitted or (posture.read_only and effect is not Effect.READ):
+        disposition, reason = Disposition.DENY, f"it is not permitted in {posture}"
+    elif not confirm and (effect is Effect.READ or matching(allow)):
+        disposition, reason = Disposition.ALLOW, f"it is declared as {effect}, or a rule allows it"
+    else:
+        disposition = Disposition.ESCALATE
+        reason = f"it is declared as {effect}" if declared else "its effects are not declared"
+    return Ruling(disposition, reason, effect, grantable=not confirm, network=False)
 
 
 def suggest_patterns(command: str) -> tuple[str, ...]:

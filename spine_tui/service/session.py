@@ -19,6 +19,7 @@ from spine_tui.settings.resolve import load_settings
 from spine_tui.settings.routing import Connection, entry_for
 from spine_tui.settings.schema import LlmEntry
 from spine_tui.tools.access import Access
+from spine_tui.tools.mcp_client import McpTools
 from spine_tui.workspace.project import Project
 from spine_tui.workspace.sandbox import sandbox_problem
 
@@ -33,6 +34,7 @@ class Options:
     check: str | None = None
     budget: float | None = None
     attended: bool = False  # a person is watching, so a verified change waits to be kept
+    can_ask: bool = False  # a person is at least there to permit a command
 
 
 class Session:
@@ -52,6 +54,8 @@ class Session:
         )
         self.search = Search(self.project, self.settings)
         exits.push_async_callback(self.search.aclose)
+        self.mcp = McpTools(self.settings.mcp_servers, self.project.root)
+        exits.push_async_callback(self.mcp.aclose)
         self._log: Log | None = None
         self._opening = asyncio.Lock()
         self._providers: dict[Connection, Provider] = {}

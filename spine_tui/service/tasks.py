@@ -3,58 +3,103 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
-from spine_tui.context.model import Model
+from spine_tui.context.models import Models
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
 from spine_tui.events.live import Notice
-from spine_tui.events.vocabulary import Answer, Scope, Status, WorkType
+from spine_tui.events.steps import PlanEdited, Steered
+from spine_tui.events.vocabulary import Phase, Status, WorkType
 from spine_tui.journal.log import Journal, Log
 from spine_tui.journal.work import Work
+from spine_tui.service.decisions import Decision, PlanChange, answered, checked_text, plan_edited
 from spine_tui.service.session import Session
 from spine_tui.tools import restore
 from spine_tui.tools.commands import CommandTools
 from spine_tui.tools.files import FileTools
 from spine_tui.workflow import engine
 from spine_tui.workflow.gates import listed
+from spine_tui.workflow.messages import goes_on, is_question
 from spine_tui.workflow.patching import apply_patch
+from spine_tui.workflow.recollection import Earlier
 from spine_tui.workflow.report import files_changed, report
 from spine_tui.workflow.run import Run
-from spine_tui.workspace.checks.discover import find_check
+from spine_tui.workspace import worktree
+from spine_tui.workspace.checks.discover import Check, find_check
+from spine_tui.workspace.checks.linters import find_linters
 from spine_tui.workspace.editing.patch import Edit
-from spine_tui.workspace.project import ProjectBusyError
+from spine_tui.workspace.project import Project, ProjectBusyError
 
-MAX_TASK_CHARACTERS = 100_000
-
-
-@dataclass(frozen=True)
-class Decision:
-    answer: Answer
-    feedback: str = ""
-    scope: Scope | None = None
-    gate_id: str | None = None  # given, it counts only for that gate
+_SIGNS_OF_WORK = (ev.WorkStarted, ev.RunStarted)
+_Opening = ev.GateAnswered | ev.Restarted | PlanEdited
 
 
 class Tasks:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._project = session.project
+        self._running: Journal | None = None
+        self._last: str | None = None
 
-    async def start(self, task: str, work_type: WorkType | None = None) -> ev.Report:
+    async def send(self, text: str) -> ev.Report:
+        """One message of a conversation, which may go on from the one before."""
+        return await self.start(text, follows=self._last if goes_on(text) else None)
+
+    async def start(
+        self,
+        task: str,
+        work_type: WorkType | None = None,
+        *,
+        in_worktree: bool = False,
+        follows: str | None = None,
+    ) -> ev.Report:
+        """`follows` is an id, or empty for the latest work."""
         session = self._session
+        task = checked_text(task, "command" if work_type == WorkType.COMMAND else "task")
         usual = WorkType.REVIEWED_TASK if session.options.attended else WorkType.TASK
+        if work_type is None and is_question(task):
+            work_type = WorkType.QUESTION
         work_type = work_type or session.settings.work_type or usual
-        task = _checked_text(task, "command" if work_type == WorkType.COMMAND else "task")
-        if work_type.phases:
+        if work_type != WorkType.COMMAND and not session.settings.phases:
             session.provider()
         async with self._turn() as log:
             journal = log.new()
-            exact = self._save_if_redacted(journal, task)
-            await journal.record(ev.WorkStarted(task=task, work_type=work_type, exact_task=exact))
+            earlier = None if follows is None else await self._followed(log, follows)
+            branch = None
+            if work_type.phases and (in_worktree or (earlier and earlier.branch)):
+                await asyncio.to_thread(worktree.require_repository, self._project)
+                branch = worktree.branch_for(journal.work.id)
+                if await asyncio.to_thread(worktree.has_uncommitted_changes, self._project):
+                    journal.emit(Notice(text="Your uncommitted changes are not in the worktree."))
+            await journal.record(
+                ev.WorkStarted(
+                    task=task,
+                    work_type=work_type,
+                    exact_task=self._save_if_redacted(journal, task),
+                    follows=earlier.id if earlier else None,
+                    branch=branch,
+                )
+            )
             return await self._advance(journal)
+
+    @property
+    def can_steer(self) -> bool:
+        work = self._running and self._running.work
+        return bool(work and work.work_type.phases and work.phase != Phase.VERIFY)
+
+    async def steer(self, text: str) -> None:
+        """The model hears it at its next step."""
+        if not (self._running and self.can_steer):
+            raise SpineError("The work has moved past that. Send it again as a follow-up.")
+        await self._running.record(Steered(text=checked_text(text, "message")))
+
+    async def change_plan(self, work_id: str, change: PlanChange) -> ev.Report:
+        async with self._turn() as log:
+            journal = await log.open(work_id)
+            return await self._advance(journal, plan_edited(journal.work, change))
 
     async def resume(self, work_id: str, decision: Decision | None = None) -> ev.Report:
         """With no decision, an open question is put again and anything else is retried."""
@@ -62,7 +107,7 @@ class Tasks:
             journal = await log.open(work_id)
             work, gate = journal.work, journal.work.gate
             if decision:
-                return await self._advance(journal, _answer(work, decision))
+                return await self._advance(journal, answered(work, decision))
             options = self._session.options
             if gate and gate.permission and options.posture and not options.attended:
                 return await self._advance(journal, ev.Restarted())  # the posture may settle it
@@ -72,7 +117,9 @@ class Tasks:
                 return report(work)
             if not work.work_type.phases:
                 raise SpineError(f"Work {work.id} was a single {work.work_type}; give it again.")
-            return await self._advance(journal, _answer(work, Decision("rework")) if gate else None)
+            return await self._advance(
+                journal, answered(work, Decision("rework")) if gate else None
+            )
 
     async def restart(self, work_id: str) -> ev.Report:
         async with self._turn() as log:
@@ -148,14 +195,19 @@ class Tasks:
         """False for work in a ledger that came with a clone or a copy."""
         return work.run is not None and work.run.origin == self._project.origin
 
-    async def _advance(
-        self, journal: Journal, opening: ev.GateAnswered | ev.Restarted | None = None
-    ) -> ev.Report:
+    async def _followed(self, log: Log, work_id: str) -> Work:
+        async for latest in log.recent_work(ev.WorkStarted):
+            work = (await log.open(work_id or latest)).work
+            if work_id or work.work_type not in (WorkType.COMMAND, WorkType.PATCH):
+                return work
+        raise SpineError("There is no earlier work here to follow.")
+
+    async def _advance(self, journal: Journal, opening: _Opening | None = None) -> ev.Report:
         session, work, options = self._session, journal.work, self._session.options
         earlier = work.run if self._is_ours(work) else None
         if earlier and not (options.posture or options.attended):
             session.access.posture = earlier.posture
-        model = options.model or (earlier and earlier.model) or session.model
+        chosen = options.model or (earlier.model if earlier and not earlier.routed else None)
         command = options.check or session.settings.check
         if earlier and earlier.check and not options.check:
             command = self._exact(earlier.check, earlier.exact_check)
@@ -166,7 +218,8 @@ class Tasks:
         # The run comes first: a kill between the two then leaves the gate open, not skipped.
         await journal.record(
             ev.RunStarted(
-                model=model,
+                model=chosen or session.model,
+                routed=not chosen,
                 posture=session.access.posture,
                 check=command,
                 exact_check=command and self._save_if_redacted(journal, command),
@@ -178,29 +231,70 @@ class Tasks:
         if opening:
             await journal.record(opening)
             self._remember(gate, opening)
-        run = Run(
-            project=self._project,
-            journal=journal,
-            access=session.access,
-            model=Model(lambda: session.provider(model), journal),
-            task=self._exact(work.task, work.exact_task),
-            check=await asyncio.to_thread(find_check, self._project.root, command),
-            check_is_users=bool(command),
-            budget=options.budget or session.settings.budget,
-            searches=session.search,
-        )
-        with session.search.paused():
+        self._running, self._last = journal, work.id
+        try:
+            with session.search.paused():
+                return await self._carry_out(journal, chosen, command)
+        finally:
+            self._running = None
+
+    async def _carry_out(
+        self, journal: Journal, model: str | None, command: str | None
+    ) -> ev.Report:
+        session, work, project = self._session, journal.work, self._project
+        before = (await (await session.log()).open(work.follows)).work if work.follows else None
+        async with AsyncExitStack() as exits:
+            if work.branch:
+                built = (
+                    before
+                    and before.branch
+                    and before.status in (Status.COMPLETED, Status.APPROVED)
+                )
+                start = worktree.branch_for(before.id) if before and built else "HEAD"
+                project = await asyncio.to_thread(worktree.check_out, project, work.id, start)
+                exits.push_async_callback(asyncio.to_thread, self._clear_worktree, work)
+            run = Run(
+                project=project,
+                journal=journal,
+                access=session.access,
+                settings=session.settings,
+                models=Models(session.settings, model, session.provider, journal),
+                task=self._exact(work.task, work.exact_task),
+                check=await asyncio.to_thread(self._find_check, project.root, command),
+                check_is_users=bool(command),
+                budget=session.options.budget or session.settings.budget,
+                searches=session.search,
+                mcp=session.mcp,
+                can_ask=session.options.attended or session.options.can_ask,
+                earlier=Earlier.of(before) if before else None,
+            )
             return await engine.advance(run)
+
+    def _find_check(self, root: Path, command: str | None) -> Check | None:
+        """A check that the user names stands alone, unless they name linters too."""
+        check, named = find_check(root, command), self._session.settings.lint
+        linters = named if named is not None else () if command else tuple(find_linters(root))
+        return check and replace(check, linters=linters)
+
+    def _clear_worktree(self, work: Work) -> None:
+        if work.status.final:
+            clear = worktree.delete_branch if work.status == Status.REJECTED else worktree.remove
+            clear(self._project, work.id)
 
     def _remember(self, gate: ev.GateOpened | None, answered: ev.Recorded) -> None:
         wanted = gate.permission if gate else None
         if wanted and isinstance(answered, ev.GateAnswered) and answered.scope == "always":
-            check = wanted.command if wanted.is_check else None
-            self._session.access.approvals.add(check=check, patterns=wanted.patterns)
+            checks = (wanted.command, *wanted.also) if wanted.is_check else ()
+            self._session.access.approvals.add(checks=checks, patterns=wanted.patterns)
 
     async def _to_restore(self, log: Log, work_id: str | None, action: str) -> Journal:
         if work_id:
             journal = await log.open(work_id)
+            if journal.work.branch:
+                raise SpineError(
+                    f"Work {journal.work.id} changed only the branch {journal.work.branch}. "
+                    "Delete that branch to be rid of it."
+                )
             if action == "redo" and not journal.work.taken_back:
                 raise SpineError(f"Work {journal.work.id} has nothing to redo.")
             return journal
@@ -211,15 +305,18 @@ class Tasks:
             if action == "redo" and work.taken_back:
                 return journal
             # Work that was rolled back is still the latest: undo must not reach past it unasked.
-            if action == "undo" and not work.undone and work.wrote:
+            if action == "undo" and not work.undone and work.wrote and not work.branch:
                 return journal
         raise SpineError(f"There is nothing to {action}.")
 
+    def _place(self, work: Work) -> Project:
+        return self._project.worktree(work.id) if work.branch else self._project
+
     def _files(self, journal: Journal) -> FileTools:
-        return FileTools(self._project, journal, self._session.access)
+        return FileTools(self._place(journal.work), journal, self._session.access)
 
     def _commands(self, journal: Journal) -> CommandTools:
-        return CommandTools(self._project, journal, self._session.access)
+        return CommandTools(self._place(journal.work), journal, self._session.access)
 
     def _save_if_redacted(self, journal: Journal, text: str) -> str | None:
         if journal.storable(text) == text:
@@ -228,39 +325,3 @@ class Tasks:
 
     def _exact(self, stored: str, saved_as: str | None) -> str:
         return self._project.snapshots.load(saved_as, "the task").decode() if saved_as else stored
-
-
-_SIGNS_OF_WORK = (ev.WorkStarted, ev.RunStarted)
-
-
-def _checked_text(text: str, what: str) -> str:
-    text = text.strip().removeprefix("\ufeff").strip()
-    if not text:
-        example = "ls" if what == "command" else "The tests fail. Fix the bug."
-        raise SpineError(f'The {what} is empty. Say what to do, such as "{example}"')
-    if len(text) > MAX_TASK_CHARACTERS:
-        raise SpineError(
-            f"The {what} is over the limit of {MAX_TASK_CHARACTERS:,} characters. "
-            "Put long material in a file and mention it as @path."
-        )
-    return text
-
-
-def _answer(work: Work, decision: Decision) -> ev.GateAnswered:
-    gate = work.gate
-    if gate is None:
-        raise SpineError(f"Work {work.id} is {work.status}, and waits for no answer.")
-    if decision.gate_id not in (None, gate.id):
-        raise SpineError(f"That question was already answered; work {work.id} has moved on.")
-    if decision.answer not in gate.answers:
-        raise SpineError(
-            f"There is nothing to {decision.answer} here: {work.reason} "
-            f"The answers are {' and '.join(gate.answers)}."
-        )
-    scope = None
-    if gate.permission and decision.answer == "approve":
-        scope = decision.scope or gate.permission.scopes[0]
-        if scope not in gate.permission.scopes:
-            raise SpineError(f"This can be approved only: {', '.join(gate.permission.scopes)}.")
-    feedback = _checked_text(decision.feedback, "feedback") if decision.feedback else ""
-    return ev.GateAnswered(gate_id=gate.id, answer=decision.answer, feedback=feedback, scope=scope)

@@ -36,13 +36,13 @@ class Approvals:
     def add(
         self,
         *,
-        check: str | None = None,
+        checks: tuple[str, ...] = (),
         patterns: tuple[str, ...] = (),
         trusted_config: str | None = None,
     ) -> None:
         with self._changing() as projects:
             approved = projects.setdefault(self._key, Approved())
-            approved.checks += [check] if check else []
+            approved.checks += [new for new in checks if new not in approved.checks]
             approved.patterns += [new for new in patterns if new not in approved.patterns]
             approved.trusted_config = trusted_config or approved.trusted_config
 

@@ -49,7 +49,10 @@ class Settings:
     max_critic_retries: int
     mcp_servers: Mapping[str, McpServer]  # the enabled ones
     window: int | None
+    profile: str | None
     check: str | None
+    lint: tuple[str, ...] | None  # None: those that the project is set up for
+    test_first: bool
     posture: Posture
     work_type: WorkType | None
     budget: float
@@ -89,7 +92,10 @@ def load_settings(project: Project) -> Settings:
         max_critic_retries=_DEFAULT_CRITIC_RETRIES if retries is None else retries,
         mcp_servers={name: server for name, server in servers.items() if server.enabled},
         window=local.window or user.window,
+        profile=local.profile or user.profile,
         check=local.check or user.check,
+        lint=_first(local.lint, user.lint),
+        test_first=_first(local.test_first, user.test_first) is not False,
         posture=local.posture or user.posture or Posture.INTERACTIVE,
         work_type=WorkType(work_type) if work_type else None,
         budget=local.budget or user.budget or DEFAULT_BUDGET_SECONDS,
@@ -204,8 +210,7 @@ def _without_powers(local: Config, user: Config) -> tuple[Config, tuple[str, ...
         return keys <= {"name", "model", "enabled"} and not leaves_machine(entry.model)
 
     harmless: dict[str, object] = {}
-    if local.check:
-        harmless["check"] = None
+    harmless |= {key: None for key in ("check", "lint") if getattr(local, key)}
     if local.model and leaves_machine(local.model):
         harmless["model"] = None
     # Even a bare name would have us download, or send the project's text, as the project likes.

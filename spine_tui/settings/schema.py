@@ -73,6 +73,7 @@ _Key = Annotated[_Text, AfterValidator(_variable_if_named)]
 _Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _Window = Annotated[int, Field(ge=512, le=2**21)]
 _Slots = Annotated[int, Field(ge=1, le=1024)]
+_Profile = Annotated[Literal["small", "capable"] | None, BeforeValidator(_word)]
 _ZERO_IS_UNSET = BeforeValidator(lambda value: value or None)  # as it is in SPINE
 
 
@@ -122,6 +123,7 @@ class _Tuned(_Server):
     )
     guided_decoding: bool | None = None
     native_tools: bool | None = None
+    profile: _Profile = None
     max_retries: int | None = Field(default=None, ge=0, le=100)
     input_price: _Price | None = None
     cached_price: _Price | None = None
@@ -208,7 +210,10 @@ class McpServer(_Section):
 class Config(_Section):
     model: str | None = None
     window: _Window | None = None
+    profile: _Profile = None
     check: str | None = None
+    lint: _Patterns | None = None
+    test_first: bool | None = None
     posture: Annotated[Posture | None, BeforeValidator(_word)] = None
     work_type: Annotated[TaskType | None, BeforeValidator(_word)] = None
     budget: float | None = Field(default=None, gt=0, allow_inf_nan=False)

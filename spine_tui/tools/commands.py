@@ -3,7 +3,7 @@
 import asyncio
 import math
 import os
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,24 +12,32 @@ from typing import Literal
 from spine_tui.cancellation import uninterrupted
 from spine_tui.events import recorded as ev
 from spine_tui.events.live import Waiting
+from spine_tui.events.steps import LintRan
 from spine_tui.events.vocabulary import Scope
 from spine_tui.journal.log import Journal
 from spine_tui.policy.effects import Effect
 from spine_tui.policy.permissions import rule_on_check, rule_on_command, suggest_patterns
 from spine_tui.policy.shell.analysis import analyse
-from spine_tui.tools.access import Access
+from spine_tui.tools.access import Access, DeniedError
 from spine_tui.tools.confinement import acts_on_the_machine, names_a_withheld_path
-from spine_tui.tools.door import Call, door
+from spine_tui.tools.door import Call, Outcome, door
 from spine_tui.workspace.checks.discover import Check
+from spine_tui.workspace.checks.linters import read_errors
+from spine_tui.workspace.checks.results import CheckResult
 from spine_tui.workspace.checks.run import run_check
 from spine_tui.workspace.files import fingerprint
 from spine_tui.workspace.project import Project
 from spine_tui.workspace.sandbox import Sandbox
-from spine_tui.workspace.shell import CommandResult, run_command
+from spine_tui.workspace.shell import MAX_OUTPUT_CHARS, CommandResult, run_command
 from spine_tui.workspace.watch import Watch
 
+Trial = Callable[[Path, Sequence[str], float, float], Awaitable[CheckResult]]
+
 _HEARTBEAT_SECONDS = 0.25
-_Runner = Literal["command", "check"]
+_LINT_SECONDS = 120
+_LINT_CHARACTERS = 2_000_000
+_FILE_CHANGING = {Effect.READ, Effect.WRITE, Effect.DESTRUCTIVE}
+_Runner = Literal["command", "check", "edit"]
 
 
 class CommandTools:
@@ -42,27 +50,15 @@ class CommandTools:
     async def check(
         self,
         check: Check,
-        purpose: Literal["baseline", "candidate", "verify"],
+        purpose: ev.Purpose,
         *,
         timeout: float,
         test_timeout: float,
         only: Sequence[str] = (),
     ) -> ev.CheckRan:
         access, command = self._access, check.command
-        ruling = rule_on_check(
-            command,
-            root=self._project.root,
-            posture=access.posture,
-            rules=access.rules,
-            approved=self._journal.storable(command) in access.approvals.current().checks,
-        )
-        # Checks run for every candidate, so "once" would be no answer at all.
-        scopes: tuple[Scope, ...] = ("always", "task") if ruling.grantable else ("task",)
-        permission = ev.Permission(command=command, is_check=True, scopes=scopes)
-        arguments = {"command": command, "only": " ".join(only)} if only else {"command": command}
-        call = Call(
-            "run_checks", arguments, command, access.posture, ruling, permission, access.sandboxed
-        )
+        call = self._check_call(command, only, check.linters)
+        ruling = call.ruling
         async with door(self._journal, call) as outcome, self._watching(command, "check"):
             result = await run_check(
                 check,
@@ -70,6 +66,7 @@ class CommandTools:
                 timeout=timeout,
                 test_timeout=test_timeout,
                 only=only,
+                trace=purpose == "baseline",
                 sandbox=Sandbox(network=ruling.network) if access.sandboxed else None,
                 hidden_variables=access.key_variables,
             )
@@ -81,7 +78,74 @@ class CommandTools:
             )
         )
 
-    async def run(self, command: str, *, timeout: float) -> CommandResult:
+    @asynccontextmanager
+    async def search(self, check: Check, subject: str) -> AsyncIterator[tuple[Trial, Outcome]]:
+        """Many quick runs in scratch copies, under one receipt."""
+        access, call = self._access, self._check_call(check.command)
+
+        async def trial(
+            folder: Path, only: Sequence[str], timeout: float, test_timeout: float
+        ) -> CheckResult:
+            if access.posture.read_only:
+                raise DeniedError(
+                    f"Not allowed to run the checks: the posture is {access.posture}."
+                )
+            self._journal.emit(Waiting(stage="running", subject=subject))
+            return await run_check(
+                check,
+                folder,
+                timeout=timeout,
+                test_timeout=test_timeout,
+                only=only,
+                fail_fast=True,
+                sandbox=Sandbox(network=call.ruling.network) if access.sandboxed else None,
+                hidden_variables=access.key_variables,
+            )
+
+        async with door(
+            self._journal, replace(call, subject=f"{subject}: {check.command}")
+        ) as outcome:
+            yield trial, outcome
+
+    async def lint(
+        self, command: str, purpose: Literal["baseline", "candidate", "verify"]
+    ) -> LintRan:
+        access, root, call = self._access, self._project.root, self._check_call(command)
+        async with door(self._journal, call) as outcome, self._watching(command, "check"):
+            result = await run_command(
+                command,
+                root,
+                timeout=_LINT_SECONDS,
+                sandbox=Sandbox(network=call.ruling.network) if access.sandboxed else None,
+                hidden_variables=access.key_variables,
+                max_chars=_LINT_CHARACTERS,
+            )
+            errors = read_errors(command, result, root)
+            outcome.ok, outcome.summary = not errors, f"{len(errors)} errors"
+            outcome.output = result.output[:MAX_OUTPUT_CHARS]
+        return await self._journal.record(LintRan(purpose=purpose, command=command, errors=errors))
+
+    def _check_call(
+        self, command: str, only: Sequence[str] = (), also: tuple[str, ...] = ()
+    ) -> Call:
+        access = self._access
+        ruling = rule_on_check(
+            command,
+            root=self._project.root,
+            posture=access.posture,
+            rules=access.rules,
+            approved=self._journal.storable(command) in access.approvals.current().checks,
+        )
+        # Checks run for every candidate, so "once" would be no answer at all.
+        scopes: tuple[Scope, ...] = ("always", "task") if ruling.grantable else ("task",)
+        permission = ev.Permission(command=command, is_check=True, scopes=scopes, also=also)
+        arguments = {"command": command, "only": " ".join(only)} if only else {"command": command}
+        return Call(
+            "run_checks", arguments, command, access.posture, ruling, permission, access.sandboxed
+        )
+
+    async def run(self, command: str, *, timeout: float, into_draft: bool = False) -> CommandResult:
+        """With `into_draft`, what it changes on purpose counts as an edit, to be rolled back."""
         access, analysis = self._access, analyse(command)
         strays = access.sandboxed and names_a_withheld_path(analysis, self._project.root)
         # Ruled on as unconfined, each part of such a command needs its own approval or rule.
@@ -105,7 +169,14 @@ class CommandTools:
         call = Call(
             tool, {"command": command}, command, access.posture, ruling, permission, confined
         )
-        watching = self._watching(command, "command", durably=ruling.effect is not Effect.READ)
+        # Code that runs may take long, and a file that changes meanwhile may be the user's doing.
+        edits = (
+            into_draft
+            and set(analysis.effects) <= _FILE_CHANGING
+            and ruling.effect is not Effect.READ
+        )
+        by: _Runner = "edit" if edits else "command"
+        watching = self._watching(command, by, durably=ruling.effect is not Effect.READ)
         async with door(self._journal, call) as outcome, watching:
             result = await run_command(
                 command,
@@ -169,8 +240,13 @@ class CommandTools:
             again = (
                 earlier and earlier[-1].by == "check" and earlier[-1].before != earlier[-1].after
             )
-            if found.before == found.after and not (again or (found.new_mode and by == "command")):
+            if found.before == found.after and not (again or (found.new_mode and by != "check")):
                 continue
+            author = by
+            if by == "edit" and found.before == found.after:
+                author = "command"  # a draft holds no modes
+            elif by == "command" and found.path in self._journal.work.edits:
+                author = "edit"  # as when a formatter runs over the draft
             before = None if found.before is None else self._project.snapshots.save(found.before)
             await self._journal.record(
                 ev.FileChanged(
@@ -178,7 +254,7 @@ class CommandTools:
                     before=before,
                     after=fingerprint(found.after),
                     # A later change may be the user's, and undo doubts what it finds as a check's.
-                    by=by if found.changed_at <= until else "check",
+                    by=author if found.changed_at <= until else "check",
                     mode=found.mode,
                 )
             )

@@ -76,7 +76,8 @@ async def door(journal: Journal, call: Call) -> AsyncIterator[Outcome]:
 
 def is_granted(journal: Journal, wanted: ev.Permission | None) -> bool:
     return wanted is not None and any(
-        (granted.command, granted.is_check, granted.scopes)
-        == (journal.storable(wanted.command), wanted.is_check, wanted.scopes)
+        journal.storable(wanted.command) in (granted.command, *granted.also)
+        and granted.is_check == wanted.is_check
+        and (granted.scopes == wanted.scopes or journal.storable(wanted.command) in granted.also)
         for granted, _ in journal.work.grants
     )

@@ -1,6 +1,8 @@
 """Reading and writing the project's files, through the door."""
 
 import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -24,6 +26,8 @@ from spine_tui.workspace.listing import project_files
 from spine_tui.workspace.project import Project
 from spine_tui.workspace.sources import MAX_FILES, Sources
 
+_READING = ("read_file", "grep", "glob", "ls", "recall")
+
 
 @dataclass
 class FileTools:
@@ -43,7 +47,14 @@ class FileTools:
             outcome.summary = "no such file" if content is None else f"{len(content)} bytes"
             return content
 
-    async def write(self, path: str, content: bytes, expected: str | None) -> None:
+    @asynccontextmanager
+    async def drafting(self, tool: str, path: str) -> AsyncIterator[None]:
+        """A model's call on its draft is ruled on as if it acted on the file."""
+        async with door(self.journal, self._call(tool, path)) as outcome:
+            outcome.summary = "done" if tool in _READING else "changed in the draft"
+            yield
+
+    async def write(self, path: str, content: bytes | None, expected: str | None) -> None:
         """Writes only over the version whose hash is `expected` (None: no file)."""
         tool = "write_file" if expected is None else "edit_file"
         call = self._call(tool, path, after=fingerprint(content))
@@ -63,7 +74,7 @@ class FileTools:
 
     def _call(self, tool: str, path: str, **arguments: str | None) -> Call:
         posture = Posture.INTERACTIVE if tool == "revert_changes" else self.access.posture
-        write = tool != "read_file"
+        write = tool not in _READING
         ruling = rule_on_file(path, root=self.project.root, write=write, posture=posture)
         return Call(tool, {"path": path, **arguments}, path, posture, ruling)
 

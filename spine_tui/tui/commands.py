@@ -7,15 +7,18 @@ from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
 from spine_tui.events.cases import CaseOpened
 from spine_tui.events.vocabulary import WorkType
+from spine_tui.journal.work import Work
 from spine_tui.policy.effects import Posture
 from spine_tui.service import case_lines, casebooks, wiki
 from spine_tui.service.casebooks import Casebook
 from spine_tui.service.cases import Cases
+from spine_tui.service.decisions import Decision, PlanChange, plan_to_edit
 from spine_tui.service.history import History
 from spine_tui.service.knowledge import Knowledge
 from spine_tui.service.session import Session
-from spine_tui.service.tasks import Decision, Tasks
+from spine_tui.service.tasks import Tasks
 from spine_tui.tui.board import Board
+from spine_tui.tui.editor import edit_text
 from spine_tui.tui.help import help_text
 from spine_tui.tui.history import Source, clock_time
 from spine_tui.tui.text import GOOD, MUTED, lines, one_line, plain
@@ -40,6 +43,9 @@ class Commands:
         self.answering = False  # plain lines go to the case
         self._named: dict[str, Callable[[str], Awaitable[None]]] = {
             "/spine": lambda rest: self._to_case(f"/spine {rest}"),
+            "/ask": self._ask,
+            "/plan": self._edit_plan,
+            "/drop": self._drop,
             "/undo": self._undo,
             "/redo": self._redo,
             "/resume": self._resume,
@@ -65,8 +71,13 @@ class Commands:
             await self._command(name.lower())(rest)
         elif self.answering:
             await self._to_case(line)
+        elif self.steers(line):
+            await self._tasks.steer(line)
         else:
-            await self._tasks.start(line)
+            await self._tasks.send(line)
+
+    def steers(self, line: str) -> bool:
+        return self._tasks.can_steer and not line.startswith(("/", "!"))
 
     async def answer_gate(self, work_id: str, decision: Decision) -> None:
         if work_id == self._case_id:
@@ -128,6 +139,26 @@ class Commands:
 
     def _tell(self, text: str) -> None:
         self._board.conversation.add(plain(text, GOOD), "-apart")
+
+    async def _ask(self, text: str) -> None:
+        await self._tasks.start(text, WorkType.QUESTION)
+
+    async def _edit_plan(self, _: str) -> None:
+        work = await self._work_in_view()
+        shown = plan_to_edit(work).model_dump_json(indent=2, exclude={"kind", "author"}).encode()
+        if (written := edit_text(self._board.app, "plan.json", shown)) != shown:
+            await self._tasks.change_plan(work.id, PlanChange(written))
+
+    async def _drop(self, rest: str) -> None:
+        if not rest:
+            raise SpineError("Name the slice, as in /drop s2.")
+        change = PlanChange(dropped=tuple(rest.replace(",", " ").split()))
+        await self._tasks.change_plan((await self._work_in_view()).id, change)
+
+    async def _work_in_view(self) -> Work:
+        if not self._board.timeline.work_id:
+            raise SpineError("No plan is waiting. /resume opens unfinished work.")
+        return await (await self._history()).work(self._board.timeline.work_id)
 
     async def _undo(self, rest: str) -> None:
         work_id, force = _id_and_force(rest)

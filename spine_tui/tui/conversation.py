@@ -7,8 +7,9 @@ from textual.widgets import Static
 from spine_tui.events import recorded as ev
 from spine_tui.events.cases import CaseOpened
 from spine_tui.events.live import Event, Notice, Streamed
+from spine_tui.events.steps import Answered, Steered
 from spine_tui.events.vocabulary import Phase, Status, WorkType
-from spine_tui.events.wording import cost
+from spine_tui.events.wording import cost, is_milestone, with_sources
 from spine_tui.tools.restore import UndoConflictError
 from spine_tui.tui.case_story import case_entry
 from spine_tui.tui.diff import render_diff
@@ -18,7 +19,11 @@ _MAX_ENTRIES = 300  # the Ledger pane holds the rest
 _STREAM_TAIL = 4000
 _OUTPUT_LINES = 20
 _VERDICTS = {"passed": GOOD, "unchecked": ALERT, "partial": ALERT}
-_ENDINGS = {Status.COMPLETED: ("✓", GOOD), Status.APPROVED: ("○", ALERT)}
+_ENDINGS = {
+    Status.COMPLETED: ("✓", GOOD),
+    Status.APPROVED: ("○", ALERT),
+    Status.ANSWERED: ("○", MUTED),
+}
 
 
 class Conversation(VerticalScroll):
@@ -82,11 +87,13 @@ class Conversation(VerticalScroll):
             case ev.WorkStarted():
                 self._shown_diff = ""
                 self.said(f"!{event.task}" if event.work_type == WorkType.COMMAND else event.task)
-            case ev.CheckRan(purpose="baseline") | ev.AttemptStarted() | ev.Noted():
+            case ev.CheckRan(purpose="baseline") | ev.PhaseFinished(phase=Phase.PLAN):
                 self.add(plain(f"▸ {event.headline}", MUTED))
-            case ev.PhaseFinished(phase=Phase.PLAN):
+            case _ if is_milestone(event):
                 self.add(plain(f"▸ {event.headline}", MUTED))
-            case ev.GateAnswered():
+            case Answered():
+                self.add(plain(with_sources(event)), "-apart")
+            case ev.GateAnswered() | Steered():
                 self.add(Content.assemble(("› ", ACTIVE), plain(event.headline)))
             case ev.ModelReplied():
                 self._paint_stream()

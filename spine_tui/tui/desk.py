@@ -14,6 +14,7 @@ from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
 from spine_tui.events.cases import CaseOpened
 from spine_tui.events.live import Asking
+from spine_tui.events.steps import PlanEdited
 from spine_tui.service.casebooks import Casebook, open_casebook
 from spine_tui.service.session import Options, Session
 from spine_tui.tui import evidence
@@ -133,7 +134,7 @@ class Desk(Screen[None]):
             self._request = event
         elif isinstance(event, ev.GateOpened):
             self._asked = event
-        elif isinstance(event, ev.GateAnswered | ev.StatusChanged):
+        elif isinstance(event, ev.GateAnswered | ev.StatusChanged | PlanEdited):
             if self._asked and self._asked.work_id == event.work_id:
                 self._close_gate()
         elif isinstance(event, ev.RunStarted) and self._commands:
@@ -187,6 +188,9 @@ class Desk(Screen[None]):
         self.prompt.focus()
         self._gate_wants_focus = True
 
+    def on_gate_edit_wanted(self) -> None:
+        self.action_command("/plan")
+
     def on_gate_postponed(self) -> None:
         self._close_gate()
         self.board.conversation.add(plain("Left for later. /resume asks again."), "-apart")
@@ -213,6 +217,8 @@ class Desk(Screen[None]):
             self.board.open_evidence("Help", help_text())
         elif works_any_time(text):
             self.driver.start_aside(carry_out)
+        elif typed and text and self._commands and self._commands.steers(text):
+            self.driver.start_aside(carry_out, draft=text)
         elif self.driver.busy and self.status.is_busy:
             self.notify("Still working. Esc cancels; your draft is kept.", markup=False)
             return False

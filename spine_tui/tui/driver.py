@@ -43,9 +43,9 @@ class Driver:
         """A job that is started while another runs waits for it."""
         self._job = asyncio.create_task(self._run(job, draft, self._job))
 
-    def start_aside(self, job: Job) -> None:
+    def start_aside(self, job: Job, draft: str = "") -> None:
         """For a quick call that must not wait for the work."""
-        self._screen.run_worker(self._run(job, "", None), group="aside")
+        self._screen.run_worker(self._run(job, draft, None), group="aside")
 
     def cancel(self) -> None:
         if self._job:

@@ -14,9 +14,9 @@ from textual.timer import Timer
 from textual.widgets import Input, Static
 
 from spine_tui.events.recorded import GateOpened
-from spine_tui.events.vocabulary import Scope
+from spine_tui.events.vocabulary import Phase, Scope
 from spine_tui.events.wording import scope_label
-from spine_tui.service.tasks import Decision
+from spine_tui.service.decisions import Decision
 from spine_tui.tui.text import ALERT, MUTED, lines, one_line, plain
 
 SETTLE_SECONDS = 0.5  # keys this soon after it opens were meant for something else
@@ -44,6 +44,9 @@ class Gate(Vertical, can_focus=True):
     class DiffWanted(Message):
         diff: str
 
+    class EditWanted(Message):
+        pass
+
     class Postponed(Message):
         pass
 
@@ -56,7 +59,7 @@ class Gate(Vertical, can_focus=True):
         self._details = Static()
         self._scroller = VerticalScroll(self._details, can_focus=False)
         self._keys = Static(id="keys")
-        self._reason = Input(placeholder="What should be done differently?", compact=True)
+        self._reason = Input(compact=True)
 
     def compose(self) -> ComposeResult:
         yield from (self._scroller, self._keys, self._reason)
@@ -65,6 +68,8 @@ class Gate(Vertical, can_focus=True):
         self.close()
         self.asking, self._opened_at = gate, time.monotonic()
         self.border_title = one_line(gate.question)
+        asks = gate.kind == "question"
+        self._reason.placeholder = "Your answer" if asks else "What should be done differently?"
         self._details.update(lines(*map(plain, gate.details)))
         self._scroller.scroll_home(animate=False)
         self.add_class("-open")
@@ -129,7 +134,12 @@ class Gate(Vertical, can_focus=True):
         if gate.permission:
             choices = {k: scope_label(s, gate.permission) for k, s in self._scopes().items()}
         choices["n"] = "undo" if keeps else "reject"
-        choices |= {"r": "rework"} if "rework" in gate.answers else {}
+        choices |= (
+            {"r": "answer" if gate.kind == "question" else "rework"}
+            if "rework" in gate.answers
+            else {}
+        )
+        choices |= {"e": "edit"} if gate.phase == Phase.CRITIC_PLAN else {}
         choices |= {"d": "full diff"} if gate.diff else {}
         return choices | {"l": "later"}
 
@@ -170,6 +180,8 @@ class Gate(Vertical, can_focus=True):
             self._reason.focus()
         elif key == "d":
             self.post_message(self.DiffWanted(gate.diff))
+        elif key == "e":
+            self.post_message(self.EditWanted())
         elif key == "l":
             self.post_message(self.Postponed())
         elif key == "n":

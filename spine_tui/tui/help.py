@@ -7,6 +7,7 @@ from spine_tui.tui.text import ACTIVE, MUTED, lines, plain
 _SECTIONS = {
     "Type": {
         "a task": "such as: The tests fail. Fix the bug.",
+        "a question": "answered from the code, changing nothing",
         "@path": "in a task, shows the model that file",
         "!command": "run it through the effect door",
         "/spine problem": "diagnose it, one question at a time",
@@ -27,6 +28,7 @@ _SECTIONS = {
     "Commands": {
         "/undo, /redo": "[ID] [--force]",
         "/resume, /restart": "[ID]; /list shows the ids",
+        "/plan, /drop s2": "edit the waiting plan; drop a slice",
         "/posture": "interactive, autonomous, dry_run or locked",
         "/spine help": "correct, save and load a case",
         "/save [name]": "this task or case as a casebook",

@@ -2,15 +2,15 @@
 
 from pydantic import JsonValue
 
-from spine_tui.events.artifacts import PhaseArtifact
-from spine_tui.events.recorded import PhaseFinished
+from spine_tui.events.artifacts import GapPlan, PhaseArtifact
 from spine_tui.workspace.files import FileError, write_atomically
 from spine_tui.workspace.project import Project
 
 
-def write_artifact(project: Project, finished: PhaseFinished) -> None:
-    artifact = finished.artifact
-    folder = project.state / "artifacts" / finished.work_id / finished.phase
+def write_artifact(
+    project: Project, work_id: str, phase: str, artifact: PhaseArtifact | GapPlan
+) -> None:
+    folder = project.state / "artifacts" / work_id / phase
     if not folder.resolve().is_relative_to(project.state):
         raise FileError(f"{folder} leads out of {project.state}. Remove it and retry.")
     as_json = artifact.model_dump_json(indent=2, exclude={"kind"}) + "\n"
@@ -18,8 +18,8 @@ def write_artifact(project: Project, finished: PhaseFinished) -> None:
     write_atomically(folder / f"{artifact.kind}.md", as_markdown(artifact).encode())
 
 
-def as_markdown(artifact: PhaseArtifact) -> str:
-    lines = [f"# {artifact.kind.capitalize()}"]
+def as_markdown(artifact: PhaseArtifact | GapPlan) -> str:
+    lines = [f"# {artifact.kind.replace('_', ' ').capitalize()}"]
     for name, value in artifact.model_dump(mode="json", exclude={"kind"}).items():
         if value:
             body = _items(value, "") if isinstance(value, list) else [str(value)]

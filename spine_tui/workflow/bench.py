@@ -2,32 +2,84 @@
 
 import asyncio
 import re
+from collections.abc import AsyncGenerator
 from dataclasses import dataclass, field, replace
 
 from spine_tui.context import packs
-from spine_tui.context.budget import Piece, Prompt
+from spine_tui.context.budget import Need, Piece, Prompt
 from spine_tui.context.excerpt import excerpt
 from spine_tui.context.prompts import Ask, code_in
-from spine_tui.events.artifacts import Target
+from spine_tui.events.artifacts import Slice, Target
+from spine_tui.events.recorded import CandidateJudged
 from spine_tui.llm.provider import ContextOverflowError
+from spine_tui.workflow.intent import Intent
 from spine_tui.workflow.judge import Candidate, Judge
 from spine_tui.workflow.run import Run
 from spine_tui.workflow.suspects import Locator, Suspect, belief
 from spine_tui.workspace.editing.patch import EditError
 
+Candidates = AsyncGenerator[Candidate, None]
+
 _MAX_RELATED = 4
 _MAX_MENTIONS = 10
-_THINKING_TOKENS = 2000
 _DEFECTS = {"length": "the reply was cut off", "repetition": "the reply kept repeating itself"}
 
 
 @dataclass
 class Bench:
     run: Run
+    part: Slice
     judge: Judge
     suspects: list[Suspect]
+    afresh: bool = False  # an unfinished tool loop is not taken up
     skipped: dict[Target, str] = field(default_factory=dict)  # with the reason
     notes: list[str] = field(default_factory=list)
+    intent: Intent = field(default_factory=Intent)
+    verdict: CandidateJudged | None = None  # on the last candidate
+    gave_up: str = ""
+
+    @property
+    def instructions(self) -> str:
+        """The task, with this slice's share of it."""
+        run, part = self.run, self.part
+        lines = [run.earlier.told] if run.earlier else []
+        lines.append(run.instructions)
+        if run.work.plan.author != "code" or len(run.work.plan.feature_slices) > 1:
+            lines += ["Do only this part now:", *part.execution_requirements]
+        fixes = run.work.gaps[-1].fix_instructions if run.work.gaps else ()
+        return "\n".join([*lines, *(f.specific_change for f in fixes if f.slice_id == part.id)])
+
+    @property
+    def starts_with_tools(self) -> bool:
+        """A capable model is better at finding the place than a weak guess is."""
+        if self.part.id in self.run.work.talks or not self.suspects:
+            return True
+        first, total = self.likeliest()[0], sum(suspect.score for suspect in self.suspects)
+        clear = first.evidence.keys() - {"index"} and first.score >= total / 2
+        return self.run.model.capable and not (self.intent.rename or clear)
+
+    @property
+    def is_repair(self) -> bool:
+        """Whether tests fail on code that is there, rather than for want of new code."""
+        failures = " ".join(failure.message for failure in self.judge.unmet)
+        unwritten = (
+            self.intent.adds
+            or any(s.target.new for s in self.suspects)
+            or "NotImplemented" in failures
+        )
+        return (
+            bool(self.judge.unmet) and self.intent.repairs and not (unwritten or self.run.work.test)
+        )
+
+    def can_rewrite(self) -> bool:
+        return bool(self.likeliest()) and not (self.intent.rename or self.intent.tested)
+
+    async def weigh_suspects(self) -> None:
+        """The planned places, by the failures that are left."""
+        self.intent = (await self.run.locator()).intent
+        if planned := {suspect.target for suspect in self.suspects}:
+            ranked = await self.run.suspects(self.judge.unmet)
+            self.suspects = [s for s in ranked if s.target in planned] or self.suspects
 
     def likeliest(self) -> list[Suspect]:
         left = [suspect for suspect in self.suspects if suspect.target not in self.skipped]
@@ -37,7 +89,7 @@ class Bench:
         """A diagnosed cause goes into the prompts, and lifts the places that it names."""
         self.notes.insert(0, f"A likely cause: {cause}")
         words = set(re.findall(r"\w+", cause))
-        top = max(suspect.score for suspect in self.suspects)
+        top = max((suspect.score for suspect in self.suspects), default=0)
         for suspect in self.suspects:
             if suspect.target.symbol.rpartition(".")[2] in words:
                 suspect.score += top
@@ -55,8 +107,7 @@ class Bench:
         model = self.run.model
         request = replace(prompt.request, temperature=temperature, seed=self.run.work.replies)
         if not model.provider.abilities.begun_replies:
-            thinking = min(_THINKING_TOKENS, model.provider.window // 4)
-            request = replace(request, begin="", stop=(), thinking_budget=thinking)
+            request = replace(request, begin="", stop=(), thinking_budget=model.thinking_budget)
         try:
             reply = await model.ask(replace(prompt, request=request))
         except ContextOverflowError as error:
@@ -70,7 +121,7 @@ class Bench:
         target, sources = suspect.target, locator.sources
         # A range's numbers hold only in the original; a symbol is found by name after any edit.
         content = self.judge.content(target.path) if target.symbol else None
-        part = excerpt(target, content or self.judge.originals[target.path] or b"")
+        part = excerpt(target, content or self.judge.start(target.path) or b"")
         if not target.symbol and target in self.judge.kept:
             part = replace(part, code=self.judge.kept[target])
         reaching = {failure.test_id for failure in suspect.failures}
@@ -85,9 +136,11 @@ class Bench:
             *packs.earlier_notes(self.notes),
             *(packs.file_piece(sources, path) for path in mentioned),
         ]
-        return Ask(
-            part, self.run.instructions, failures, standing, _related(part.code, target, locator)
-        )
+        uses = f"{part.code} {' '.join(f'{s.bare_name}(' for _, s in locator.intent.symbols)}"
+        related = _related(uses, target, locator)
+        if part.is_new and sources.content(target.path):
+            related = [replace(packs.file_piece(sources, target.path), need=Need.RELATED)]
+        return Ask(part, self.instructions, failures, standing, related)
 
 
 def _related(code: str, target: Target, locator: Locator) -> list[Piece]:

@@ -7,17 +7,22 @@ from collections.abc import Awaitable, Callable
 from spine_tui.cancellation import uninterrupted
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
+from spine_tui.events.artifacts import Specification
+from spine_tui.events.steps import GapsPlanned
 from spine_tui.events.vocabulary import Phase, Status
 from spine_tui.tools.access import ConflictError, DeniedError, PermissionNeededError
 from spine_tui.tools.commands import describe_exit
 from spine_tui.tools.files import FileTools
 from spine_tui.tools.restore import roll_back
-from spine_tui.workflow import gates, planning
+from spine_tui.workflow import critics, gates, planning
+from spine_tui.workflow.answering import answer
 from spine_tui.workflow.artifact_files import write_artifact
 from spine_tui.workflow.implement import implement
-from spine_tui.workflow.report import report
+from spine_tui.workflow.report import files_changed, report
 from spine_tui.workflow.run import Run
+from spine_tui.workflow.toolbox import QuestionError
 from spine_tui.workflow.transitions import (
+    AnswerQuestion,
     ApplyBest,
     RollBack,
     RunCommand,
@@ -26,14 +31,16 @@ from spine_tui.workflow.transitions import (
     next_step,
 )
 from spine_tui.workflow.verify import apply_best, verify
+from spine_tui.workspace.worktree import commit
 
 COMMAND_SECONDS = 120
+_GRACE_SECONDS = 20
 
 _PHASES: dict[Phase, Callable[[Run], Awaitable[ev.PhaseFinished]]] = {
     Phase.SPECIFY: planning.specify,
-    Phase.CRITIC_SPECIFY: planning.critic_specify,
+    Phase.CRITIC_SPECIFY: critics.critic_specify,
     Phase.PLAN: planning.plan,
-    Phase.CRITIC_PLAN: planning.critic_plan,
+    Phase.CRITIC_PLAN: critics.critic_plan,
     Phase.IMPLEMENT: implement,
     Phase.VERIFY: verify,
 }
@@ -46,6 +53,8 @@ async def advance(run: Run) -> ev.Report:
         await _take_steps(run)
     except PermissionNeededError as ask:
         await halt(run.files, gates.permission(work, ask.permission, str(ask), ask.confined))
+    except QuestionError as question:
+        await halt(run.files, gates.question(work, str(question)))
     except (SpineError, OSError) as error:
         mendable = isinstance(error, ConflictError | DeniedError) and work.work_type.phases
         failed = ev.StatusChanged(status=Status.FAILED, reason=str(error))
@@ -73,16 +82,41 @@ async def halt(files: FileTools, ending: ev.GateOpened | ev.StatusChanged) -> No
     await files.journal.record(ending)
 
 
+def _message(run: Run, ending: ev.StatusChanged) -> str:
+    title = run.work.artifact(Phase.SPECIFY, Specification).title
+    return f"{title}\n\n{ending.reason}"
+
+
+async def _run_phase(run: Run, phase: Phase) -> ev.PhaseFinished:
+    """Implement ends itself with its best patch, and a proof is never cut short."""
+    if phase in (Phase.IMPLEMENT, Phase.VERIFY):
+        return await _PHASES[phase](run)
+    task, began = asyncio.ensure_future(_PHASES[phase](run)), time.monotonic()
+    try:
+        # The time left grows while a model is being fetched, so it is looked at again and again.
+        while run.seconds_left > 0 or time.monotonic() - began < _GRACE_SECONDS:
+            if (await asyncio.wait([task], timeout=1))[0]:
+                return task.result()
+        raise SpineError(f"The time budget of {run.budget:g} s ran out during {phase}.")
+    finally:
+        task.cancel()
+        await uninterrupted(asyncio.wait([task]))
+
+
 async def _take_steps(run: Run) -> None:
     work, record = run.work, run.journal.record
     while step := next_step(work, run.access.posture):
         match step:
             case RunPhase(phase):
-                # An unusable model should be the first thing said, not the last.
-                if Phase.IMPLEMENT not in work.artifacts:
-                    await run.model.load()
+                if phase not in (Phase.SPECIFY, Phase.VERIFY):
+                    await run.models.at(phase).load()
                 await record(ev.PhaseStarted(phase=phase))
-                write_artifact(run.project, await record(await _PHASES[phase](run)))
+                finished = await record(await _run_phase(run, phase))
+                write_artifact(run.project, work.id, phase, finished.artifact)
+            case GapsPlanned():
+                write_artifact(run.project, work.id, "gap_plan", (await record(step)).artifact)
+            case AnswerQuestion():
+                await answer(run)
             case RunCommand():
                 result = await run.commands.run(run.task, timeout=COMMAND_SECONDS)
                 status = Status.COMPLETED if result.exit_code == 0 else Status.FAILED
@@ -91,5 +125,10 @@ async def _take_steps(run: Run) -> None:
                 await roll_back(run.files)
             case ApplyBest():
                 await apply_best(run)
+            case ev.StatusChanged(status=Status.COMPLETED | Status.APPROVED) if work.branch:
+                await asyncio.to_thread(
+                    commit, run.project, files_changed(work), _message(run, step)
+                )
+                await record(step)
             case _:
                 await record(step)

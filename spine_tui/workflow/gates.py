@@ -8,6 +8,7 @@ from spine_tui.events.artifacts import (
     Critique,
     PhaseArtifact,
     Plan,
+    Slice,
     Specification,
     Verification,
 )
@@ -34,6 +35,8 @@ def _plan_problem(plan: Plan) -> str | None:
         return " ".join(plan.risks) or "The plan has no slice."
     ids = Counter(part.id for part in plan.feature_slices)
     for part in plan.feature_slices:
+        if "/" in part.id:
+            return f"The slice id {part.id} has a slash."
         if ids[part.id] > 1:
             return f"Two slices have the id {part.id}."
         for name in (
@@ -74,9 +77,19 @@ def permission(work: Work, wanted: Permission, reason: str, confined: bool) -> G
         kind="permission",
         phase=work.phase,
         question="Run the project's checks?" if wanted.is_check else "Run this command?",
-        details=(f"$ {wanted.command}", f"{where}; {reason}.{limit}"),
+        details=(*(f"$ {c}" for c in (wanted.command, *wanted.also)), f"{where}; {reason}.{limit}"),
         answers=("approve", "reject"),
         permission=wanted,
+    )
+
+
+def question(work: Work, text: str) -> GateOpened:
+    return GateOpened(
+        kind="question",
+        phase=work.phase,
+        question="The model asks",
+        details=(text,),
+        answers=("reject", "rework"),
     )
 
 
@@ -89,16 +102,31 @@ def critic(work: Work, phase: Phase) -> GateOpened:
         specification = work.artifact(Phase.SPECIFY, Specification)
         question = "Approve the specification?"
         details = (f"Goal: {specification.title}", *specification.objectives)
-    return GateOpened(kind="critic", phase=phase, question=question, details=(*details, findings))
+        details += specification.requirements if specification.by_model else ()
+    return GateOpened(
+        kind="critic" if critique.status == "PASSED" else "objection",
+        phase=phase,
+        question=question if critique.status == "PASSED" else "Go on against the critic?",
+        details=(*details, findings) if critique.status == "PASSED" else (findings, *details),
+        diff=work.test.diff if work.test else "",
+    )
 
 
 def _plan_details(work: Work) -> tuple[str, ...]:
-    plan = work.artifact(Phase.PLAN, Plan)
-    by_file: dict[str, list[str]] = {}
-    for target in (target for part in plan.feature_slices for target in part.targets):
-        by_file.setdefault(target.path, []).extend([target.symbol] if target.symbol else [])
-    places = (f"{path} ({', '.join(names)})" if names else path for path, names in by_file.items())
-    return f"May change: {'; '.join(places)}", f"Check: {plan.testing_strategy}"
+    plan = work.plan
+    if len(plan.feature_slices) == 1:
+        others = "; others if need be" if plan.open_scope else ""
+        changes = [f"May change: {_places(plan.feature_slices[0])}{others}"]
+    else:
+        changes = [f"{part.id} {part.title}: {_places(part)}" for part in plan.feature_slices]
+    return *changes, f"Check: {plan.testing_strategy}"
+
+
+def _places(part: Slice) -> str:
+    names = {
+        p: [t.symbol for t in part.targets if t.path == p and t.symbol] for p in part.target_files
+    }
+    return "; ".join(f"{path} ({', '.join(own)})" if own else path for path, own in names.items())
 
 
 def keep(work: Work) -> GateOpened:

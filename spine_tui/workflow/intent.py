@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
+from spine_tui.events.artifacts import Target
+from spine_tui.workspace.languages import language_of
 from spine_tui.workspace.sources import Sources, is_test_path
 from spine_tui.workspace.symbols import Symbol
 
@@ -32,7 +34,21 @@ _CHANGES_TESTS = re.compile(
     r"|\b(test\w*|expectation)\s+(itself\s+)?(is|are)\s+(wrong|outdated|out of date)",
     re.IGNORECASE,
 )
-_CREATES = re.compile(r"\b(create|add|write|new)\b", re.IGNORECASE)
+_CREATES = re.compile(r"\b(create|add|write|new|implement|define)\b", re.IGNORECASE)
+_RENAME = re.compile(
+    r"\brename (?:the )?(?:\w+ )??`?([\w.]+)(?:\(\))?`? (?:function |method |class )?"
+    r"(?:in \S+ )?to `?(?:\w+\.(?=\w))?([^\W\d]\w*)",
+    re.IGNORECASE,
+)
+_ONLY_ADDS_TESTS = re.compile(r"\s*(please )?(add|write|create) (\w+ ){0,2}tests?\b", re.IGNORECASE)
+_KIND = "(?:function|method|class|helper)"
+_NEW_SYMBOL = re.compile(
+    rf"{_KIND}s? (?:called |named )?`?(?P<after>(?<=`)[\w.]+|[\w.]+(?=\()|\w+_\w+|\w*[a-z][A-Z]\w*"
+    r"|(?<=called )\w+|(?<=named )\w+|(?<=class )[A-Z]\w+)"
+    r"|\b(?i:add|create|write|implement|define|and) (?:an? |the |new )*`?"
+    rf"(?P<before>[\w.]+(?=\()|(?<=`)\w+(?=` {_KIND})|(?:\w+_\w+|\w*[a-z][A-Z]\w*)(?= {_KIND}))"
+)
+_CHANGES_ONE = r"\b(?:(?:use|call)\b[^.]{0,40}\b(?:in|from)|make|change|update|have) (?:the )?"
 # Words that describe any task, and so name nothing even where a symbol shares them.
 _COMMON = frozenset(
     """
@@ -54,6 +70,12 @@ class Intent:
     symbols: list[tuple[str, Symbol]] = field(default_factory=list)
     words: frozenset[str] = frozenset()
     forbidden_files: list[str] = field(default_factory=list)
+    about_wording: bool = False
+    adds: bool = False
+    new_symbols: list[tuple[str, str]] = field(default_factory=list)  # the path may be empty
+    also_changed: list[tuple[str, Symbol]] = field(default_factory=list)  # beside what is new
+    rename: tuple[str, str, str] | None = None  # a path, its symbol and the new name
+    tested: Target | None = None  # the function that a new test is wanted for
 
     @property
     def telling_words(self) -> list[str]:
@@ -90,7 +112,48 @@ def read_intent(task: str, sources: Sources) -> Intent:
     # Beside a named file, a plain word that is also a symbol elsewhere is just a word.
     if places := [path for path in intent.files + intent.new_files if not is_test_path(path)]:
         intent.symbols = [(path, symbol) for path, symbol in intent.symbols if path in places]
+    intent.about_wording = bool(_WORDING.search(text)) and not intent.about_tests
+    intent.adds = bool(_CREATES.search(text))
+    _read_job(intent, text, sources)
     return intent
+
+
+def _read_job(intent: Intent, text: str, sources: Sources) -> None:
+    """Three kinds of job that need no search for a place: a rename, a new test, new code."""
+    renames = _RENAME.findall(text)
+    if len(renames) == 1 and len(found := _symbols_named(renames[0][0], sources)) >= 1:
+        path, symbol = next((f for f in found if f[0] in intent.files), found[0])
+        intent.rename, intent.changes_tests = (path, symbol.name, renames[0][1]), True
+        intent.symbols, intent.repairs = [(path, symbol)], False
+        return
+    subjects = [Target(path=p, symbol=s.name) for p, s in intent.symbols if not is_test_path(p)]
+    if _ONLY_ADDS_TESTS.match(text) and subjects[:1] and can_assert_on(subjects[0]):
+        intent.tested = subjects[0]
+        return
+    classes = [(path, symbol) for path, symbol in intent.symbols if symbol.kind == "class"]
+    files = [path for path in intent.files if language_of(path) and not is_test_path(path)]
+    for match in _NEW_SYMBOL.finditer(text) if intent.adds and not intent.new_files else ():
+        name = (match["after"] or match["before"]).rpartition(".")[2]
+        if name.lower() in _COMMON or sources.definitions(name):
+            continue
+        if classes and not re.search("function|class", match[0]):
+            place = classes[0][0], f"{classes[0][1].name}.{name}"
+        else:
+            later = [path for path in files if PurePosixPath(path).name in text[match.end() :]]
+            place = "".join((later or files)[:1]), name
+        intent.new_symbols += [place] * (place not in intent.new_symbols)
+    intent.also_changed = [
+        (path, symbol)
+        for path, symbol in intent.symbols
+        if re.search(rf"{_CHANGES_ONE}`?{re.escape(symbol.bare_name)}\b", text, re.IGNORECASE)
+    ]
+
+
+def can_assert_on(target: Target) -> bool:
+    """Whether one line can test it."""
+    language = language_of(target.path)
+    is_function = target.symbol[:1].islower() and "." not in target.symbol
+    return is_function and language is not None and language.fence in ("python", "javascript")
 
 
 def _files_named(token: str, sources: Sources) -> list[str]:

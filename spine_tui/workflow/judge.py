@@ -2,195 +2,210 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from spine_tui.events.artifacts import Specification, Target
-from spine_tui.events.recorded import CandidateJudged, FileVersions
-from spine_tui.events.vocabulary import Phase
-from spine_tui.tools.access import ConflictError
-from spine_tui.tools.restore import roll_back
-from spine_tui.workflow.gates import crosses_boundary
-from spine_tui.workflow.planning import failures_to_fix
+from spine_tui.errors import SpineError
+from spine_tui.events.artifacts import Slice, Target
+from spine_tui.events.recorded import CandidateJudged
+from spine_tui.tools.draft import Files
+from spine_tui.workflow import review
+from spine_tui.workflow.checking import Finding, examine, lint, new_lint_errors, take_lint_baselines
 from spine_tui.workflow.run import Run
-from spine_tui.workspace.checks.compare import compare
-from spine_tui.workspace.checks.results import WHOLE_CHECK, CheckResult, Failure
-from spine_tui.workspace.checks.run import CheckUnusableError
-from spine_tui.workspace.editing.diff import unified_diff
+from spine_tui.workflow.scope import Scope
+from spine_tui.workspace.checks.results import Failure
+from spine_tui.workspace.editing.additions import add_symbol
 from spine_tui.workspace.editing.patch import EditError
 from spine_tui.workspace.editing.regions import replace_lines, replace_symbol
+from spine_tui.workspace.editing.syntax import new_syntax_error
 from spine_tui.workspace.files import fingerprint
-from spine_tui.workspace.languages import language_of
 from spine_tui.workspace.sources import is_test_path, split_lines
 
-_SLOW_SUITE_SECONDS = 4
-_MIN_TEST_SECONDS = 5
-_SLACK = 3  # times the baseline's duration
+_SLOW_SUITE_SECONDS = 1.5
+_SHRINK_SECONDS = 10
+_SHRINK_TRIES = 8
+Verdict = Literal["failed", "partial", "unchecked", "passed"]
 
 
 @dataclass(frozen=True)
 class Candidate:
     target: Target
-    code: str
+    code: str = ""
     defect: str = ""  # why the reply cannot be used at all
+    files: Files | None = None  # whole files, in place of `code`
 
 
-@dataclass(frozen=True)
-class Finding:
-    """A run of the checks, held against the task."""
+@dataclass
+class Building:
+    """What the slices of one plan share."""
 
-    unmet: tuple[Failure, ...]
-    new: tuple[Failure, ...]
-    gained: int  # tests that failed or did not run at the baseline, and pass now
-    result: CheckResult | None = None
-
-    @property
-    def clean(self) -> bool:
-        return not (self.unmet or self.new)
-
-    @property
-    def reason(self) -> str:
-        if self.new:
-            return f"breaks {self.new[0].test_id}: {self.new[0].message}"
-        if self.unmet:
-            return f"{self.unmet[0].test_id} still fails: {self.unmet[0].message}"
-        return "the checks pass" if self.result and self.result.passed else "nothing new fails"
+    settled: dict[str, bytes | None]
+    unfinished: dict[str, Slice] = field(default_factory=dict)
 
 
-async def examine(
-    run: Run, purpose: Literal["candidate", "verify"], only: Sequence[str] = ()
-) -> Finding | None:
-    """Check the files as they are now. None when there is no check to run."""
-    baseline = run.work.baseline
-    if run.check is None or baseline is None:
-        return None
-    hung = sum(failure.timed_out for failure in baseline.result.failures)
-    usual = max(0.0, baseline.result.seconds - hung * baseline.test_timeout)
-    # A baseline that stopped early says nothing of how long the whole suite takes.
-    test_timeout = baseline.test_timeout
-    if baseline.result.complete:
-        test_timeout = min(test_timeout, _SLACK * usual)
-    test_timeout = max(_MIN_TEST_SECONDS, test_timeout)
-    timeout = _SLACK * (usual + test_timeout) + hung * test_timeout
-    started = run.work.seq
-    try:
-        ran = await run.commands.check(
-            run.check, purpose, timeout=timeout, test_timeout=test_timeout, only=only
-        )
-    except CheckUnusableError as error:
-        return Finding((), (Failure(WHOLE_CHECK, str(error)),), 0)
-    _require_same_tests(run, since=started)
-    result = ran.result
-    gained = len(set(result.passed_ids) - set(baseline.result.passed_ids))
-    gained += max(0, result.unnamed_passes - baseline.result.unnamed_passes)
-    if only:
-        return Finding(result.failures, (), gained, result)
-    comparison = compare(baseline.result, result)
-    must_pass = {failure.test_id for failure in failures_to_fix(run)}
-    excused = {failure.test_id for failure in baseline.result.failures} - must_pass
-    unmet = {f.test_id: f for f in comparison.remaining if f.test_id not in excused}
-    for failure in failures_to_fix(run):
-        if failure.test_id not in comparison.fixed:
-            unmet.setdefault(failure.test_id, failure)
-    return Finding(tuple(unmet.values()), comparison.new, gained, result)
-
-
-def _require_same_tests(run: Run, since: int) -> None:
-    """Code under test can rewrite its tests, and every later result would then mean nothing."""
-    assert run.work.baseline
-    for path, trail in run.work.changes.items():
-        by_checks = [change for change in trail if change.by == "check"]
-        generated = any(change.seq < run.work.baseline.seq for change in by_checks)
-        altered = any(c.seq > since and c.before not in (None, c.after) for c in by_checks)
-        if altered and not generated and is_test_path(path) and language_of(path):
-            raise ConflictError(
-                f"{path} changed while a candidate was being checked, so the checks prove nothing. "
-                f"If that was not you, `spine-tui undo {run.work.id} --force` restores it."
-            )
+class CollisionError(SpineError):
+    """A slice that ran at the same time changed the same file first."""
 
 
 class Judge:
-    def __init__(self, run: Run, originals: Mapping[str, bytes | None]) -> None:
+    def __init__(self, run: Run, part: Slice, building: Building) -> None:
         self._run = run
-        self._specification = run.work.artifact(Phase.SPECIFY, Specification)
-        self._seen: set[tuple[tuple[str, bytes], ...]] = set()
-        self._best_rank: tuple[bool, bool, int, int] | None = None
-        self.originals = originals
-        self.kept: dict[Target, str] = {}  # rewrites that helped; later candidates build on them
+        self._part = part
+        self._building = building
+        self._seen: set[frozenset[tuple[str, str | None]]] = set()
         self._kept_gain = 0
-        self.unmet: Sequence[Failure] = failures_to_fix(run)
+        self.base: Files = dict(building.settled)
+        self.kept: dict[Target, str] = {}  # rewrites that helped; later candidates build on them
+        self.harmless: Files | None = None  # the first candidate that broke nothing
+        self.accepted: Files | None = None
+        self.unmet: Sequence[Failure] = run.failures_to_fix() if self._is_last else ()
+        self.latest: Finding | None = None
         self.misses = Counter[Target]()
+        self.repairs = False
 
     async def judge(self, candidate: Candidate) -> CandidateJudged:
-        target = candidate.target
-        rewrites = {**self.kept, target: candidate.code}
+        target, run = candidate.target, self._run
+        rewrites = {**self.kept, target: candidate.code} if candidate.files is None else {}
         try:
-            files = self._admit(candidate, rewrites)
+            files = await self._admit(candidate, rewrites)
         except EditError as error:
             self.misses[target] += 1
-            reason = str(error).partition("\n")[0]
-            return await self._run.journal.record(
+            self.latest, reason = None, str(error).partition("\n")[0]
+            return await run.journal.record(
                 CandidateJudged(target=target, verdict="refused", reason=reason)
             )
-        finding = await self._try(files) if self._run.work.baseline else None
-        verdict: Literal["failed", "partial", "unchecked", "passed"]
+        async with run.ground.lock:
+            settled = self._building.settled
+            if any(settled.get(path, 0) != self.base.get(path, 0) for path in files):
+                raise CollisionError
+            finding = self.latest = await self._try(files)
+            verdict = self._weigh(finding, target, rewrites)
+            if finding and not finding.new and self.harmless is None:
+                self.harmless = files
+            if verdict in ("passed", "unchecked"):
+                files = await self._without_needless(rewrites, target) if rewrites else files
+                if verdict == "passed" and self._only_repairs(rewrites):
+                    files = await self._shrunk(files)
+                self._accept(files)
+            return await self._record(target, verdict, files, finding)
+
+    async def accept_if_mended(self, target: Target) -> None:
+        """In a gap cycle, another slice may have put everything right already."""
+        async with self._run.ground.lock:
+            self.latest = finding = await self._try({}, whole=True)
+            if finding and finding.clean:
+                self._accept({})
+                await self._record(target, "passed", {}, finding)
+
+    async def accept_unproven(self, files: Files, target: Target) -> None:
+        """For a harmless candidate, once the model's own test has been dropped."""
+        self._accept(files)
+        await self._record(target, "unchecked", files, None)
+
+    def files_with(self, candidate: Candidate) -> Files:
+        """Raises `EditError` for a rewrite that is not worth running."""
+        files = self._rewritten({**self.kept, candidate.target: candidate.code})
+        self._review(files)
+        return files
+
+    def _review(self, files: Files) -> None:
+        for path, new in files.items() if self._run.work.must_pass else ():
+            before, after = (
+                (content or b"").decode(errors="replace") for content in (self.start(path), new)
+            )
+            if not is_test_path(path) and (
+                objection := review.objection(before, after, self.unmet)
+            ):
+                raise EditError(objection)
+
+    def start(self, path: str) -> bytes | None:
+        """The file as this slice found it."""
+        return self.base[path] if path in self.base else self._run.ground.known(path)
+
+    def content(self, path: str) -> bytes | None:
+        """The file with the rewrites that have helped so far."""
+        return self._rewritten(self.kept).get(path, self.start(path))
+
+    @property
+    def _others(self) -> list[Slice]:
+        return [part for part in self._building.unfinished.values() if part is not self._part]
+
+    @property
+    def _is_last(self) -> bool:
+        return not self._others
+
+    def _weigh(
+        self, finding: Finding | None, target: Target, rewrites: dict[Target, str]
+    ) -> Verdict:
         if finding is None or finding.clean:
-            verdict = "passed" if self._specification.must_pass else "unchecked"
-            files = await self._without_needless(rewrites, target)
-        elif not finding.new and finding.gained > self._kept_gain:
-            verdict = "partial"
-            self.kept, self._kept_gain = rewrites, finding.gained
-            self.unmet = finding.unmet
-        else:
-            verdict = "failed"
-            self.misses[target] += 1
-        best = self._is_best(finding or Finding((), (), 0))
-        return await self._run.journal.record(
+            return "passed" if self._run.work.must_pass and self._is_last else "unchecked"
+        if rewrites and not finding.new and finding.gained > self._kept_gain:
+            self.kept, self._kept_gain, self.unmet = rewrites, finding.gained, finding.unmet
+            return "partial"
+        self.misses[target] += 1
+        return "failed"
+
+    def _accept(self, files: Files) -> None:
+        self.accepted = files
+        self._building.settled.update(files)
+        self._building.unfinished.pop(self._part.id, None)
+
+    async def _record(
+        self, target: Target, verdict: Verdict, files: Files, finding: Finding | None
+    ) -> CandidateJudged:
+        run, found = self._run, finding or Finding((), (), 0)
+        together = {**self._building.settled, **files}
+        # Of equals, the one that holds more slices is the better patch to offer.
+        slices = len(run.work.plan.feature_slices) - len(self._others)
+        rank = (int(not found.new), found.gained, -len(found.new), slices)
+        best = self.accepted is not None or run.work.best is None or rank > run.work.best.rank
+        return await run.journal.record(
             CandidateJudged(
                 target=target,
                 verdict=verdict,
                 reason=finding.reason if finding else "no check can judge it",
-                diff="".join(unified_diff(p, self.originals[p], new) for p, new in files.items()),
-                files=self._save(files) if best else (),
+                diff=run.ground.diff(together),
+                files=run.ground.save(together) if best else (),
                 best=best,
+                rank=rank,
             )
         )
 
-    def content(self, path: str) -> bytes | None:
-        """The file with the rewrites that have helped so far."""
-        return self._rewritten(self.kept).get(path, self.originals[path])
-
-    def _rewritten(self, rewrites: Mapping[Target, str]) -> dict[str, bytes]:
+    def _rewritten(self, rewrites: Mapping[Target, str]) -> dict[str, bytes | None]:
         files: dict[str, bytes] = {}
         # Line ranges go first and bottom up, while their numbers still hold.
         for target in sorted(rewrites, key=lambda t: (bool(t.symbol), -t.start_line)):
-            path = target.path
-            if crosses_boundary(path, self._specification):
-                raise EditError(f"{path} must not be changed")
-            content = files.get(path, self.originals[path] or b"")
+            path, code = target.path, rewrites[target]
+            content = files.get(path, self.start(path) or b"")
             if target.symbol:
-                files[path] = replace_symbol(path, content, target.symbol, rewrites[target])
+                edit = add_symbol if target.new else replace_symbol
+                files[path] = edit(path, content, target.symbol, code)
             else:
                 end = target.end_line or len(split_lines(content))
-                files[path] = replace_lines(path, content, target.start_line, end, rewrites[target])
-        return {path: new for path, new in files.items() if new != (self.originals[path] or b"")}
+                files[path] = replace_lines(path, content, target.start_line, end, code)
+        return {path: new for path, new in files.items() if new != (self.start(path) or b"")}
 
-    def _admit(self, candidate: Candidate, rewrites: Mapping[Target, str]) -> dict[str, bytes]:
+    async def _admit(self, candidate: Candidate, rewrites: Mapping[Target, str]) -> Files:
         """The changed files, unless the candidate is not worth a run of the checks."""
         if candidate.defect:
             raise EditError(candidate.defect)
+        for path in candidate.files or ():
+            await self._run.ground.original(path)
         files = self._rewritten(rewrites)
+        files |= {p: new for p, new in (candidate.files or {}).items() if new != self.start(p)}
+        scope = Scope(self._run.work, await self._run.locator())
+        if objection := next(filter(None, map(scope.objection, files)), None):
+            raise EditError(objection)
         if not files:
             raise EditError("the reply changes nothing")
-        key = tuple(sorted(files.items()))
+        self._review(files)
+        key = frozenset((path, fingerprint(content)) for path, content in files.items())
         if key in self._seen:
             raise EditError("the reply repeats an earlier one")
         self._seen.add(key)
         return files
 
-    async def _without_needless(
-        self, rewrites: dict[Target, str], last: Target
-    ) -> dict[str, bytes]:
+    async def _without_needless(self, rewrites: dict[Target, str], last: Target) -> Files:
         """An earlier rewrite that helped may only have worked around the bug."""
         for earlier in [target for target in rewrites if target != last]:
             fewer = {target: code for target, code in rewrites.items() if target != earlier}
@@ -200,47 +215,56 @@ class Judge:
         self.kept = rewrites
         return self._rewritten(rewrites)
 
-    async def _try(self, files: Mapping[str, bytes]) -> Finding | None:
+    def _only_repairs(self, rewrites: Mapping[Target, str]) -> bool:
+        """New code is not trimmed to its tests, which may not cover all that was asked for."""
+        return bool(rewrites) and self.repairs and not self._run.work.test
+
+    async def _shrunk(self, files: Files) -> Files:
+        """Takes back every part of a repair that the checks do not need, while there is time."""
+        run, tried = self._run, set[bytes]()
+        usual = run.work.baseline.result.seconds if run.work.baseline else 0.0
+        stop_at = max(run.seconds_left - _SHRINK_SECONDS, 3 * usual + _SHRINK_SECONDS)
+        for path in files:
+            before = self.start(path) or b""
+            while run.seconds_left > stop_at and len(tried) < _SHRINK_TRIES:
+                versions = review.smaller_versions(before, files[path] or b"")
+                usable = (
+                    v for v in versions if v not in tried and not new_syntax_error(path, before, v)
+                )
+                if (smaller := next(usable, None)) is None:
+                    break
+                tried.add(smaller)
+                finding = await self._try({**files, path: smaller})
+                files = {**files, path: smaller} if finding and finding.clean else files
+        return files
+
+    async def _try(self, files: Files, *, whole: bool = False) -> Finding | None:
         run = self._run
-        try:
-            for path, content in files.items():
-                await run.files.write(path, content, fingerprint(self.originals[path]))
-            finding = await self._check()
-        finally:
-            left = (await roll_back(run.files)).left if run.work.edits else ()
-        if left:
-            raise edited_while_checking(left)
-        return finding
+        if run.work.baseline is None:
+            return None
+        async with run.ground.in_place({**self._building.settled, **files}):
+            whole |= self._is_last
+            finding = await (self._check() if whole else self._check_so_far())
+            done = finding and finding.clean and whole
+            linted = await lint(run, "candidate") if done else []
+        await take_lint_baselines(run, linted)
+        return finding and replace(finding, new=finding.new + new_lint_errors(run, linted))
 
     async def _check(self) -> Finding | None:
-        baseline = self._run.work.baseline
-        slow = (
-            baseline and baseline.result.complete and baseline.result.seconds > _SLOW_SUITE_SECONDS
-        )
-        if slow and self._specification.must_pass:
+        work = self._run.work
+        before = work.baseline.result if work.baseline else None
+        if work.must_pass and before and before.complete and before.seconds > _SLOW_SUITE_SECONDS:
             # Most candidates fail, and the failing tests alone show that sooner.
-            quick = await examine(self._run, "candidate", self._specification.must_pass)
-            if quick and quick.unmet and quick.gained <= self._kept_gain:
+            quick = await examine(self._run, "candidate", work.must_pass)
+            if quick and quick.unmet and quick.gained <= self._kept_gain and not work.test:
                 return quick
         return await examine(self._run, "candidate")
 
-    def _is_best(self, finding: Finding) -> bool:
-        rank = (finding.clean, not finding.new, finding.gained, -len(finding.new))
-        if self._best_rank is not None and rank <= self._best_rank:
-            return False
-        self._best_rank = rank
-        return True
-
-    def _save(self, files: Mapping[str, bytes]) -> tuple[FileVersions, ...]:
-        save = self._run.project.snapshots.save
-        return tuple(
-            FileVersions(path=path, before=fingerprint(self.originals[path]), after=save(content))
-            for path, content in files.items()
-        )
-
-
-def edited_while_checking(paths: Sequence[str]) -> ConflictError:
-    return ConflictError(
-        f"{', '.join(paths)} was edited while a candidate was being checked, so it was left as it "
-        "is and may still hold that candidate. `spine-tui undo` shows how it differs."
-    )
+    async def _check_so_far(self) -> Finding | None:
+        """The task's tests wait for the last slice, as does what fails in a later one's files."""
+        finding = await examine(self._run, "candidate")
+        if finding is None:
+            return None
+        later = {path for part in self._others for path in part.target_files}
+        own = (f for f in finding.new if later.isdisjoint(frame.path for frame in f.frames))
+        return replace(finding, unmet=(), new=tuple(own))

@@ -1,22 +1,27 @@
-"""The phases before any edit. Failing tests are the specification; suspects are the plan."""
+"""Specify and plan. Where it can, code does both: from the failing tests and the suspects."""
 
 import asyncio
 import glob
 import textwrap
 
-from spine_tui.events.artifacts import Critique, Plan, Slice, Specification, Target
+from spine_tui.errors import SpineError
+from spine_tui.events.artifacts import Plan, Specification, Target
 from spine_tui.events.recorded import Noted, PhaseFinished
 from spine_tui.events.vocabulary import Phase
 from spine_tui.tools.access import DeniedError
-from spine_tui.workflow.gates import artifact_problem, crosses_boundary, listed
+from spine_tui.workflow import design
+from spine_tui.workflow.gates import artifact_problem, listed
 from spine_tui.workflow.run import Run
-from spine_tui.workflow.suspects import grid
-from spine_tui.workspace.checks.results import Failure
+from spine_tui.workflow.slicing import slices_of
+from spine_tui.workflow.suspects import Locator, grid
+from spine_tui.workflow.test_first import write_test_first
 from spine_tui.workspace.checks.run import CheckUnusableError
+from spine_tui.workspace.editing.renaming import renamed_files
 
 _BASELINE_SHARE = 0.4  # of the time budget
 _MAX_CHECK_SECONDS = 300
 _MAX_BOUNDARIES = 200
+_SHORT_TASK = 400  # characters
 _NO_CHECK = (
     "No test command was found (looked for pytest, unittest, npm, cargo, go and make). "
     "Give one with --check, or as `check:` in the config."
@@ -25,7 +30,7 @@ _NAME_A_PLACE = "Rework the task, naming the file or function to change."
 
 
 async def specify(run: Run) -> PhaseFinished:
-    risks = [problem] if (problem := await _take_baseline(run)) else []
+    risks = [problem] if (problem := await _load_and_take_baseline(run)) else []
     baseline = run.work.baseline.result if run.work.baseline else None
     failures = baseline.failures if baseline else ()
     locator = await run.locator()
@@ -34,9 +39,13 @@ async def specify(run: Run) -> PhaseFinished:
     )
     must_pass = tuple(failure.test_id for failure in wanted)
     if baseline and not wanted:
+        rivals = [suspect.target for suspect in await run.suspects(())]
+        await write_test_first(run, locator.separate_jobs(()) or rivals[:1])
+    if baseline and not wanted and not run.work.test:
         cause = "No failing test is about this task." if failures else "The tests already pass."
         risks.append(cause)
     summary = f"to pass: {listed(must_pass)}" if wanted else "no check can prove this task"
+    summary = run.work.test.headline if run.work.test else summary
     tests = [path for path in locator.sources.paths if locator.protected(Target(path=path))]
     boundaries = dict.fromkeys([*locator.intent.forbidden_files, *tests[:_MAX_BOUNDARIES]])
     objectives = [f"Must pass: {listed(must_pass)}"] if wanted else risks[:]
@@ -54,7 +63,23 @@ async def specify(run: Run) -> PhaseFinished:
         hard_boundaries=tuple(map(glob.escape, boundaries)),
         must_pass=must_pass,
     )
+    if _needs_design(run, locator, bool(wanted)):
+        specification = await design.specification(run, specification) or specification
     return PhaseFinished(phase=Phase.SPECIFY, artifact=specification, summary=summary)
+
+
+async def _load_and_take_baseline(run: Run) -> str | None:
+    loading = asyncio.ensure_future(run.model.load())
+    try:
+        try:
+            problem = await _take_baseline(run)
+        except SpineError:
+            await loading  # an unusable model should be the first thing said
+            raise
+        await loading
+        return problem
+    finally:
+        loading.cancel()
 
 
 async def _take_baseline(run: Run) -> str | None:
@@ -77,87 +102,59 @@ async def _take_baseline(run: Run) -> str | None:
     return problem
 
 
-def failures_to_fix(run: Run) -> list[Failure]:
-    must_pass = set(run.work.artifact(Phase.SPECIFY, Specification).must_pass)
-    failures = run.work.baseline.result.failures if run.work.baseline else ()
-    return [failure for failure in failures if failure.test_id in must_pass]
-
-
-async def critic_specify(run: Run) -> PhaseFinished:
-    specification = run.work.artifact(Phase.SPECIFY, Specification)
-    contradictions = [
-        f"The task both names {path} and forbids changing it."
-        for path in specification.scope_inclusions
-        if path in (await run.locator()).intent.forbidden_files
-    ]
-    return _critique(Phase.CRITIC_SPECIFY, contradictions, specification.known_risks)
+def _needs_design(run: Run, locator: Locator, has_failing_tests: bool) -> bool:
+    """A repair, or one change to one named place, reaches its first edit without either."""
+    intent = locator.intent
+    named = len(intent.symbols + intent.new_symbols) or len(intent.files + intent.new_files)
+    repair = has_failing_tests and intent.repairs and not intent.adds
+    simple = (
+        named == 1 and len(intent.files + intent.new_files) <= 1 and len(run.task) < _SHORT_TASK
+    )
+    return run.model.capable and not (repair or simple or intent.rename or intent.about_wording)
 
 
 async def plan(run: Run) -> PhaseFinished:
     specification = run.work.artifact(Phase.SPECIFY, Specification)
-    suspects = await run.suspects(failures_to_fix(run))
-    await run.journal.record(grid(suspects, {}))
-    targets = tuple(suspect.target for suspect in suspects)
-    if run.check and specification.must_pass:
-        strategy = f"{run.check.command}; must pass: {listed(specification.must_pass)}"
-    elif run.check and run.work.baseline:
-        strategy = f"{run.check.command} must show no new failure; the change stays unverified"
-    else:
-        strategy = "none; the change stays unverified"
-    risks, slices = specification.known_risks, []
-    if targets:
-        slices.append(
-            Slice(
-                id="s1",
-                title=specification.title,
-                target_files=tuple(dict.fromkeys(target.path for target in targets)),
-                execution_requirements=(run.instructions,),
-                acceptance_criteria=specification.requirements or ("a person accepts the change",),
-                reference_symbols=tuple(target.symbol for target in targets if target.symbol),
-                targets=targets,
-            )
-        )
-    else:
-        risks = (*risks, "Nothing points at a place that may be changed.", _NAME_A_PLACE)
-    artifact = Plan(
-        architecture_overview="Rewrite the likeliest place first, and keep what the checks accept.",
-        testing_strategy=strategy,
-        risks=risks,
-        feature_slices=tuple(slices),
-    )
-    summary = listed([target.label for target in targets]) or "found no place to change"
+    artifact = await design.plan(run, _testing_strategy(run)) if specification.by_model else None
+    artifact = artifact or await _plan_by_code(run, specification)
+    parts = artifact.feature_slices
+    names = [t.label for p in parts for t in p.targets] or [part.title for part in parts]
+    summary = listed(names) or "found no place to change"
     return PhaseFinished(
         phase=Phase.PLAN, artifact=artifact, summary=summary, passed=not artifact_problem(artifact)
     )
 
 
-async def critic_plan(run: Run) -> PhaseFinished:
-    specification = run.work.artifact(Phase.SPECIFY, Specification)
-    plan = run.work.artifact(Phase.PLAN, Plan)
-    sources = (await run.locator()).sources
-    provided = {name for part in plan.feature_slices for name in part.provides}
-    objections = []
-    for part in plan.feature_slices:
-        defined = {s.name for path in part.target_files for s in sources.symbols(path)}
-        objections += [
-            f"{name} is not defined in the code."
-            for name in part.reference_symbols
-            if name not in defined | provided
-        ]
-        objections += [
-            f"{path} must not be changed."
-            for path in part.target_files
-            if crosses_boundary(path, specification)
-        ]
-    return _critique(Phase.CRITIC_PLAN, objections, plan.risks)
+def _testing_strategy(run: Run) -> str:
+    if not (run.check and run.work.baseline):
+        return "none; the change stays unverified"
+    commands = ", ".join((run.check.command, *run.check.linters))
+    if test := run.work.test:
+        return f"{commands}; must pass: {test.path}, which the model wrote"
+    if run.work.must_pass:
+        return f"{commands}; must pass: {listed(run.work.must_pass)}"
+    return f"{commands} must show no new failure; the change stays unverified"
 
 
-def _critique(phase: Phase, objections: list[str], risks: tuple[str, ...]) -> PhaseFinished:
-    # Code wrote the artifact, so a retry would only repeat it: objections go to a person.
-    critique = Critique(
-        reason=" ".join(objections) or "The structural checks raise no objection.",
-        status="NEEDS_REVIEW" if objections else "PASSED",
-        suggestions=risks,
+async def _plan_by_code(run: Run, specification: Specification) -> Plan:
+    locator = await run.locator()
+    failures = [] if run.work.test else run.failures_to_fix()
+    suspects = await run.suspects(failures)
+    await run.journal.record(grid(suspects, {}))
+    targets, more_files = [suspect.target for suspect in suspects], []
+    if rename := locator.intent.rename:
+        more_files = [*await asyncio.to_thread(renamed_files, locator.sources, *rename)]
+    slices = slices_of(specification, targets, locator.separate_jobs(failures), more_files)
+    risks = specification.known_risks
+    if not slices and run.model.capable and (failures or locator.intent.telling_words):
+        [whole] = slices_of(specification, [Target(path=".")], (), ())
+        slices = (whole.model_copy(update={"targets": ()}),)
+    elif not slices:
+        risks = (*risks, "Nothing points at a place that may be changed.", _NAME_A_PLACE)
+    return Plan(
+        architecture_overview="Change the likeliest place first, and keep what the checks accept.",
+        testing_strategy=_testing_strategy(run),
+        risks=risks,
+        feature_slices=slices,
+        open_scope=run.model.capable or run.models.stronger() is not None,
     )
-    summary = " ".join(objections) or "no objection"
-    return PhaseFinished(phase=phase, artifact=critique, summary=summary, passed=not objections)

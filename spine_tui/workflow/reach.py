@@ -16,6 +16,10 @@ _MAX_VISITS = 60
 _WINDOW_LINES = 8
 _IMPLICIT_METHOD = re.compile(r"__\w+__|constructor|new")
 _TEST_SYMBOL = re.compile(r"(^|\.)(tests\.|test_|Test[A-Z_])")
+_LACKING = re.compile(
+    r"cannot import name '(?P<name>\w+)' from '(?P<module>[\w.]+)'"
+    r"|module '(?P<holder>[\w.]+)' has no attribute '(?P<attribute>\w+)'"
+)
 
 Found = tuple[float, str]  # how strongly, and why
 
@@ -30,6 +34,25 @@ class Reach:
     @property
     def targets(self) -> set[Target]:
         return self.traced.keys() | self.called.keys()
+
+
+def missing_code(failure: Failure, sources: Sources) -> list[Target]:
+    """What a Python test imports or calls that its module does not have."""
+    lacking = _LACKING.search(failure.message)
+    if not (lacking and failure.frames and is_test_path(failure.frames[-1].path)):
+        return []
+    module = (lacking["module"] or lacking["holder"]).replace(".", "/")
+    endings = (f"/{module}.py", f"/{module}/__init__.py")
+    frame, names = failure.frames[-1], [lacking["name"] or lacking["attribute"]]
+    statement = "\n".join(sources.lines(frame.path)[frame.line - 1 :])
+    if imported := re.match(r"from \S+ import (\([^)]*\)|.*)", statement):
+        names += re.findall(r"(?<!as )\b(?!as\b)\w+", imported[1].partition("#")[0])
+    return [
+        Target(path=path, symbol=name, new=True)
+        for path in [path for path in sources.code_paths if f"/{path}".endswith(endings)][:1]
+        for name in dict.fromkeys(names)
+        if name not in sources.words(path) and not name.isupper()
+    ]
 
 
 class Tracer:

@@ -1,14 +1,19 @@
 """What the workflow asks of recall: likely places in the code, and notes from earlier work."""
 
+from dataclasses import dataclass
 from typing import Protocol
 
+from spine_tui.context.packs import clip
+from spine_tui.events.artifacts import Target
 from spine_tui.events.recorded import GateAnswered
+from spine_tui.journal.work import Work
 from spine_tui.recall.memory import Filters, Remembered
 from spine_tui.recall.results import Hit
 
 _NOTES = 5
 _NOTE_CHARACTERS = 200
 _LOOKED_AT = 30
+_EARLIER_CHARACTERS = 600
 
 
 class Searches(Protocol):
@@ -17,6 +22,30 @@ class Searches(Protocol):
     async def ledger(
         self, query: str, filters: Filters | None = None, k: int = 5
     ) -> list[Remembered]: ...
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What a follow-up knows of the work before it."""
+
+    told: str
+    targets: tuple[Target, ...]
+
+    @classmethod
+    def of(cls, work: Work) -> "Earlier":
+        outcome = f"Answer: {work.answer.text}" if work.answer else f"It ended as {work.status}."
+        if work.changes:
+            outcome = f"That changed {', '.join(work.changes)}."
+        places = (
+            [Target(path=work.best.target.path, symbol=work.best.target.symbol)]
+            if work.best
+            else []
+        )
+        told = f"Earlier (already dealt with): {clip(work.task, _EARLIER_CHARACTERS)}"
+        return cls(
+            f"{told}\n{clip(outcome, _EARLIER_CHARACTERS)}\nNow:",
+            (*places, *(work.answer.places if work.answer else ())),
+        )
 
 
 async def earlier_notes(searches: Searches, query: str, work_id: str) -> list[str]:

@@ -15,6 +15,10 @@ def report(work: Work, more_seconds: float = 0.0) -> Report:
         files_changed=changed,
         tokens=work.tokens,
         seconds=round(work.seconds + more_seconds, 2),
+        cost=round(work.cost, 6),
+        branch=work.branch,
+        slices=tuple(ended.result for ended in work.slices.values()),
+        model_written_test=work.test.path if work.test else None,
         best_patch=work.best.diff if work.best and not changed else "",
         next_actions=_next_actions(work, bool(changed)),
     )
@@ -29,9 +33,12 @@ def files_changed(work: Work) -> tuple[str, ...]:
 def _next_actions(work: Work, changed: bool) -> tuple[str, ...]:
     if work.gate:
         flags = {"approve": "--approve", "reject": "--reject", "rework": '--rework "what to do"'}
+        flags |= {"rework": '--rework "your answer"'} if work.gate.kind == "question" else {}
         return tuple(f"spine-tui resume {work.id} {flags[answer]}" for answer in work.gate.answers)
     if work.status in (Status.STALLED, Status.CANCELLED, Status.FAILED) and work.work_type.phases:
         return (f"spine-tui resume {work.id}", f"spine-tui restart {work.id}")
+    if work.branch:
+        return (f"git merge {work.branch}",) if changed else ()
     if work.undone and work.taken_back:
         return (f"spine-tui redo {work.id}",)
     return (f"spine-tui undo {work.id}",) if changed else ()

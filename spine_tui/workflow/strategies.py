@@ -1,18 +1,19 @@
-"""The ladder, cheapest first. A strategy only yields candidates; the judge does the rest."""
+"""Strategies that rewrite one place. Each only yields candidates; the judge does the rest."""
 
+import asyncio
 from collections import Counter
-from collections.abc import AsyncGenerator, Callable
-from dataclasses import dataclass
+from contextlib import aclosing
 
 from spine_tui.context import prompts
 from spine_tui.context.packs import clip
 from spine_tui.diagnosis.escalation import diagnose_failure
 from spine_tui.events.artifacts import Target
-from spine_tui.workflow.bench import Bench
+from spine_tui.workflow.agent import tool_loop
+from spine_tui.workflow.bench import Bench, Candidates
 from spine_tui.workflow.gates import listed
 from spine_tui.workflow.judge import Candidate
-
-Candidates = AsyncGenerator[Candidate, None]
+from spine_tui.workflow.test_writing import TestWriter
+from spine_tui.workspace.editing.renaming import renamed_files
 
 _DIRECT_TARGETS = 2
 _MAX_SAMPLES = 16  # in one attempt
@@ -23,12 +24,33 @@ _DIAGNOSIS_SHARE = 0.5  # of the time that is left
 _MIN_SECONDS_TO_DIAGNOSE = 60
 
 
+async def rename(bench: Bench) -> Candidates:
+    """Code does this better than any model."""
+    assert bench.intent.rename
+    path, symbol, new = bench.intent.rename
+    sources = (await bench.run.locator()).sources
+    files = await asyncio.to_thread(renamed_files, sources, path, symbol, new)
+    yield Candidate(Target(path=path, symbol=symbol), files=files)
+
+
+async def new_test(bench: Bench) -> Candidates:
+    assert bench.intent.tested
+    target = bench.suspects[0].target
+    writer = TestWriter(bench.run, await bench.run.locator(), bench.intent.tested, target.path)
+    for sample in range(_MAX_UNJUDGED_SAMPLES):
+        lines = await writer.assertions(_TEMPERATURE if sample else 0)
+        # A small model miscalculates, and its first assertion is the likeliest to be right.
+        for count in range(len(lines), 0, -1):
+            content = writer.file_with(lines[:count], bench.judge.start(target.path))
+            yield Candidate(target, files={target.path: content})
+
+
 async def direct_patch(bench: Bench) -> Candidates:
     """The model's likeliest answer, with the body shown and then with it hidden."""
     for suspect in bench.likeliest()[: _DIRECT_TARGETS if bench.judge.unmet else 1]:
         for afresh in (False, True):
             ask = await bench.ask_about(suspect)
-            if ask and (ask.can_write_afresh or not afresh):
+            if ask and (ask.can_write_afresh if afresh else not ask.excerpt.is_unwritten):
                 prompt = prompts.write_afresh(ask) if afresh else prompts.rewrite(ask)
                 if candidate := await bench.propose(suspect.target, prompt, temperature=0):
                     yield candidate
@@ -36,7 +58,9 @@ async def direct_patch(bench: Bench) -> Candidates:
 
 async def resampling(bench: Bench) -> Candidates:
     turns = Counter[Target]()
-    samples = _MAX_SAMPLES if bench.judge.unmet else _MAX_UNJUDGED_SAMPLES
+    samples = (
+        _MAX_SAMPLES if bench.judge.unmet and not bench.run.work.test else _MAX_UNJUDGED_SAMPLES
+    )
     for _ in range(samples // _SAMPLES_PER_PROMPT):
         for suspect in bench.likeliest()[:1]:
             turns[suspect.target] += 1
@@ -44,7 +68,9 @@ async def resampling(bench: Bench) -> Candidates:
                 ask = await bench.ask_about(suspect)
                 if ask is None:
                     break
-                if ask.can_write_afresh and turns[suspect.target] % 2 == 0:
+                if ask.excerpt.is_unwritten or (
+                    ask.can_write_afresh and turns[suspect.target] % 2 == 0
+                ):
                     prompt = prompts.write_afresh(ask)
                 else:  # the bug may be in the signature too
                     prompt = prompts.rewrite(ask, keep_signature=not sample)
@@ -53,7 +79,7 @@ async def resampling(bench: Bench) -> Candidates:
 
 
 async def diagnosis(bench: Bench) -> Candidates:
-    """Opens a case on why the checks still fail, and resamples with its surviving cause."""
+    """Opens a case on why the checks still fail, and tries again with its surviving cause."""
     run, failure = bench.run, bench.judge.unmet[0]
     if run.seconds_left >= _MIN_SECONDS_TO_DIAGNOSE:
         places = listed([target.label for target in bench.judge.misses])
@@ -68,19 +94,7 @@ async def diagnosis(bench: Bench) -> Candidates:
         )
         if cause:
             bench.consider(cause)
-    async for candidate in resampling(bench):
-        yield candidate
-
-
-@dataclass(frozen=True)
-class Rung:
-    name: str
-    strategy: Callable[[Bench], Candidates]
-    applies: Callable[[Bench], bool] = lambda bench: bool(bench.likeliest())
-
-
-LADDER = [
-    Rung("direct patch", direct_patch),
-    Rung("resampling", resampling),
-    Rung("diagnosis", diagnosis, lambda bench: bool(bench.likeliest() and bench.judge.unmet)),
-]
+    retry = resampling if bench.can_rewrite() and not run.model.capable else tool_loop
+    async with aclosing(retry(bench)) as candidates:
+        async for candidate in candidates:
+            yield candidate

@@ -10,12 +10,16 @@ from spine_tui.events.artifacts import Target
 from spine_tui.events.recorded import Cell, GridRow, GridUpdated
 from spine_tui.recall.results import Hit
 from spine_tui.workflow.intent import read_intent
-from spine_tui.workflow.reach import Reach, Tracer
+from spine_tui.workflow.reach import Reach, Tracer, missing_code
+from spine_tui.workflow.spectrum import Line
 from spine_tui.workspace.checks.results import WHOLE_CHECK, Failure
 from spine_tui.workspace.languages import language_of
-from spine_tui.workspace.sources import Sources
+from spine_tui.workspace.recent import recent_lines
+from spine_tui.workspace.sources import Sources, is_test_path
+from spine_tui.workspace.symbols import is_stub
+from spine_tui.workspace.test_files import existing_tests, new_test_path
 
-COLUMNS = ("task", "trace", "test", "index", "case", "tried")
+COLUMNS = ("task", "trace", "test", "ran", "new", "index", "model", "case", "tried")
 _MAX_FAILURES_FOLLOWED = 30
 _MAX_SUSPECTS = 8
 _WHOLE_FILE_LINES = 40
@@ -23,6 +27,9 @@ _SMALL_PROJECT_FILES = 30
 _NAMED_WEIGHT = 3.0
 _UNLIKELY = 0.1
 _PER_MISS = 0.85
+_FAR = 1.0  # the weight of a place that no visible call leads to
+_UNRUN = 0.02
+_RECENT = 3.0
 # A file that is only compiled, linted or searched is no check script.
 _RUN_DIRECTLY = re.compile(
     r"(?:^|[;&|]|\b(?:python[\d.]*|node|tsx|bash|sh|php|ruby|perl|run)\W?(?: +-[^\sm]\S*)* )"
@@ -36,19 +43,24 @@ class Suspect:
     score: float = 0.0
     evidence: dict[str, str] = field(default_factory=dict)  # by column
     failures: list[Failure] = field(default_factory=list)  # those that reach it
+    lines: dict[int, float] = field(default_factory=dict)  # how suspect, by the tests that run each
 
 
 class Locator:
     """Reads and parses files as it goes, so call it off the event loop."""
 
-    def __init__(self, sources: Sources, task: str, check_command: str) -> None:
+    def __init__(
+        self, sources: Sources, task: str, check_command: str, earlier: Sequence[Target] = ()
+    ) -> None:
         self.sources = sources
+        self._earlier = earlier  # what "it" means in a follow-up
         self.intent = read_intent(task, sources)
         words = {word.removeprefix("./") for word in _RUN_DIRECTLY.findall(check_command)}
         # A script that the check runs defines success, unless the task itself is about that file.
         scripts = frozenset(words & sources.paths.keys()).difference(self.intent.files)
         self._tracer = Tracer(sources, scripts)
         self._follow = cache(self._tracer.follow)
+        self.suspicion: Mapping[Line, float] = {}
 
     def protected(self, target: Target) -> bool:
         if target.path in self.intent.forbidden_files:
@@ -61,19 +73,20 @@ class Locator:
             return list(failures)
         intent = self.intent
         if not intent.repairs:
-            return []
+            return [failure for failure in failures if self._waits_for_the_change(failure)]
         if named := [f for f in failures if self._names_test(f.test_id)]:
             in_named_file = [f for f in named if self._follow(f).test_files & {*intent.files}]
             return in_named_file or named
-        if not (intent.files or intent.symbols):
+        if not (intent.files or intent.symbols or intent.new_symbols or intent.new_files):
             return list(failures)
-        related = [f for f in failures if self._names_reached(f)]
+        related = [f for f in failures if self._names_reached(f) or self._waits_for_the_change(f)]
         # "The tests fail" means all of them, whatever place the task goes on to suggest.
         return list(failures) if intent.about_tests and not related else related
 
     def open_question(self, failures: Sequence[Failure]) -> str:
         """What to ask the index; nothing when the place is clear without it."""
-        if self.intent.symbols or self.intent.new_files:
+        placed = [path for path, _ in self.intent.new_symbols if path]
+        if self.intent.symbols or self.intent.new_files or placed or self._earlier:
             return ""
         told = " ".join(self.intent.telling_words)
         if not failures or self._weighed(failures, ()):
@@ -81,21 +94,70 @@ class Locator:
         return " ".join([told, *(f"{f.test_id} {f.detail}" for f in _one_per_test(failures)[:3])])
 
     def rank(self, failures: Sequence[Failure], hits: Sequence[Hit]) -> list[Suspect]:
+        if unwritten := self._unwritten(failures, hits):
+            return [
+                Suspect(t, 1 / n, {"task": "it is yet to be written"})
+                for n, t in enumerate(unwritten, 1)
+            ]
         suspects = self._weighed(failures, hits)
         if failures and all(suspect.evidence.keys() == {"index"} for suspect in suspects):
             known = {suspect.target for suspect in suspects}
             suspects += [Suspect(t, _UNLIKELY) for t in self._everything() if t not in known]
         return sorted(suspects, key=lambda s: (-s.score, s.target.label))[:_MAX_SUSPECTS]
 
+    def separate_jobs(self, failures: Sequence[Failure]) -> list[Target]:
+        """The places that each need a change of their own, if the task is like that."""
+        if unwritten := self._unwritten(failures, ()):
+            others = [Target(path=p, symbol=s.name) for p, s in self.intent.also_changed]
+            return [*dict.fromkeys(unwritten + others)][:_MAX_SUSPECTS]
+        named = [Target(path=p, symbol=s.name) for p, s in self.intent.symbols if is_stub(s)]
+        return [] if failures or self.intent.rename else named or self._stubs_in_named_files()
+
+    def _stubs_in_named_files(self) -> list[Target]:
+        wanted = {"implement", "fill", "finish", "complete", "stub", "stubs"}
+        if self.intent.symbols or wanted.isdisjoint(map(str.lower, self.intent.words)):
+            return []
+        found = ((p, s) for p in self.intent.files for s in self.sources.symbols(p) if is_stub(s))
+        return [Target(path=path, symbol=symbol.name) for path, symbol in found][:_MAX_SUSPECTS]
+
+    def _unwritten(self, failures: Sequence[Failure], hits: Sequence[Hit]) -> list[Target]:
+        intent = self.intent
+        if intent.tested:
+            tests = [path for path in intent.files + intent.new_files if is_test_path(path)]
+            tests += existing_tests(self.sources, intent.tested.path)
+            return [Target(path=tests[0] if tests else new_test_path(self.sources, intent.tested))]
+        missing = [target for failure in failures for target in missing_code(failure, self.sources)]
+        near = [t.path for t in (*missing, *self._earlier)] + [path for path, _ in intent.symbols]
+        near += [hit.path for hit in hits] + self.sources.code_paths[:_SMALL_PROJECT_FILES]
+        home = next((p for p in near if language_of(p) and not self.protected(Target(path=p))), "")
+        named = [
+            Target(path=p or home, symbol=n, new=True) for p, n in intent.new_symbols if p or home
+        ]
+        # A name that a test cannot import may only be misspelt, unless the task adds something.
+        found = named + missing * (intent.adds or not self._weighed(failures, ()))
+        return [*dict.fromkeys(found)][:_MAX_SUSPECTS]
+
+    def _waits_for_the_change(self, failure: Failure) -> bool:
+        """Whether it fails for want of something that the task names."""
+        intent = self.intent
+        lacking = re.findall(r"'([\w.]+)'|(\w+) is not (?:a function|defined)", failure.message)
+        named = {part for word in intent.telling_words for part in re.split(r"[./]", word)}
+        wanted = any((quoted or bare).rpartition(".")[2] in named for quoted, bare in lacking)
+        is_stubbed = "implemented" in failure.message.lower() and self._names_reached(failure)
+        return intent.adds and not intent.changes_tests and (wanted or is_stubbed)
+
     def _weighed(self, failures: Sequence[Failure], hits: Sequence[Hit]) -> list[Suspect]:
         suspects: dict[Target, Suspect] = {}
         reaches = [self._follow(failure) for failure in _one_per_test(failures)]
         for reach in reaches:
             self._weigh(reach, suspects)
+        if reaches:
+            self._weigh_lines(suspects, reaches)
         recalled = self._recalled(hits, code_only=bool(failures))
-        for target, why in self._named(suspects.keys(), recalled).items():
+        for order, (target, why) in enumerate(self._named(suspects.keys(), recalled).items()):
             suspect = suspects.setdefault(target, Suspect(target))
-            suspect.score += _NAMED_WEIGHT * max(1, len(reaches))
+            # What a task names first is more often the thing to change than the thing to use.
+            suspect.score += (_NAMED_WEIGHT - order / 100) * max(1, len(reaches))
             suspect.evidence["task"] = why
         # Beside better evidence, a hit only adds weight to a place that is already suspect.
         led = any(not self.protected(target) for target in suspects)
@@ -105,6 +167,32 @@ class Locator:
                 suspect.score += max(1, len(reaches)) / (1 + rank)
                 suspect.evidence["index"] = f"hit {rank} in a search of the project"
         return [suspect for suspect in suspects.values() if not self.protected(suspect.target)]
+
+    def _weigh_lines(self, suspects: dict[Target, Suspect], reaches: list[Reach]) -> None:
+        """What the failing tests really ran counts for more than what they seem to call."""
+        ran = defaultdict[Target, dict[int, float]](dict)
+        for (path, line), score in self.suspicion.items():
+            if symbol := self.sources.symbol_at(path, line):
+                ran[Target(path=path, symbol=symbol.name)][line] = score
+        for target in ran.keys() - suspects.keys():
+            suspects[target] = Suspect(target, failures=[reach.failure for reach in reaches])
+        for target, suspect in suspects.items() if ran else ():
+            nearness = suspect.score / len(reaches)
+            suspect.lines = ran.get(target, {})
+            line, worst = max(suspect.lines.items(), key=lambda pair: pair[1], default=(0, 0.0))
+            # A constant is set before any test runs, so coverage says nothing of it.
+            floor = _UNRUN if target.symbol else _UNRUN * 5
+            suspect.score = len(reaches) * max(floor, worst**3) * (_FAR + nearness)
+            if suspect.lines:
+                suspect.evidence["ran"] = f"failing tests run line {line}, suspect by {worst:.0%}"
+        for path, line in recent_lines(self.sources.root):
+            symbol = self.sources.symbol_at(path, line)
+            changed = suspects.get(Target(path=path, symbol=symbol.name)) if symbol else None
+            if changed:
+                changed.score *= 1 if "new" in changed.evidence else _RECENT
+                changed.evidence["new"] = "it changed lately"
+                if changed.lines:
+                    changed.lines[line] = _RECENT
 
     def _recalled(self, hits: Sequence[Hit], *, code_only: bool) -> list[Target]:
         targets = []
@@ -158,6 +246,7 @@ class Locator:
             ]
             for target in inside or [Target(path=path, symbol=symbol.name)]:
                 named[target] = f"the task names {symbol.name}"
+        named |= dict.fromkeys(self._stubs_in_named_files(), "it is yet to be written")
         for path in self.intent.files:
             if not any(target.path == path for target in named):
                 long = len(self.sources.lines(path)) > _WHOLE_FILE_LINES
@@ -168,7 +257,15 @@ class Locator:
                     named[target] = f"the task names {path}"
         if not named:
             named = {Target(path=path): "the task names it" for path in self.intent.new_files[:1]}
-        return named
+        still_there = (
+            t
+            for t in self._earlier
+            if t.path in self.sources.paths
+            and t.symbol in ("", *(s.name for s in self.sources.symbols(t.path)))
+        )
+        return named or dict.fromkeys(
+            () if reached else still_there, "the last message was about it"
+        )
 
     def _parts_of(self, path: str) -> list[Target]:
         """A short file whole; of a long one, the part whose words the task shares most."""

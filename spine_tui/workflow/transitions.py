@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 from spine_tui.events.artifacts import Critique
-from spine_tui.events.recorded import GateOpened, StatusChanged
+from spine_tui.events.recorded import Recorded, StatusChanged
+from spine_tui.events.steps import GapsPlanned, Revised
 from spine_tui.events.vocabulary import Phase, Status, WorkType
 from spine_tui.journal.work import Work
 from spine_tui.policy.effects import Posture
 from spine_tui.workflow import gates
+from spine_tui.workflow.gaps import gap_plan
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,11 @@ class RunPhase:
 
 @dataclass(frozen=True)
 class RunCommand:
+    pass
+
+
+@dataclass(frozen=True)
+class AnswerQuestion:
     pass
 
 
@@ -31,7 +38,7 @@ class ApplyBest:
 
 
 # A step that is an event is simply recorded. None means that there is nothing to do now.
-Step = RunPhase | RunCommand | RollBack | ApplyBest | GateOpened | StatusChanged | None
+Step = RunPhase | RunCommand | AnswerQuestion | RollBack | ApplyBest | Recorded | None
 
 
 def next_step(work: Work, posture: Posture) -> Step:
@@ -43,15 +50,20 @@ def next_step(work: Work, posture: Posture) -> Step:
         return StatusChanged(status=Status.REJECTED, reason="You rejected it.")
     if work.work_type == WorkType.COMMAND:
         return RunCommand()
+    if work.work_type == WorkType.QUESTION:
+        return AnswerQuestion()
     previous = None
     for phase in work.work_type.phases:
         if phase not in work.artifacts:
             return _enter(work, phase, previous, posture)
         critique = work.artifacts[phase]
         if isinstance(critique, Critique):
-            if critique.status != "PASSED":
+            if critique.status == "NEEDS_REVISION" and previous:
+                return Revised(phase=previous, critique=critique)
+            if critique.status != "PASSED" and not critique.by_model:
                 return gates.blocked(phase, critique.reason, *critique.suggestions)
-            if work.work_type.reviewed and phase not in work.approved_phases:
+            waits = work.work_type.reviewed or critique.status != "PASSED"
+            if waits and phase not in work.approved_phases:
                 return gates.critic(work, phase)
         previous = phase
     return _conclude(work)
@@ -79,7 +91,8 @@ def _conclude(work: Work) -> Step:
             return gates.keep(work)
         return StatusChanged(status=Status.COMPLETED, reason=gates.verification_summary(work))
     if work.decision is None:
-        return gates.review(work)
+        gaps = gap_plan(work) if work.verdict == "FAILED" else None
+        return GapsPlanned(artifact=gaps) if gaps else gates.review(work)
     if not work.edits:
         return ApplyBest()
     return StatusChanged(

@@ -18,7 +18,7 @@ _FOREIGN_MARKERS = frozenset({"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"})
 _Rules = tuple[tuple[str, str], ...]  # (folder prefix, ignore file's text), innermost first
 
 
-def project_files(root: Path) -> Iterator[str]:
+def project_files(root: Path, *, with_ignored: bool = False) -> Iterator[str]:
     """Relative paths, shallowest first. Lazy, so that the caller sets the bound."""
     queue: deque[tuple[str, _Rules]] = deque([("", _rules("", root / ".git/info/exclude"))])
     while queue:
@@ -32,6 +32,7 @@ def project_files(root: Path) -> Iterator[str]:
         for name in (".gitignore", ".ignore"):
             if name in entries:
                 rules = _rules(prefix, root / prefix / name) + rules
+        rules = () if with_ignored else rules
         for name, entry in sorted(entries.items()):
             path = prefix + name
             if name in _NEVER_OURS or not name.isprintable():

@@ -15,15 +15,22 @@ from spine_tui.errors import SpineError
 from spine_tui.workspace.files import FileError, read_file, write_atomically
 from spine_tui.workspace.snapshots import Snapshots
 
+_WORKTREES = "worktrees"
+
+
+def home_of(root: Path) -> Path:
+    """The user's own checkout, of which `root` may be a worktree."""
+    return root.parents[2] if root.parts[-3:-1] == (".spine", _WORKTREES) else root
+
 
 class ProjectBusyError(SpineError):
     pass
 
 
 class Project:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, state: Path | None = None) -> None:
         self.root = root.resolve()
-        self.state = self.root / ".spine"
+        self.state = state or self.root / ".spine"
         self.ledger_path = self.state / "ledger.spine.sqlite"
         self.config_path = self.state / "config.yaml"
         self.snapshots = Snapshots(self.state / "saved")
@@ -49,6 +56,10 @@ class Project:
                 return cls(candidate)
         return cls(folder)
 
+    def worktree(self, work_id: str) -> "Project":
+        """Other files, with the same ledger and saved copies."""
+        return Project(self.state / _WORKTREES / work_id, self.state)
+
     def prepare(self) -> None:
         try:
             self.state.mkdir(exist_ok=True)
@@ -71,12 +82,14 @@ class Project:
 
     def clear_leftovers(self) -> None:
         """Remove the temporary files of a killed run. Only the holder of the lock may."""
-        for draft in self.state.glob("**/.*.spine-tmp"):
+        for draft in (*self.state.glob(".*.spine-tmp"), *self.state.glob("saved/**/.*.spine-tmp")):
             draft.unlink()
+        for copy in self.state.glob(f"{_WORKTREES}/scratch-*"):
+            shutil.rmtree(copy, ignore_errors=True)
         for folder in Path(tempfile.gettempdir()).glob("spine-check-*"):
             with suppress(FileError, ValueError, TypeError, KeyError):
                 settings = json.loads(read_file(folder / "settings.json") or b"")
-                if settings["root"] == str(self.root):
+                if settings["home"] == str(self.root):
                     shutil.rmtree(folder, ignore_errors=True)
 
     @contextmanager

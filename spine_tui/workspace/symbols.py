@@ -32,6 +32,11 @@ _CLASSES = _types(
     "trait_item class_specifier struct_specifier union_specifier enum_specifier "
     "struct_type interface_type"
 )
+_STAND_IN = re.compile(
+    r"pass$|\.\.\.$|raise NotImplemented|(todo|unimplemented)!"
+    r"|(throw|panic)\b.*(not.?(yet.?)?implemented|todo|unimplemented)",
+    re.IGNORECASE,
+)
 # These qualify the names inside them without being symbols themselves.
 _METHOD_SCOPES = _types("impl_item object")
 _SCOPES = _METHOD_SCOPES | _types("mod_item internal_module")
@@ -156,6 +161,15 @@ def find_symbols(path: str, source: bytes) -> list[Symbol]:
                 in_class = bool(parts) and node.type not in _SCOPES - _METHOD_SCOPES
                 pending += _visits(body, scope, in_class)
     return symbols
+
+
+def is_stub(symbol: Symbol) -> bool:
+    """Whether a function's body only stands in for one."""
+    body, docstring = symbol.definition.child_by_field_name("body"), docstring_of(symbol.definition)
+    if body is None or symbol.kind == "class" or not re.search("block|compound", body.type):
+        return False
+    statements = (n for n in body.named_children if not n.type.endswith("comment"))
+    return all(n.children[:1] == [docstring] or _STAND_IN.match(text_of(n)) for n in statements)
 
 
 def text_of(node: Node | None) -> str:

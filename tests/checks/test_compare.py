@@ -1,6 +1,6 @@
 import pytest
 
-from spine_tui.workspace.checks.compare import compare
+from spine_tui.workspace.checks.compare import Comparison, compare
 from spine_tui.workspace.checks.results import WHOLE_CHECK, CheckResult, Failure
 
 
@@ -42,3 +42,14 @@ def test_compare(before, after, fixed, remaining, new):
     comparison = compare(before, after)
     assert " ".join(comparison.fixed) == fixed
     assert (names(comparison.remaining), names(comparison.new)) == (remaining, new)
+
+
+def test_cases_that_are_renumbered_on_each_run_are_compared_by_count():
+    def ran(passed, failed=()):
+        failures = tuple(Failure(f"t.py::t[{case}]", "no") for case in failed)
+        return CheckResult("", 0, 0, failures, tuple(f"t.py::t[{c}]" for c in passed), True, "")
+
+    baseline = ran(["0-a"], ["1-b"])
+    assert compare(baseline, ran(["0-b", "1-a"])) == Comparison(("t.py::t[1-b]",), (), ())
+    skipped_one = compare(baseline, ran(["1-a"]))
+    assert (skipped_one.fixed, len(skipped_one.new)) == ((), 1)

@@ -5,8 +5,9 @@ from contextlib import nullcontext
 import pytest
 
 from spine_tui.events.vocabulary import WorkType
+from spine_tui.service.decisions import Decision
 from spine_tui.service.session import Options, Session
-from spine_tui.service.tasks import Decision, Tasks
+from spine_tui.service.tasks import Tasks
 from spine_tui.tools.access import PermissionNeededError
 from spine_tui.tools.commands import CommandTools
 from tests.cli.driver import UNASKED, approved, configure, execute, resume, spine

@@ -5,7 +5,7 @@ from textual import events
 
 from spine_tui.tui.diff import render_diff
 from spine_tui.workspace.editing.diff import unified_diff
-from tests.projects import FIX, TASK, TEST_CART
+from tests.projects import CART, FIX, TASK, TEST_CART
 from tests.tui.user import LARGE, SMALL, using
 
 FIVE_LINES = "one\ntwo\nthree\nfour\nfive\n"
@@ -58,7 +58,8 @@ async def test_a_bad_config_can_be_mended_with_the_app_open(shop):
 
 async def test_every_pane_opens_its_evidence_and_keeps_text_literal(ready, model):
     ready.write({"test_cart.py": TEST_CART.replace("180)", f"180, {AWKWARD!r})")})
-    model.say(FIX.replace("/ 100", f"/ 100  # {AWKWARD}"))
+    ready.write({"cart.py": CART.replace("def discount", f"# {AWKWARD}\ndef discount")})
+    model.say(FIX)
     async with using((160, 50)) as user:
         await user.send(f"{TASK} [/bold] 日本語")
         await user.answer("Approve the plan?", "y")

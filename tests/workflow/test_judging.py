@@ -69,15 +69,19 @@ def test_failing_work_leaves_the_files_and_offers_its_best_patch(shop, model, an
         discount("import unittest\n    raise unittest.SkipTest"),
         discount("import os\n    os._exit(0)"),
         discount("raise SystemExit(0)"),
-        CutOff(FIX),
     ],
-    ids=["breaks another test", "skips", "ends the runner", "exits", "cut off"],
+    ids=["breaks another test", "skips", "ends the runner", "exits"],
 )
 def test_a_candidate_that_only_seems_to_work_is_never_completed(shop, model, candidate):
     model.say(candidate)
     before = shop.state()
     assert run().outcome == (3, "needs_review")
     assert shop.state() == before
+
+
+def test_a_reply_that_was_cut_off_is_not_written(shop, model):
+    model.say(CutOff(FIX), FIX)
+    assert verdicts(run()) == ["refused", "passed"]
 
 
 def test_a_candidate_that_rewrites_the_tests_as_they_run_stops_the_work(shop, model):
@@ -101,7 +105,7 @@ def test_a_check_may_generate_its_own_test_files(shop, model):
 def test_what_a_failed_candidate_destroyed_is_named_and_can_be_undone(shop, model):
     model.say(discount("import os\n    os.system('rm -f README.md')\n    return amount"))
     before = shop.state()
-    assert "README.md changed while the checks ran" in run().report["reason"]
+    assert "README.md changed while checks or commands ran" in run().report["reason"]
     assert spine("undo").code == 0
     assert shop.state() == before
 

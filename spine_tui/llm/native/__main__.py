@@ -39,6 +39,12 @@ class _Operations:
     def score(self, request: dict[str, Any], openings: list[str], choices: list[str]) -> None:
         self._chat.score(request, openings, choices)
 
+    def survey(self, request: dict[str, Any], text: str) -> None:
+        self._chat.survey(request, text)
+
+    def complete(self, request: dict[str, Any], text: str, forks: list[tuple[int, str]]) -> None:
+        self._chat.complete(request, text, forks)
+
 
 def _serve() -> None:
     channel = Channel()

@@ -6,12 +6,13 @@ from typing import Any
 
 import llama_cpp
 
+from spine_tui.llm.native.branching import Branching
 from spine_tui.llm.native.channel import Channel
 from spine_tui.llm.native.engine import Engine
 from spine_tui.llm.native.sampler import Sampler, open_sampler
 from spine_tui.llm.native.scoring import Scoring
 from spine_tui.llm.native.vocabulary import Vocabulary
-from spine_tui.llm.provider import Progress, require_room
+from spine_tui.llm.provider import MAX_BRANCH_TOKENS, Progress, require_room
 from spine_tui.llm.thinking import CLOSE, OPEN
 
 
@@ -20,7 +21,9 @@ class Chat:
         self._channel = channel
         self._engine = Engine(path, window, channel.progress)
         self._vocabulary = Vocabulary(self._engine.model)
-        channel.send("loaded", window=self._engine.window)
+        self._branching = Branching(self._engine, self._vocabulary, channel)
+        size = llama_cpp.llama_model_n_params(self._engine.model)
+        channel.send("loaded", window=self._engine.window, parameters=size)
 
     def count(self, request: dict[str, Any]) -> None:
         prompt, _ = self._prompt(request)
@@ -49,6 +52,20 @@ class Chat:
             if (scores := scoring.endings(context, texts)) is None:
                 return
             self._channel.send("scores", scores=scores)
+
+    def survey(self, request: dict[str, Any], text: str) -> None:
+        self._branching.survey(self._prompt_before(request, text), text)
+
+    def complete(self, request: dict[str, Any], text: str, forks: list[tuple[int, str]]) -> None:
+        self._branching.complete(self._prompt_before(request, text), text, forks)
+
+    def _prompt_before(self, request: dict[str, Any], text: str) -> list[int]:
+        prompt, _ = self._prompt(request)
+        room = (
+            len(self._vocabulary.tokenize_after(text)) + self._engine.branches * MAX_BRANCH_TOKENS
+        )
+        require_room(len(prompt), room, self._engine.window)
+        return prompt
 
     def _prompt(self, request: dict[str, Any]) -> tuple[list[int], bool]:
         """The tokens, and whether the template has opened the reply's thinking itself."""

@@ -3,10 +3,12 @@
 import ctypes
 import os
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import llama_cpp
 import numpy
+import psutil
 from numpy.typing import NDArray
 
 from spine_tui.llm.native.cores import usable_cores
@@ -17,8 +19,16 @@ from spine_tui.llm.provider import ModelError, Progress
 # is lost, so a slow device gets small ones.
 _CPU_BATCH = 64
 _GPU_BATCH = 512
+_BRANCHES = 8
+_STATEFUL_BRANCHES = 4  # each needs a whole state of its own
 _ALL_LAYERS = -1
 _ABORTED = 2
+
+
+@dataclass(frozen=True)
+class Saved:
+    tokens: tuple[int, ...]
+    state: "ctypes.Array[ctypes.c_uint8]"
 
 
 class Engine:
@@ -70,12 +80,15 @@ class Engine:
             no_abort = llama_cpp.ggml_abort_callback()
             llama_cpp.llama_set_abort_callback(self.context, no_abort, ctypes.c_void_p())
 
-    def log_probabilities(self, index: int = -1) -> NDArray[numpy.float32]:
+    def logits(self, index: int) -> NDArray[numpy.float32]:
         """Of the token that follows the last batch's token at `index`."""
         size = llama_cpp.llama_vocab_n_tokens(self._vocabulary)
-        logits = numpy.ctypeslib.as_array(
+        return numpy.ctypeslib.as_array(
             llama_cpp.llama_get_logits_ith(self.context, index), (size,)
         )
+
+    def log_probabilities(self, index: int = -1) -> NDArray[numpy.float32]:
+        logits = self.logits(index)
         shifted: NDArray[numpy.float32] = logits - logits.max()
         return shifted - numpy.float32(numpy.log(numpy.exp(shifted).sum()))
 
@@ -90,17 +103,51 @@ class Engine:
             self.tokens.extend(tokens)
             return True
         if status != _ABORTED:
-            self._forget()
-            raise ModelError(
-                f"The model failed while computing ({self._log.take_cause()}). "
-                "Check the free memory, or use a smaller model or window."
-            )
+            raise self._failure()
         # A recurrent state is updated in place, so half a batch spoils it.
-        if self._stateful or not llama_cpp.llama_memory_seq_rm(
+        if self.stateful or not llama_cpp.llama_memory_seq_rm(
             self._memory, 0, len(self.tokens), -1
         ):
             self._forget()
         return False
+
+    def copy_to(self, slot: int, length: int) -> None:
+        """A branch that shares the first `length` tokens. A stateful cache must hold just those."""
+        llama_cpp.llama_memory_seq_cp(self._memory, 0, slot, -1, -1 if self.stateful else length)
+
+    def drop_copies(self) -> None:
+        for slot in range(1, self.branches + 1):
+            llama_cpp.llama_memory_seq_rm(self._memory, slot, -1, -1)
+
+    def step(self, entries: Sequence[tuple[int, int, int]]) -> None:
+        """One more token for each branch, given as its slot, position and token."""
+        batch = self._steps
+        batch.n_tokens = len(entries)
+        for index, (slot, position, token) in enumerate(entries):
+            batch.token[index], batch.pos[index], batch.logits[index] = token, position, True
+            batch.n_seq_id[index], batch.seq_id[index][0] = 1, slot
+        if llama_cpp.llama_decode(self.context, batch):
+            raise self._failure()
+
+    def state_size(self) -> int:
+        return int(llama_cpp.llama_state_seq_get_size(self.context, 0))
+
+    def save(self) -> Saved:
+        state = (ctypes.c_uint8 * self.state_size())()
+        llama_cpp.llama_state_seq_get_data(self.context, state, len(state), 0)
+        return Saved(tuple(self.tokens), state)
+
+    def restore(self, saved: Saved) -> None:
+        self._forget()
+        if llama_cpp.llama_state_seq_set_data(self.context, saved.state, len(saved.state), 0):
+            self.tokens.extend(saved.tokens)
+
+    def _failure(self) -> ModelError:
+        self._forget()
+        return ModelError(
+            f"The model failed while computing ({self._log.take_cause()}). "
+            "Check the free memory, or use a smaller model or window."
+        )
 
     def _forget(self) -> None:
         llama_cpp.llama_memory_clear(self._memory, False)
@@ -112,7 +159,15 @@ class Engine:
         model = self._load_weights(path, on_gpu, report)
         self.window: int = min(window, llama_cpp.llama_model_n_ctx_train(model) or window)
         self.batch_size = _GPU_BATCH if on_gpu else _CPU_BATCH
+        self.logits_batch = min(
+            self.batch_size, _CPU_BATCH
+        )  # each row is as wide as the vocabulary
+        self.stateful: bool = llama_cpp.llama_model_is_recurrent(
+            model
+        ) or llama_cpp.llama_model_is_hybrid(model)
+        self.branches = _STATEFUL_BRANCHES if self.stateful else _BRANCHES
         settings = llama_cpp.llama_context_default_params()
+        settings.n_seq_max, settings.kv_unified = 1 + self.branches, True
         settings.n_ctx = self.window
         settings.n_batch = settings.n_ubatch = self.batch_size
         settings.n_threads = settings.n_threads_batch = usable_cores()
@@ -125,9 +180,7 @@ class Engine:
                 f"({self._log.take_cause()}). Free some memory, or use a smaller model or window."
             )
         self.model, self.context = model, context
-        self._stateful = llama_cpp.llama_model_is_recurrent(
-            model
-        ) or llama_cpp.llama_model_is_hybrid(model)
+        self._steps = llama_cpp.llama_batch_init(self.branches, 0, 1)
 
     def _load_weights(
         self, path: Path, on_gpu: bool, report: Callable[[Progress], None]
@@ -138,6 +191,9 @@ class Engine:
 
         settings = llama_cpp.llama_model_default_params()
         settings.n_gpu_layers = _ALL_LAYERS if on_gpu else 0
+        # On a CPU the weights are repacked, and a mapped file would then be in memory twice.
+        if not on_gpu and 2 * path.stat().st_size < psutil.virtual_memory().available:
+            settings.load_mode = llama_cpp.LLAMA_LOAD_MODE_NONE
         # The model keeps its settings, so the callback has to outlive this call.
         self._follow_loading = llama_cpp.llama_progress_callback(follow)
         settings.progress_callback = self._follow_loading

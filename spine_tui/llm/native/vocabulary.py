@@ -61,6 +61,13 @@ class Vocabulary:
             tokens.insert(0, start)
         return tokens
 
+    def tokenize_after(self, text: str) -> list[int]:
+        """As a continuation: with no start token, and no space of the tokenizer's own."""
+        tokens = self._tokenize_text(text)
+        if b"".join(map(self.piece, tokens)) == text.encode(errors="replace"):
+            return tokens
+        return self._tokenize_text(f"\n{text}")[len(self._tokenize_text("\n")) :] or tokens
+
     def piece(self, token: int) -> bytes:
         size = -llama_cpp.llama_token_to_piece(self.handle, token, b"", 0, 0, True)
         buffer = ctypes.create_string_buffer(size)

@@ -1,5 +1,6 @@
 """What a change did to the checks."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from spine_tui.workspace.checks.results import WHOLE_CHECK, CheckResult, Failure
@@ -36,6 +37,15 @@ def compare(baseline: CheckResult, after: CheckResult) -> Comparison:
     return Comparison(fixed, tuple(remaining), (*new, *_lost_passes(baseline, after, new)))
 
 
+def _family(test_id: str) -> str:
+    """A parametrised test's name. Its cases may be renumbered on every run, as a set's are."""
+    return test_id.partition("[")[0] if "::" in test_id and test_id.endswith("]") else ""
+
+
+def _cases(result: CheckResult) -> Counter[str]:
+    return Counter(map(_family, (*result.passed_ids, *(f.test_id for f in result.failures))))
+
+
 def _is_test(failure: Failure) -> bool:
     return failure.is_test and failure.test_id != WHOLE_CHECK
 
@@ -51,8 +61,12 @@ def _proven_fixed(
         and after.passes >= baseline.passes + sum(map(_is_test, gone))
     )
 
+    cases = _cases(baseline)
+    passing = Counter(map(_family, after.passed_ids))
+    whole = {name for name, count in cases.items() if name and passing[name] >= count}
+
     def is_proven(failure: Failure) -> bool:
-        if failure.test_id in passed:
+        if failure.test_id in passed or _family(failure.test_id) in whole:
             return True
         if _is_test(failure):
             return counted
@@ -68,10 +82,11 @@ def _lost_passes(baseline: CheckResult, after: CheckResult, new: list[Failure]) 
             return []
         return [_lost(WHOLE_CHECK, "fewer tests pass than before")]
     seen = {*after.passed_ids, *(failure.test_id for failure in after.failures)}
+    fewer = _cases(baseline) - _cases(after)
     return [
         _lost(test_id, "passed before, but is now skipped or did not run")
         for test_id in baseline.passed_ids
-        if test_id not in seen
+        if test_id not in seen and (not _family(test_id) or fewer[_family(test_id)])
     ]
 
 

@@ -26,6 +26,7 @@ _RUNNERS = {
 class Check:
     command: str
     runner: str  # pytest, unittest, npm, cargo, go, make, or generic for any other command
+    linters: tuple[str, ...] = ()
 
 
 def find_check(root: Path, override: str | None) -> Check | None:

@@ -14,6 +14,7 @@ import psutil
 from spine_tui.workspace.checks.discover import Check, npm_test_script, plain_words
 from spine_tui.workspace.checks.discover_python import project_environment
 from spine_tui.workspace.checks.project_files import read_start
+from spine_tui.workspace.project import home_of
 
 _HOOK = Path(__file__).resolve().with_name("python_hook")
 _NAME_EVERY_TEST = {
@@ -30,9 +31,15 @@ def write_hook_settings(
     only: Sequence[str],
     timeout: float,
     test_timeout: float,
+    *,
+    trace: bool,
+    fail_fast: bool,
 ) -> None:
     settings = {
         "root": str(root),
+        "home": str(home_of(root)),
+        "trace": trace,
+        "fail_fast": fail_fast,
         "only": list(only),
         "test_timeout": test_timeout,
         "deadline": time.time() + timeout - min(0.5, timeout / 4),
@@ -85,7 +92,9 @@ def _javascript_options(words: list[str], root: Path) -> list[str]:
     return ["--", option] if scripted and words[0] == "npm" else [option]
 
 
-def environment(check: Check, root: Path, scratch: Path, package_timeout: float) -> dict[str, str]:
+def environment(
+    check: Check, root: Path, scratch: Path, package_timeout: float, *, fail_fast: bool
+) -> dict[str, str]:
     """Settings for every runner at once, since `make test` may reach any of them."""
     cache = shlex.quote(f"cache_dir={scratch}/pytest-cache")
     env = {
@@ -94,7 +103,9 @@ def environment(check: Check, root: Path, scratch: Path, package_timeout: float)
         "PYTEST_ADDOPTS": _joined(
             " ",
             os.environ.get("PYTEST_ADDOPTS"),
-            f"-o {cache} --maxfail=0 --continue-on-collection-errors",
+            f"-o {cache} --maxfail={int(fail_fast)} --continue-on-collection-errors"
+            # Explaining a failure takes longer than the test does.
+            + " --tb=no --assert=plain" * fail_fast,
         ),
         "HYPOTHESIS_STORAGE_DIRECTORY": str(scratch / "hypothesis"),
         "GOFLAGS": _joined(" ", f"-v -count=1 -timeout={package_timeout:.1f}s", _users_go_flags()),

@@ -23,6 +23,16 @@ WHOLE_CHECK = "the check command"
 
 
 @dataclass(frozen=True)
+class LineRuns:
+    """How many tests of each outcome ran a line."""
+
+    path: str
+    line: int
+    failed: int
+    passed: int
+
+
+@dataclass(frozen=True)
 class CheckResult:
     command: str
     exit_code: int | None  # None when it was ended at its time limit
@@ -32,6 +42,7 @@ class CheckResult:
     complete: bool  # False when a hang, crash or build error kept tests from running
     output: str
     unnamed_passes: int = 0  # tests that the runner counted as passed without naming them
+    lines: tuple[LineRuns, ...] = ()  # those that a failing test ran, in a traced Python run
 
     @property
     def passed(self) -> bool:

@@ -50,6 +50,8 @@ async def run_check(
     timeout: float,
     test_timeout: float,
     only: Sequence[str] = (),
+    trace: bool = False,
+    fail_fast: bool = False,
     sandbox: Sandbox | None = None,
     hidden_variables: Collection[str] = (),
 ) -> CheckResult:
@@ -61,13 +63,15 @@ async def run_check(
     try:
         with tempfile.TemporaryDirectory(prefix="spine-check-", ignore_cleanup_errors=True) as name:
             scratch = Path(name).resolve()
-            launch.write_hook_settings(check, root, scratch, only, timeout, test_timeout)
+            launch.write_hook_settings(
+                check, root, scratch, only, timeout, test_timeout, trace=trace, fail_fast=fail_fast
+            )
             run = await run_command(
                 launch.command_line(check, root, only),
                 root,
                 timeout=timeout,
                 sandbox=sandbox,
-                env=launch.environment(check, root, scratch, package_timeout),
+                env=launch.environment(check, root, scratch, package_timeout, fail_fast=fail_fast),
                 hidden_variables=hidden_variables,
                 max_chars=_MAX_PARSED_CHARS,
                 scratch=scratch,
@@ -125,6 +129,7 @@ def read_result(
         complete,
         str(shown),
         unnamed,
+        python_records.line_runs(records, root),
     )
 
 

@@ -2,17 +2,22 @@
 
 import contextlib
 import json
+import os
 import re
+from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from spine_tui.workspace.checks.explain import CUT_SHORT, HANG, Explainer
 from spine_tui.workspace.checks.parsers.python_text import last_exception
 from spine_tui.workspace.checks.parsers.report import Report
-from spine_tui.workspace.checks.results import Failure, Frame
+from spine_tui.workspace.checks.results import Failure, Frame, LineRuns
+from spine_tui.workspace.sources import is_test_path
 
 _STACK_HEADING = "Stack (most recent call first):"
 _ALARMS_WITHOUT_ANSWER = 5
+_MAX_LINES = 20_000
 
 
 def is_stuck(records_end: str) -> bool:
@@ -44,6 +49,17 @@ def parse(records: str, output: str, explainer: Explainer, *, timed_out: bool) -
         with contextlib.suppress(json.JSONDecodeError):  # a kill or a full disk can cut one
             reader.read(json.loads(line))
     return reader.report(output, timed_out) if reader.began else None
+
+
+def line_runs(records: str, root: Path) -> tuple[LineRuns, ...]:
+    failed, passed = Counter[tuple[str, int]](), Counter[tuple[str, int]]()
+    for text in re.findall(r'^\{"event": "\w+ lines".*\}$', records, re.MULTILINE):
+        with contextlib.suppress(ValueError, TypeError):
+            for path, line, *count in json.loads(text)["lines"]:
+                (passed if count else failed)[path, int(line or 0)] += sum(count) if count else 1
+    names = {path: os.path.relpath(os.path.realpath(root / path), root) for path, _ in failed}
+    ours = (at for at in sorted(failed) if not is_test_path(names[at[0]]))
+    return tuple(LineRuns(names[at[0]], at[1], failed[at], passed[at]) for at in ours)[:_MAX_LINES]
 
 
 class _Reader:

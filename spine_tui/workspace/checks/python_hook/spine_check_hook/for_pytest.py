@@ -13,6 +13,7 @@ import pytest
 from _pytest.assertion import rewrite
 
 from . import watch
+from .lines import tracer
 
 # A pytest that the tests start themselves must not load us.
 os.environ["PYTEST_PLUGINS"] = ",".join(
@@ -75,12 +76,21 @@ def pytest_make_collect_report(collector: Any) -> Generator[None, Any, None]:
         watch.record_failure(_id(collector), error, is_test=False)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makeitem(collector: Any) -> list[Any] | None:
+    """Nothing is collected from a file that holds none of the wanted tests."""
+    files = {name.partition("::")[0] for name in watch.SETTINGS["only"]}
+    known = files and all(Path(watch.SETTINGS["root"], file).is_file() for file in files)
+    return [] if known and _id(collector).partition("::")[0] not in files else None
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items: list[Any]) -> None:
     wanted = set(watch.SETTINGS["only"])
     chosen = [item for item in items if {_id(item), _id(item).partition("::")[0]} & wanted]
     if chosen:
-        items[:] = chosen
+        order = {name: rank for rank, name in enumerate(watch.SETTINGS["only"])}
+        items[:] = sorted(chosen, key=lambda item: order.get(_id(item), 0))
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -88,22 +98,27 @@ def pytest_runtest_setup(item: Any) -> Generator[None, Any, None]:
     os.environ[watch.NESTED] = "1"
     path, line, _ = item.reportinfo()
     watch.record("started", _id(item), declared=[] if line is None else [(str(path), line + 1)])
-    with watch.limited(_id(item)):
+    with watch.limited(_id(item)), tracer.tracing():
         yield
 
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_call(item: Any) -> Generator[None, Any, None]:
-    with watch.limited(_id(item)):
+    with watch.limited(_id(item)), tracer.tracing():
         yield
 
 
-pytest_runtest_teardown = pytest_runtest_call
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_teardown(item: Any) -> Generator[None, Any, None]:
+    with watch.limited(_id(item)):
+        yield
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_runtest_makereport(item: Any, call: Any) -> Generator[None, Any, None]:
     report = (yield).get_result()
+    if report.failed or report.when == "call":
+        tracer.finish_test(failed=report.failed)
     if report.failed:
         error = call.excinfo.value if call.excinfo else AssertionError(str(report.longrepr))
         watch.record_failure(_id(item), _explained(error, report), inputs=_inputs(item))
@@ -131,6 +146,7 @@ def _inputs(item: Any) -> str:
 
 
 def pytest_sessionfinish(session: Any, exitstatus: int) -> None:
+    tracer.finish()
     stopped = session.shouldfail or session.shouldstop or exitstatus not in (0, 1, 5)
     watch.record("ended", whole=not stopped and _ran_to_the_end)
 

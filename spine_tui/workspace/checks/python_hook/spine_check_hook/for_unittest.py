@@ -7,6 +7,7 @@ import os
 from typing import Any
 
 from . import watch
+from .lines import tracer
 
 
 def attach(program: Any, runner: Any) -> None:
@@ -25,6 +26,7 @@ def attach(program: Any, runner: Any) -> None:
         if watch.NESTED in os.environ:
             return run(self, suite)
         make_result = self._makeResult
+        self.failfast |= watch.SETTINGS["fail_fast"]
         os.environ[watch.NESTED] = "1"
         watch.record("began")
         try:
@@ -34,6 +36,7 @@ def attach(program: Any, runner: Any) -> None:
         finally:
             del self._makeResult
             os.environ.pop(watch.NESTED, None)
+        tracer.finish()
         watch.record("ended", whole=not result.shouldStop)
         return result
 
@@ -94,6 +97,7 @@ class _Listener(contextlib.ExitStack):
 
     def _fail(self, test: Any, error: BaseException, inputs: str = "") -> None:
         self.close()
+        tracer.finish_test(failed=True)
         is_test = not _is_load_error(test)
         watch.record_failure(_id(test), error, inputs=inputs, is_test=is_test)
         self._watch(_id(test) if is_test else "")  # its tearDown and other subtests still run
@@ -101,9 +105,11 @@ class _Listener(contextlib.ExitStack):
     def startTest(self, test: Any) -> None:
         watch.record("started", _id(test))
         self._watch(_id(test))
+        self.enter_context(tracer.tracing())
 
     def stopTest(self, test: Any) -> None:
         self._watch("")  # class and module fixtures run between tests
+        tracer.finish_test(failed=False)
 
     def addSuccess(self, test: Any) -> None:
         watch.record("passed", _id(test))

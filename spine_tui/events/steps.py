@@ -1,0 +1,175 @@
+"""The stored events of larger work: revisions, slices, the tool loop and answers."""
+
+from typing import Literal
+
+from spine_tui.events.artifacts import Critique, GapPlan, Plan, SliceResult, Target
+from spine_tui.events.recorded import FileVersions, Recorded
+from spine_tui.events.vocabulary import Phase
+from spine_tui.llm.provider import ToolCall
+from spine_tui.workspace.checks.results import Failure
+
+
+class Revised(Recorded):
+    """The critic sent a phase's artifact back."""
+
+    node_type = "DecisionTrace"
+    event: Literal["revised"] = "revised"
+    phase: Phase
+    critique: Critique
+
+    @property
+    def headline(self) -> str:
+        return f"{self.phase} again: {self.critique.reason}"
+
+
+class PlanEdited(Recorded):
+    node_type = "ReviewAction"
+    by_person = True
+    event: Literal["plan_edited"] = "plan_edited"
+    plan: Plan
+
+    @property
+    def headline(self) -> str:
+        return f"edited the plan: {', '.join(part.id for part in self.plan.feature_slices)}"
+
+
+class Steered(Recorded):
+    """Typed while the work ran."""
+
+    node_type = "ReviewAction"
+    by_person = True
+    event: Literal["steered"] = "steered"
+    text: str
+
+    @property
+    def headline(self) -> str:
+        return self.text
+
+
+class TestWritten(Recorded):
+    """The model's own test, seen to fail for the right reason. It is part of the patch."""
+
+    node_type = "DecisionTrace"
+    event: Literal["test_written"] = "test_written"
+    path: str
+    saved: str
+    diff: str
+    must_pass: tuple[str, ...]
+
+    @property
+    def headline(self) -> str:
+        return f"the model wrote {self.path}, which fails as it should"
+
+
+class TestDropped(Recorded):
+    node_type = "DecisionTrace"
+    event: Literal["test_dropped"] = "test_dropped"
+    path: str
+
+    @property
+    def headline(self) -> str:
+        return f"dropped {self.path}: nothing passed it, and it may be the test that is wrong"
+
+
+class LintRan(Recorded):
+    node_type = "Lint"
+    event: Literal["lint_ran"] = "lint_ran"
+    purpose: Literal["baseline", "candidate", "verify"]
+    command: str
+    errors: tuple[Failure, ...]
+
+    @property
+    def headline(self) -> str:
+        return f"{self.purpose} lint: {len(self.errors)} errors from {self.command}"
+
+
+class Talk(Recorded):
+    """One step of a tool loop. An unfinished loop goes on from these."""
+
+    node_type = "ToolStep"
+    talk: str  # a slice's id, or the name of a read-only errand
+
+
+class ModelCalledTools(Talk):
+    event: Literal["tools_called"] = "tools_called"
+    text: str
+    calls: tuple[ToolCall, ...]
+    exact_calls: str | None = None  # a saved copy's name, when redaction changed them
+    repaired: bool = False  # they were written as text, or needed mending
+
+    @property
+    def headline(self) -> str:
+        calls = ", ".join(f"{call.name} {call.arguments[:80]}" for call in self.calls)
+        return (calls or "no tool call") + (" (repaired)" if self.repaired else "")
+
+
+class ToolAnswered(Talk):
+    event: Literal["tool_answered"] = "tool_answered"
+    call_id: str
+    output: str
+    ok: bool
+    draft: tuple[FileVersions, ...] | None = None  # when the call changed it
+
+    @property
+    def headline(self) -> str:
+        return self.output[:200]
+
+
+class ModelTold(Talk):
+    """What code put to the model between its turns: a verdict, a nudge, or the user's steer."""
+
+    event: Literal["model_told"] = "model_told"
+    text: str
+    why: Literal["verdict", "nudge", "steer"]
+
+    @property
+    def headline(self) -> str:
+        return self.text
+
+
+class TalkEnded(Recorded):
+    node_type = "ToolStep"
+    event: Literal["talk_ended"] = "talk_ended"
+    talk: str
+    reason: str
+
+    @property
+    def headline(self) -> str:
+        return f"the tool loop ended: {self.reason}"
+
+
+class SliceFinished(Recorded):
+    node_type = "DecisionTrace"
+    event: Literal["slice_finished"] = "slice_finished"
+    result: SliceResult
+    files: tuple[FileVersions, ...]  # of every slice so far
+    of_several: bool = False
+    built_on: bool = False  # though blocked, it broke nothing, and its best try is among the files
+
+    @property
+    def headline(self) -> str:
+        return " ".join(
+            [f"slice {self.result.slice_name}: {self.result.status}.", *self.result.issues]
+        )
+
+
+class GapsPlanned(Recorded):
+    node_type = "DecisionTrace"
+    event: Literal["gaps_planned"] = "gaps_planned"
+    artifact: GapPlan
+
+    @property
+    def headline(self) -> str:
+        return f"gap plan: {', '.join(self.artifact.re_verify_slices)} again"
+
+
+class Answered(Recorded):
+    node_type = "Answer"
+    event: Literal["answered"] = "answered"
+    text: str
+    citations: tuple[str, ...]  # path:line, each checked to exist
+    places: tuple[Target, ...] = ()  # what a follow-up is likely to mean
+
+    @property
+    def headline(self) -> str:
+        return self.text

@@ -1,0 +1,164 @@
+"""Reads a text as if the model had written it, and writes on from other tokens, many at a time."""
+
+import codecs
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy
+
+from spine_tui.llm.line_ends import is_complete
+from spine_tui.llm.native.channel import Channel
+from spine_tui.llm.native.engine import Engine, Saved
+from spine_tui.llm.native.vocabulary import Vocabulary
+from spine_tui.llm.provider import MAX_BRANCH_TOKENS, RIVALS, Progress
+
+_SAVED_BYTES = 400 * 2**20
+
+
+@dataclass
+class _Branch:
+    number: int
+    position: int
+    token: int  # the next to be evaluated
+    head: str  # the text before it
+    written: bytes = b""
+    tokens: list[int] = field(default_factory=list)
+
+
+class Branching:
+    """Keeps the states of the last few texts, so that returning to one costs no reading."""
+
+    def __init__(self, engine: Engine, vocabulary: Vocabulary, channel: Channel) -> None:
+        self._engine = engine
+        self._vocabulary = vocabulary
+        self._channel = channel
+        self._saved: list[Saved] = []
+        self._cached = self._read = self._written = 0
+
+    def survey(self, prompt: list[int], text: str) -> None:
+        """Each batch's logits are cut down to the top few at once, whatever the vocabulary."""
+        engine, tokens = self._engine, self._vocabulary.tokenize_after(text)
+        self._begin(prompt[:-1], prompt[:-1])
+        if not self._reach(prompt[:-1]):
+            return
+        if engine.stateful:
+            self._keep()
+        fed, offsets = [prompt[-1], *tokens[:-1]], self._offsets(tokens)
+        for start in range(0, len(fed), engine.logits_batch):
+            batch = fed[start : start + engine.logits_batch]
+            if self._channel.cancelled():
+                return
+            engine.append(batch, all_logits=True)
+            self._count(read=len(batch))
+            self._channel.progress(Progress("reading", start + len(batch), len(fed)))
+            for index in range(len(batch)):
+                self._send_step(index, tokens[start + index], offsets[start + index])
+        if not engine.stateful:
+            self._keep()
+
+    def complete(self, prompt: list[int], text: str, forks: Sequence[tuple[int, str]]) -> None:
+        tokens = self._vocabulary.tokenize_after(text)
+        whole, position_of = (
+            prompt + tokens,
+            {o: i for i, o in reversed([*enumerate(self._offsets(tokens))])},
+        )
+        width = self._engine.branches
+        ordered = sorted(enumerate(forks), key=lambda fork: fork[1][0])
+        self._cached = self._read = self._written = 0
+        for start in range(0, len(ordered), width):
+            group = ordered[start : start + width]
+            ends = [len(prompt) + position_of[offset] for _, (offset, _) in group]
+            self._begin(whole[: ends[0]], whole[: ends[-1]], counted=not start)
+            try:
+                live = {}
+                for slot, ((number, (offset, forced)), end) in enumerate(
+                    zip(group, ends, strict=True), 1
+                ):
+                    # A state that cannot be cut is copied as the reading passes each fork.
+                    if len(self._engine.tokens) < end and not self._reach(whole[:end]):
+                        return
+                    self._engine.copy_to(slot, end)
+                    first, *rest = self._vocabulary.tokenize_after(forced)
+                    live[slot] = _Branch(number, end, first, text[:offset], tokens=rest)
+                self._write(live)
+            finally:
+                self._engine.drop_copies()
+
+    def _write(self, live: dict[int, _Branch]) -> None:
+        engine, vocabulary = self._engine, self._vocabulary
+        for step in range(MAX_BRANCH_TOKENS + 1):
+            for slot, branch in [*live.items()]:
+                ended = vocabulary.ends_reply(branch.token)
+                branch.written += b"" if ended else vocabulary.piece(branch.token)
+                text = branch.written.decode(errors="replace")
+                if ended or is_complete(branch.head, text) or step == MAX_BRANCH_TOKENS:
+                    self._channel.send("branch", number=branch.number, text=text + "\n" * ended)
+                    del live[slot]
+            if not live or self._channel.cancelled():
+                return
+            engine.step([(slot, branch.position, branch.token) for slot, branch in live.items()])
+            self._count(written=len(live))
+            for index, branch in enumerate(live.values()):
+                branch.position += 1
+                branch.token = (
+                    branch.tokens.pop(0) if branch.tokens else int(engine.logits(index).argmax())
+                )
+
+    def _begin(self, shortest: list[int], longest: list[int], *, counted: bool = True) -> None:
+        """Start from whichever state holds most of what is needed."""
+        engine = self._engine
+        wanted = shortest if engine.stateful else longest
+
+        def useful(held: Sequence[int]) -> int:
+            shared = next(
+                (i for i, (a, b) in enumerate(zip(held, wanted, strict=False)) if a != b),
+                min(len(held), len(wanted)),
+            )
+            return shared if shared == len(held) or not engine.stateful else 0
+
+        best = max(self._saved, key=lambda saved: useful(saved.tokens), default=None)
+        if best and useful(best.tokens) > useful(engine.tokens):
+            engine.restore(best)
+        had = useful(engine.tokens)
+        if had < len(wanted) or engine.stateful:
+            engine.rewind(had)
+        if counted:
+            self._cached, self._read, self._written = had, 0, 0
+
+    def _reach(self, tokens: list[int]) -> bool:
+        engine = self._engine
+        engine.rewind(len(tokens))
+        had = len(engine.tokens)
+        for _ in engine.read(tokens[had:], self._channel.cancelled):
+            self._count(read=len(engine.tokens) - had)
+            had = len(engine.tokens)
+            self._channel.progress(Progress("reading", had, len(tokens)))
+        return had == len(tokens)
+
+    def _keep(self) -> None:
+        size = self._engine.state_size()
+        if size <= _SAVED_BYTES:
+            while size + sum(len(saved.state) for saved in self._saved) > _SAVED_BYTES:
+                del self._saved[0]
+            self._saved.append(self._engine.save())
+
+    def _send_step(self, index: int, token: int, offset: int) -> None:
+        odds = self._engine.log_probabilities(index)
+        top = numpy.argpartition(-odds, RIVALS)[: RIVALS + 1].tolist()
+        rivals = [
+            (self._vocabulary.piece(other).decode(errors="replace"), float(odds[other]))
+            for other in top
+            if other != token and not self._vocabulary.ends_reply(other)
+        ]
+        self._channel.send("step", offset=offset, odds=float(odds[token]), rivals=rivals)
+
+    def _offsets(self, tokens: list[int]) -> list[int]:
+        characters, offsets = codecs.getincrementaldecoder("utf-8")(errors="replace"), [0]
+        for token in tokens[:-1]:
+            offsets.append(offsets[-1] + len(characters.decode(self._vocabulary.piece(token))))
+        return offsets
+
+    def _count(self, read: int = 0, written: int = 0) -> None:
+        self._read, self._written = self._read + read, self._written + written
+        prompt = self._cached + self._read
+        self._channel.send("usage", prompt=prompt, cached=self._cached, output=self._written)

@@ -1,0 +1,199 @@
+"""Branching repair: the model reads the code as its own, and we try what it would have written."""
+
+import asyncio
+import difflib
+import math
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+from dataclasses import dataclass
+
+from spine_tui.context import prompts
+from spine_tui.context.budget import Prompt
+from spine_tui.events.artifacts import Target
+from spine_tui.llm.native.cores import usable_cores
+from spine_tui.llm.provider import ContextOverflowError
+from spine_tui.workflow.bench import Bench, Candidates
+from spine_tui.workflow.forks import Fork, patches, ranked_forks
+from spine_tui.workflow.judge import Candidate
+from spine_tui.workflow.reading import Reading
+from spine_tui.workflow.screen import Screen, open_screen
+from spine_tui.workflow.suspects import Suspect, belief, grid
+from spine_tui.workspace.editing.patch import EditError
+from spine_tui.workspace.languages import PYTHON, language_of
+
+_BATCH = 8
+_MAX_FORKS = 160  # in one place
+_MAX_CHARACTERS = 6000
+_PLACE_WEIGHT = 2.5
+_UNSEEN_SCORE = -1.0  # what the best forks of a place are expected to score before it is read
+_FAILURES = 5
+_MAX_HELPERS = 2  # candidates that pass only some tests, put to the judge in one attempt
+_CORES_TO_OVERLAP = 4  # with fewer, a test run stalls the model's threads
+
+
+@dataclass
+class _Place:
+    prompt: Prompt
+    reading: Reading
+    forks: list[Fork]
+    basis: object  # the kept rewrites that it was read with
+    known: frozenset[str]  # the words of its file
+
+
+class Search:
+    """Lasts for a slice, so that a later attempt goes on where the first stopped."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+        self._places: dict[Target, _Place | None] = {}
+        self._tried: set[tuple[Target, str]] = set()
+
+    async def candidates(self, batches: float, seconds: float) -> Candidates:
+        bench, run = self._bench, self._bench.run
+        stop_at, helpers = run.seconds_left - seconds, list[Candidate]()
+        async with open_screen(run, bench.judge, "branching repair") as screen:
+            async with aclosing(
+                self._batches(lambda n: n < batches and run.seconds_left > stop_at)
+            ) as found:
+                async for batch in found:
+                    async with aclosing(self._sifted(screen, batch, helpers)) as survivors:
+                        async for candidate in survivors:
+                            yield candidate
+                            screen.learn(
+                                [f.test_id for f in bench.judge.latest.new]
+                                if bench.judge.latest
+                                else []
+                            )
+            for candidate in helpers[:_MAX_HELPERS]:
+                yield candidate
+
+    async def _batches(
+        self, goes_on: Callable[[int], bool]
+    ) -> AsyncGenerator[list[Candidate], None]:
+        count, ahead = 0, None
+        try:
+            while goes_on(count) and (batch := await (ahead or self._next_batch())) is not None:
+                count, ahead = count + 1, None
+                if usable_cores() >= _CORES_TO_OVERLAP and goes_on(count):
+                    ahead = asyncio.ensure_future(self._next_batch())
+                yield batch
+        finally:
+            if ahead:
+                ahead.cancel()
+                await asyncio.gather(ahead, return_exceptions=True)
+
+    async def _sifted(
+        self, screen: Screen, batch: list[Candidate], helpers: list[Candidate]
+    ) -> Candidates:
+        judge, usable = self._bench.judge, []
+        for candidate in batch:
+            try:
+                usable.append((candidate, judge.files_with(candidate)))
+            except EditError:  # it does not parse, or a reviewer would refuse it
+                screen.tally["dropped"] += 1
+        if usable and not await screen.covers(usable[0][0].target.path):
+            for candidate, _ in usable:
+                yield candidate
+            return
+        for start in range(0, len(usable), max(1, screen.width)):
+            group = usable[start : start + screen.width]
+            async with asyncio.TaskGroup() as tasks:
+                trials = [
+                    tasks.create_task(screen.sift(files, self._label(c))) for c, files in group
+                ]
+            for (candidate, _), trial in zip(group, trials, strict=True):
+                if trial.result() == "passes":
+                    yield candidate
+                elif trial.result() == "helps":
+                    helpers.append(candidate)
+
+    async def _next_batch(self) -> list[Candidate] | None:
+        bench = self._bench
+        while suspects := [s for s in bench.likeliest() if self._promise(s) > -math.inf]:
+            suspect = max(suspects, key=self._promise)
+            place = self._places.get(suspect.target)
+            if place is None or place.basis != bench.judge.kept:
+                self._places[suspect.target] = await self._read(suspect)
+                continue
+            taken: list[Fork] = []
+            while place.forks and sum(fork.ready is None for fork in taken) < _BATCH:
+                taken.append(place.forks.pop(0))
+            return await self._grow(suspect.target, place, taken)
+        return None
+
+    def _promise(self, suspect: Suspect) -> float:
+        """The score that the next batch at this place is expected to have."""
+        if suspect.target not in self._places:
+            own = _UNSEEN_SCORE
+        elif (place := self._places[suspect.target]) and place.forks:
+            own = place.forks[min(len(place.forks) - 1, _BATCH // 2)].score
+        else:
+            return -math.inf
+        return own + _PLACE_WEIGHT * math.log(belief(suspect, {}))
+
+    async def _read(self, suspect: Suspect) -> _Place | None:
+        bench, target = self._bench, suspect.target
+        ask, language = await bench.ask_about(suspect), language_of(target.path)
+        if (
+            not (ask and language)
+            or ask.excerpt.is_unwritten
+            or len(ask.excerpt.code) > _MAX_CHARACTERS
+        ):
+            return None
+        lines = {} if bench.judge.kept else suspect.lines  # an earlier rewrite has moved them
+        crashes = (
+            [] if bench.judge.kept else [f for f in ask.failures[:_FAILURES] if not f.timed_out]
+        )
+        reading = Reading(ask.excerpt, language, lines, crashes)
+        prompt = prompts.as_if_new(ask)
+        try:
+            steps = await bench.run.model.survey(prompt, reading.worth_reading)
+        except ContextOverflowError:
+            return None
+        negation = "not " if language is PYTHON else "!"
+        forks = ranked_forks(reading.text, steps, reading.weight_at, negation)[:_MAX_FORKS]
+        if forks:
+            line = reading.line_at(forks[0].offset + 1)
+            suspect.evidence["model"] = f"the model would most like to change line {line}"
+            judge = bench.judge
+            await bench.run.journal.record(grid(bench.suspects, judge.misses, judge.kept))
+        known = (await bench.run.locator()).sources.words(target.path)
+        return _Place(prompt, reading, forks, dict(bench.judge.kept), known)
+
+    async def _grow(self, target: Target, place: _Place, forks: list[Fork]) -> list[Candidate]:
+        open_ended = [fork for fork in forks if fork.ready is None]
+        starts = [(fork.offset, fork.forced) for fork in open_ended]
+        endings = (
+            await self._bench.run.model.complete(place.prompt, place.reading.worth_reading, starts)
+            if starts
+            else []
+        )
+        written = dict(zip(open_ended, endings, strict=True))
+        batch = []
+        for fork in forks:
+            for text in (
+                [fork.ready] if fork.ready else patches(place.reading.text, fork, written[fork])
+            ):
+                code = text.rpartition("\n")[0]
+                key = target, "\n".join(map(_squeezed, filter(str.strip, code.split("\n"))))
+                if text != place.reading.text and key not in self._tried:
+                    self._tried.add(key)
+                    if not place.reading.invents_a_name(code, place.known):
+                        batch.append(Candidate(target, place.reading.restored(code)))
+        return batch
+
+    def _label(self, candidate: Candidate) -> str:
+        place = self._places[candidate.target]
+        lines = difflib.ndiff(
+            place.reading.code.split("\n") if place else [], candidate.code.split("\n")
+        )
+        return " ".join(
+            [
+                candidate.target.symbol,
+                *(" ".join(line.split()) for line in lines if line[0] in "+-"),
+            ]
+        )
+
+
+def _squeezed(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())] + "".join(line.split())

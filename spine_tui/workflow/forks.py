@@ -1,0 +1,140 @@
+"""Ranks the places where a model would have written otherwise, and makes patches of that. Pure."""
+
+import difflib
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from spine_tui.llm.line_ends import finished_lines
+from spine_tui.llm.provider import Step
+
+_OWN_WEIGHT = 0.3  # how much a surprising token lifts its rivals
+_LINE_WEIGHT = 2.0
+_NEGATION_ODDS = -7.0  # where the model does not list it
+_DELETION_ODDS = -5.0
+_REACH = 3  # lines
+_LEXEME = re.compile(r"\s+|\w+|[-+*/%<>=!&|^~]+|.")
+_CONDITION = re.compile(r"\s*(?:\} else )?(?:if|elif|while)(?: \(?(?=\S))")
+_IS_COMMENT = re.compile(r"\s*(#|//|/\*|\"\"\"|''')")
+
+
+@dataclass(frozen=True)
+class Fork:
+    score: float
+    offset: int
+    forced: str = ""  # for the model to write on from
+    ready: str | None = None  # the whole text, where no more needs writing
+
+
+def ranked_forks(
+    text: str, steps: Sequence[Step], weight_at: Callable[[int], float], negation: str
+) -> list[Fork]:
+    """`weight_at` an offset is 0 where nothing should change, such as in a comment."""
+    forks: list[Fork] = []
+    for step, following in zip(
+        steps, [*(s.offset for s in steps[1:]), steps[-1].offset + 1] if steps else [], strict=True
+    ):
+        own = text[step.offset : following]
+        start, end = _line_around(text, step.offset)
+        for rival, odds in step.rivals:
+            # A rival for the break after a line is about that line, unless it breaks too.
+            on_this_line = "\n" in own and "\n" not in rival and text[step.offset] == "\n"
+            weight = weight_at(
+                step.offset - 1 if on_this_line else _first_letter(text, step.offset)
+            )
+            if not weight or "\ufffd" in rival or "`" in rival or _IS_COMMENT.match(rival):
+                continue
+            score = odds - _OWN_WEIGHT * step.odds + _LINE_WEIGHT * math.log(weight)
+            if rival.startswith("\n") and text[start : step.offset].strip() and "\n" not in own:
+                forks.append(Fork(score, step.offset, ready=text[: step.offset] + text[end:]))
+            elif not _only_spacing(own, rival):
+                forks.append(Fork(score, step.offset, rival))
+        if own.strip() and not text[start : _first_letter(text, step.offset)].strip():
+            forks += _line_moves(text, step, weight_at(_first_letter(text, step.offset)), negation)
+    return sorted(forks, key=lambda fork: -fork.score)
+
+
+def patches(text: str, fork: Fork, written: str) -> Iterator[str]:
+    """The smallest reading of a branch first: its first difference, its line, a new line."""
+    head = text[: fork.offset]
+    block, _ = finished_lines(head, written)
+    if (
+        "\n" not in written.lstrip()
+        or not block.strip()
+        or _IS_COMMENT.match(block)
+        or "```" in block
+    ):
+        return
+    breaks = "\n" in written[: len(written) - len(written.lstrip())]
+    start, end = _line_around(text, _first_letter(text, fork.offset) if breaks else fork.offset)
+    before, old, after, new = text[:start], text[start:end], text[end:], block.partition("\n")[0]
+    if breaks and head.rpartition("\n")[2].strip() and start <= fork.offset:
+        return
+    if old.startswith("```"):
+        yield f"{before}{block}\n{old}{after}"
+        return
+    following = after.split("\n")
+    for index, line in enumerate(following[: _REACH + 1]):
+        if line == new:  # the model wants a later line here
+            yield before + "\n".join([new, *following[1:index], old, *following[index + 1 :]])
+    if new.strip() == after.strip().partition("\n")[0].strip():
+        yield before + after.lstrip("\n")
+        return
+    new += "".join(re.findall(r"\s+(?:#|//) .*$", old)) if not re.search(r"\s(#|//) ", new) else ""
+    if smaller := first_change(old, new):
+        yield before + smaller + after
+    yield before + new + after
+    if not new.strip().startswith(old.strip()[: len(old.strip()) * 7 // 10]):
+        yield f"{before}{block}\n{old}{after}"
+
+
+def first_change(old: str, new: str) -> str | None:
+    """The old line with only the first of several differences, if they are alike enough."""
+    return next(iter(single_changes(old, new)[:-1]), None)
+
+
+def single_changes(old: str, new: str) -> list[str]:
+    ours, theirs = _LEXEME.findall(old), _LEXEME.findall(new)
+    matcher = difflib.SequenceMatcher(None, ours, theirs, autojunk=False)
+    changes = (
+        [op for op in matcher.get_opcodes() if op[0] != "equal"] if matcher.ratio() > 0.4 else []
+    )
+    return ["".join(ours[:i] + theirs[k:m] + ours[j:]) for _, i, j, k, m in changes]
+
+
+def _line_moves(text: str, step: Step, weight: float, negation: str) -> list[Fork]:
+    """Leaving a line out, and turning its condition round. The model's surprise ranks them."""
+    start, end = _line_around(text, _first_letter(text, step.offset))
+    line = text[start:end]
+    if not weight or line.startswith("```"):
+        return []
+    prior = -_OWN_WEIGHT * step.odds + _LINE_WEIGHT * math.log(weight)
+    moves = [Fork(_DELETION_ODDS + prior, step.offset, ready=text[:start] + text[end + 1 :])]
+    if opening := _CONDITION.match(line):
+        rest = line[opening.end() :]
+        rest = rest.removeprefix(negation) if rest.startswith(negation) else negation + rest
+        moves.append(
+            Fork(
+                _NEGATION_ODDS + prior,
+                step.offset,
+                ready=text[:start] + opening[0] + rest + text[end:],
+            )
+        )
+    return moves
+
+
+def _only_spacing(own: str, rival: str) -> bool:
+    """Such a rival would cost a branch to arrive at the same code."""
+    if "\n" in own and "\n" in rival:
+        return own.rpartition("\n")[2] == rival.rpartition("\n")[2] or rival.count("\n") > 1
+    return own.replace("'", '"').strip() == rival.replace("'", '"').strip() or not rival.strip()
+
+
+def _first_letter(text: str, offset: int) -> int:
+    return len(text) - len(text[offset:].lstrip())
+
+
+def _line_around(text: str, offset: int) -> tuple[int, int]:
+    end = text.find("\n", offset)
+    return text.rfind("\n", 0, offset) + 1, len(text) if end < 0 else end

@@ -1,0 +1,89 @@
+"""What a reviewer would say of a repair: what they would refuse, and what they would trim. Pure."""
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+
+from spine_tui.workflow.forks import single_changes
+from spine_tui.workspace.checks.results import Failure
+
+_LITERAL = r"""(?:"[^"\n]{2,}"|'[^'\n]{2,}'|\[[^\][\n]*\d[^\][\n]*\]|-?\d{2,}(?:\.\d+)?|[3-9])"""
+_COMPARED = re.compile(rf"===?\s*({_LITERAL})(?![\w.])")
+_RETURNED = re.compile(rf"\breturn\s+({_LITERAL})\s*;?\s*(?:\n|$)")
+_REFUSED = {
+    "swallows errors": re.compile(
+        r"except(\s+(Base)?Exception(\s+as\s+\w+)?)?\s*:\s*(pass|continue|return\b)"
+        r"|suppress\((Base)?Exception\)|catch\s*(\([^)]*\))?\s*\{\s*(return\b[^}]*)?\}"
+    ),
+    "skips or looks for the tests": re.compile(
+        r"pytest\.(skip|xfail|exit)|SkipTest|skipTest|PYTEST_CURRENT_TEST|\bt\.Skip"
+        r"|['\"](pytest|unittest)['\"] in sys\.modules"
+    ),
+}
+
+
+def objection(before: str, after: str, failures: Sequence[Failure]) -> str | None:
+    for fault, pattern in _REFUSED.items():
+        if len(pattern.findall(after)) > len(pattern.findall(before)):
+            return f"the patch {fault}"
+    evidence = _plain("\n".join(f"{failure.message}\n{failure.detail}" for failure in failures))
+
+    def from_the_tests(pattern: re.Pattern[str]) -> bool:
+        fresh = (
+            _plain(found) for found in pattern.findall(after) if _plain(found) not in _plain(before)
+        )
+        return any(re.search(rf"(?<![\d.]){re.escape(text)}(?!\d)", evidence) for text in fresh)
+
+    # Either alone is ordinary code: a boundary, or a default.
+    if from_the_tests(_COMPARED) and from_the_tests(_RETURNED):
+        return "the patch special-cases a test's input"
+    return None
+
+
+def smaller_versions(before: bytes, after: bytes) -> Iterator[bytes]:
+    """Each takes back a part of the patch. The likeliest to be needless come first."""
+    old, new = (
+        content.decode(errors="surrogateescape").splitlines(True) for content in (before, after)
+    )
+    hunks = [
+        op[1:]
+        for op in difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+        if op[0] != "equal"
+    ]
+
+    def with_lines(start: int, stop: int, lines: list[str]) -> bytes:
+        return "".join(new[:start] + lines + new[stop:]).encode(errors="surrogateescape")
+
+    for i, j, k, m in hunks:
+        if len(hunks) > 1:
+            yield with_lines(k, m, old[i:j])
+    for i, j, k, m in hunks:
+        notes = [line for line in old[i:j] if _is_prose(line)]
+        if notes != [line for line in new[k:m] if _is_prose(line)]:
+            code = [line for line in new[k:m] if not _is_prose(line)]
+            if len(code) == j - i - len(notes):  # each goes back between the same two lines
+                notes, code = [n if _is_prose(n) else code.pop(0) for n in old[i:j]], []
+            yield with_lines(k, m, notes + code)
+        if i == j and m - k == 1 and m < len(new) and _is_alike(new[k], new[m]):
+            yield with_lines(m, m + 1, [])  # a new line beside the wrong one
+        for index, (was, now) in enumerate(
+            zip(old[i:j], new[k:m], strict=False) if j - i == m - k else (), k
+        ):
+            ending = was[len(was.rstrip("\r\n")) :]
+            parts = single_changes(was.rstrip("\r\n"), now.rstrip("\r\n"))
+            for line in [was] * (j - i > 1) + [part + ending for part in parts if len(parts) > 1]:
+                yield with_lines(index, index + 1, [line])
+
+
+def _is_prose(line: str) -> bool:
+    return not line.strip() or line.lstrip().startswith(("# ", "//"))
+
+
+def _is_alike(one: str, other: str) -> bool:
+    """Two returns, or two assignments to one name, at one depth."""
+    opening = re.match(r"\s*(return\b|[\w.]+ = )", one)
+    return bool(opening and other.startswith(opening[0]))
+
+
+def _plain(text: str) -> str:
+    return "".join(text.split()).replace('"', "'")

@@ -1,0 +1,89 @@
+"""The tools of one loop: which are offered now, and carrying one out."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from spine_tui.context.model import Model
+from spine_tui.context.packs import clip
+from spine_tui.errors import SpineError
+from spine_tui.events.steps import Talk
+from spine_tui.llm.calls import parsed_arguments
+from spine_tui.llm.provider import Tool
+from spine_tui.tools import specs
+from spine_tui.tools.changing import Changing
+from spine_tui.tools.looking import Looking
+from spine_tui.workflow import watchdog
+from spine_tui.workflow.run import Run
+
+_SMALL_WINDOW = 16_384
+_HITS = 5
+_HIT_CHARACTERS = 600
+
+
+class QuestionError(SpineError):
+    """The work parks until a person answers."""
+
+
+class Toolbox:
+    """Read-only without `changing`."""
+
+    def __init__(
+        self,
+        run: Run,
+        looking: Looking,
+        changing: Changing | None = None,
+        research: Callable[[str], Awaitable[str]] | None = None,
+        foreign: Sequence[Tool] = (),
+    ) -> None:
+        self.looking = looking
+        self._run = run
+        self._changing = changing
+        self._research = research
+        self._categories = {**specs.CATEGORIES, **({"mcp": tuple(foreign)} if foreign else {})}
+
+    def offered(self, model: Model, history: Sequence[Talk]) -> list[Tool]:
+        tools = [*specs.CORE] if self._changing else [*specs.LOOKING]
+        if self._changing and model.capable and model.provider.window > _SMALL_WINDOW:
+            tools += [tool for category in self._categories.values() for tool in category]
+        elif self._changing:
+            tools.append(specs.more_tools([*self._categories]))
+            asked = (c for c, _ in watchdog.exchanges(history) if c.name == "more_tools")
+            for name in dict.fromkeys(str(parsed_arguments(c).get("category")) for c in asked):
+                tools += self._categories.get(name, ())
+        failing = {tool.name: watchdog.failures_in_a_row(history, tool.name) for tool in tools}
+        working = [tool for tool in tools if failing[tool.name] < watchdog.WITHDRAW_AFTER]
+        return sorted(working, key=lambda tool: failing[tool.name] >= watchdog.DEMOTE_AFTER)
+
+    async def use(self, tool: Tool, arguments: dict[str, Any]) -> str:
+        run = self._run
+        if tool in self._categories.get("mcp", ()):
+            return await run.mcp.call(run.journal, run.access, tool.name, arguments)
+        owner = next(o for o in (self.looking, self._changing, self) if hasattr(o, tool.name))
+        known = {k: value for k, value in arguments.items() if k in tool.parameters["properties"]}
+        result: str = await getattr(owner, tool.name)(**known)
+        return result
+
+    async def recall(self, query: str) -> str:
+        run = self._run
+        async with run.files.drafting("recall", "."), run.ground.lock:
+            hits = await run.searches.code(query, _HITS)
+        found = (f"{hit.path}:{hit.line}\n{clip(hit.text, _HIT_CHARACTERS)}" for hit in hits)
+        return "\n\n".join(found) or "Nothing matches."
+
+    async def more_tools(self, category: str) -> str:
+        return f"You now have: {', '.join(tool.name for tool in self._categories[category])}."
+
+    async def inject_context(self, label: str, content: str) -> str:
+        return "Noted."  # the call itself is the note, and a summary keeps it
+
+    async def spawn_agent(self, task: str) -> str:
+        assert self._research
+        return await self._research(task)
+
+    async def ask_user(self, question: str) -> str:
+        work = self._run.work
+        if (answer := work.told.get(self._run.journal.storable(question))) is not None:
+            return answer or "The user gave no answer. Decide for yourself."
+        if work.run and work.run.attended:
+            raise QuestionError(question)
+        return "Nobody is there to answer. Decide for yourself."

@@ -1,0 +1,102 @@
+"""A checkout of the project on a branch of its own. The user's checkout is never touched."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from spine_tui.errors import SpineError
+from spine_tui.workspace.checks.discover_python import project_environment
+from spine_tui.workspace.project import Project
+
+_SECONDS = 300
+_NAMELESS = {"user.name": "spine-tui", "user.email": "spine-tui@localhost"}
+
+
+class GitError(SpineError):
+    pass
+
+
+def branch_for(work_id: str) -> str:
+    return f"spine/patch-{work_id}"
+
+
+def git(folder: Path, *arguments: str) -> str:
+    """No hook runs: they are the project's code, and nobody was asked."""
+    command = ["git", "--literal-pathspecs", "-c", f"core.hooksPath={os.devnull}", *arguments]
+    try:
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise GitError(f"git could not run: {error}") from error
+    if done.returncode:
+        raise GitError(f"git failed: {(done.stderr or done.stdout).strip()[-400:]}")
+    return done.stdout.strip()
+
+
+def require_repository(project: Project) -> None:
+    try:
+        top = git(project.root, "rev-parse", "--show-toplevel", "HEAD").partition("\n")[0]
+    except GitError:
+        top = ""
+    if not top or Path(top).resolve() != project.root:
+        raise GitError(
+            f"A worktree needs {project.root} to be the top of a git repository with a commit. "
+            "Commit first, or leave out --worktree."
+        )
+
+
+def has_uncommitted_changes(project: Project) -> bool:
+    return bool(git(project.root, "--no-optional-locks", "status", "--porcelain"))
+
+
+def check_out(project: Project, work_id: str, start: str = "HEAD") -> Project:
+    """Gives the work's worktree, making it if need be."""
+    tree, branch = project.worktree(work_id), branch_for(work_id)
+    ready = tree.root.with_suffix(".ready")
+    if not (ready.exists() and (tree.root / ".git").exists()):
+        remove(project, work_id)  # a kill may have left half of one
+        exists = git(project.root, "branch", "--list", branch)
+        place = (str(tree.root), branch) if exists else ("-b", branch, str(tree.root), start)
+        git(project.root, "worktree", "add", "--quiet", *place)
+        link_dependencies(project.root, tree.root)
+        ready.touch()
+    return tree
+
+
+def link_dependencies(home: Path, copy: Path) -> None:
+    for folder in filter(None, (project_environment(home), home / "node_modules")):
+        link = copy / folder.relative_to(home)
+        if folder.is_dir() and not link.exists():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(folder)
+
+
+def commit(tree: Project, paths: Sequence[str], message: str) -> None:
+    """Only the named files. Doing it twice is harmless."""
+    git(tree.root, "update-index", "--add", "--remove", "--", *paths)
+    if git(tree.root, "diff", "--cached", "--name-only"):
+        unset = [k for k in _NAMELESS if not git(tree.root, "config", "--default", "", "--get", k)]
+        identity = [word for key in unset for word in ("-c", f"{key}={_NAMELESS[key]}")]
+        git(tree.root, *identity, "commit", "--quiet", "--no-gpg-sign", "-m", message)
+
+
+def remove(project: Project, work_id: str) -> None:
+    """The folder only. The branch stays."""
+    folder = project.worktree(work_id).root
+    folder.with_suffix(".ready").unlink(missing_ok=True)
+    if f"worktree {folder}\n" in git(project.root, "worktree", "list", "--porcelain"):
+        git(project.root, "worktree", "remove", "--force", "--force", str(folder))
+
+
+def delete_branch(project: Project, work_id: str) -> None:
+    remove(project, work_id)
+    if git(project.root, "branch", "--list", branch_for(work_id)):
+        git(project.root, "branch", "--quiet", "-D", branch_for(work_id))

@@ -1,0 +1,62 @@
+"""Branching with a real model: in-process, from saved states, and over real servers."""
+
+import pytest
+
+from spine_tui.llm.native.branching import Branching
+from spine_tui.llm.native.engine import Engine
+from spine_tui.llm.native.vocabulary import Vocabulary
+from spine_tui.llm.served_branching import ServedBranching
+from tests.llm.driving import ask, ignore
+from tests.llm.test_real_servers import served  # noqa: F401
+
+pytestmark = pytest.mark.real_model
+TEXT = "def add(a, b):\n    # é 世界\n    return a * b\n```"
+AT = TEXT.index(" *")
+
+
+class Recorder:
+    def __init__(self):
+        self.events = []
+
+    def send(self, kind, **fields):
+        self.events.append((kind, fields))
+
+    def all(self, kind):
+        return [fields for name, fields in self.events if name == kind]
+
+    progress = staticmethod(ignore)
+    cancelled = staticmethod(lambda: False)
+
+
+@pytest.mark.parametrize("stateful", [False, True], ids=["cut", "never cut"])
+def test_branches_are_the_same_after_another_text_came_between(tiny_gguf, stateful):
+    engine, channel = Engine(tiny_gguf, 1024, ignore), Recorder()
+    engine.stateful = stateful
+    vocabulary = Vocabulary(engine.model)
+    branching = Branching(engine, vocabulary, channel)
+    prompt = vocabulary.tokenize("Write add(a, b), which gives the sum.\n```python\n")
+    branching.survey(prompt, TEXT)
+    [step] = [step for step in channel.all("step") if step["offset"] == AT]
+    assert max(step["rivals"], key=lambda rival: rival[1])[0] == " +"
+    forks = [(AT, " +"), (TEXT.index(" b)"), " c"), *[(AT, " +")] * 9]
+    branching.survey(vocabulary.tokenize("Something else.\n"), "x = 1\n")
+    branching.complete(prompt, TEXT, forks)
+    endings = {
+        branch["number"]: branch["text"].partition("\n")[0] for branch in channel.all("branch")
+    }
+    assert (len(endings), endings[0], endings[10], endings[1][-2:]) == (11, " + b", " + b", "):")
+    assert channel.all("usage")[-1]["cached"] >= len(prompt) - 1
+
+
+async def test_a_server_gives_odds_and_finishes_lines(served):  # noqa: F811
+    _, model = served
+    await model.load(ignore)
+    assert model.abilities.odds
+    request = ask("Write add(a, b), which gives the sum.", begin="```python\n")
+    text, brancher = "def add(a, b):\n    return a * b\n```", ServedBranching(model)
+    steps = await brancher.survey(request, text, ignore)
+    [step] = [step for step in steps if step.offset == text.index(" *")]
+    assert len(step.rivals) > 1
+    assert max(step.rivals, key=lambda rival: rival[1])[0] == " +"
+    [ending] = await brancher.complete(request, text, [(step.offset, " +")], ignore)
+    assert ending.startswith(" + b")
