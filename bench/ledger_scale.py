@@ -1,6 +1,6 @@
 """Times reading a ledger of 1,000 rows against one of 100,000, and `verify` at three sizes.
 
-    python bench/ledger_scale.py
+    python -m bench.ledger_scale
 
 Exits 1 if opening or paging takes over twice as long in the large ledger, or `verify` over twice as
 long a row. The sizes take turns, so that a busy machine slows both alike.

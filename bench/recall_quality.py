@@ -12,8 +12,7 @@ from contextlib import closing
 from pathlib import Path
 from statistics import mean
 
-from recall_sources import source_of
-
+from bench.sources import source_of
 from spine_tui.recall.code import Recall
 from spine_tui.recall.options import ModelChoice, Options
 from spine_tui.recall.ranking import ranked

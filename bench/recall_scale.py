@@ -18,8 +18,8 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from recall_sources import source_of
 
+from bench.sources import source_of
 from spine_tui.ledger.envelope import GENESIS, Node, row_hash
 from spine_tui.ledger.store import Ledger
 from spine_tui.recall.chunks import chunks_of

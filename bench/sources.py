@@ -1,4 +1,4 @@
-"""The source distributions that the recall benchmarks search, fetched once with pip or npm."""
+"""The source distributions that the benchmarks use, fetched once with pip or npm."""
 
 import subprocess
 import sys
@@ -13,6 +13,12 @@ RELEASES = {
     "mkdocs": "mkdocs==1.6.1",
     "fastify": "fastify@5.2.1",
     "ajv": "ajv@8.17.1",
+    "toolz": "toolz==1.0.0",
+    "inflection": "inflection==0.5.1",
+    "cachetools": "cachetools==5.5.0",
+    "semver": "semver==3.0.2",
+    "schedule": "schedule==1.2.2",
+    "isodate": "isodate==0.7.2",
     "django": "django==5.2.7",
 }
 

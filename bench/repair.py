@@ -1,0 +1,155 @@
+"""Seeded bugs in real packages: spine-tui, told nothing, against three peers that are told where.
+
+    python -m bench.repair --results FILE [--half reported] [--arms spine-tui bare] [--quick]
+
+A later call with the same FILE goes on where the last one stopped. All four arms on one half take
+up to three hours. `--quick` takes ten tasks, for tuning.
+"""
+
+import argparse
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from bench import repair_peers
+from bench.repair_tasks import TASKS, check_command, lay_out, passes
+from bench.sources import source_of
+from spine_tui.llm.catalog import REFERENCE_MODEL
+from spine_tui.llm.registry import pull_model
+from tests.projects import TASK, Folder
+
+SECONDS = 120
+
+
+def spine_tui(task: dict, folder: Path, gguf: Path, seconds: float) -> dict:
+    options = ["--model", gguf, "--posture", "autonomous", "--budget", str(seconds), "--json"]
+    command = [sys.executable, "-m", "spine_tui", "run", TASK, *options]
+    command += ["--check", check_command(task["package"])]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    events = [json.loads(line) for line in done.stdout.splitlines()]
+
+    def every(name: str) -> list[dict]:
+        return [event for event in events if event["event"] == name]
+
+    first_grid = [row["target"] for grid in every("grid_updated")[:1] for row in grid["rows"]]
+    places = [(target["path"], target["symbol"]) for target in first_grid]
+    bug = task["path"], task["function"]
+    return {
+        "status": events[-1]["status"],
+        "tokens": events[-1]["tokens"],
+        "suspect": places.index(bug) + 1 if bug in places else None,
+        "strategy": "".join(event["strategy"] for event in every("attempt_started")[-1:]),
+        "model_seconds": round(sum(event["seconds"] for event in every("model_replied")), 1),
+    }
+
+
+ARMS = {
+    "spine-tui": spine_tui,
+    "bare": lambda *given: asyncio.run(repair_peers.prompted(*given, again=False)),
+    "resampled": lambda *given: asyncio.run(repair_peers.prompted(*given, again=True)),
+    "aider": repair_peers.aider,
+}
+
+
+@contextmanager
+def peak_memory():
+    """Of this process's descendants together, in MB."""
+    peak, ended = [0], threading.Event()
+
+    def watch() -> None:
+        while not ended.wait(1):
+            with suppress(psutil.Error):
+                held = sum(child.memory_info().rss for child in psutil.Process().children(True))
+                peak[0] = max(peak[0], held >> 20)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield peak
+    finally:
+        ended.set()
+        watcher.join()
+
+
+def measure(task: dict, arm: str, gguf: Path) -> dict:
+    with tempfile.TemporaryDirectory(prefix="repair-") as place:
+        folder = Path(place)
+        lay_out(task, folder)
+        Folder(folder).commit()  # with the bug in it, so that git points at nothing
+        started = time.monotonic()
+        with peak_memory() as peak:
+            outcome = ARMS[arm](task, folder, gguf, SECONDS)
+        seconds = round(time.monotonic() - started, 1)
+        original = (source_of(task["package"]) / task["path"]).read_bytes()
+        return {
+            "id": task["id"],
+            "kind": task["kind"],
+            "arm": arm,
+            "fixed": passes(task["package"], folder),
+            "identical": (folder / task["path"]).read_bytes() == original,
+            "seconds": seconds,
+            "peak_mb": peak[0],
+            **outcome,
+            "patch": Folder(folder).git("diff", "-U0").partition("@@")[2][:600],
+        }
+
+
+def summarise(rows: list[dict]) -> None:
+    print("| | Tasks | Fixed | Identical | Seconds | Tokens read | Cached | Written | Peak MB |")
+    for arm in dict.fromkeys(row["arm"] for row in rows):
+        own = [row for row in rows if row["arm"] == arm]
+        tokens = sum((Counter(row["tokens"]) for row in own), Counter())
+        totals = [round(sum(row[key] for row in own)) for key in ("fixed", "identical", "seconds")]
+        totals += [tokens["prompt"] - tokens["cached"], tokens["cached"], tokens["output"]]
+        print("", arm, len(own), *totals, max(row["peak_mb"] for row in own), "", sep=" | ")
+    ours = [row for row in rows if row["arm"] == "spine-tui"]
+    print("bug among the first 3 suspects:", sum((row["suspect"] or 9) <= 3 for row in ours))
+    print("false completed:", sum(r["status"] == "completed" and not r["fixed"] for r in ours))
+    print("fixes by strategy:", dict(Counter(row["strategy"] for row in ours if row["fixed"])))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--half", choices=["tuning", "reported"], default="tuning")
+    parser.add_argument("--arms", nargs="+", choices=[*ARMS], default=[*ARMS])
+    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--model", default=REFERENCE_MODEL)
+    parser.add_argument("--results", type=Path, default=Path(os.devnull), metavar="FILE")
+    args = parser.parse_args()
+    gguf = asyncio.run(pull_model(args.model, lambda _: None))
+    tasks = [
+        task
+        for task in map(json.loads, TASKS.read_text().splitlines())
+        if task["half"] == args.half
+    ]
+    if "aider" in args.arms:
+        repair_peers.aider_program()
+    with args.results.open("a+") as results:
+        results.seek(0)
+        rows = {(row["id"], row["arm"]): row for row in map(json.loads, results)}
+        for task in tasks[:: 1 + args.quick]:
+            for arm in (arm for arm in args.arms if (task["id"], arm) not in rows):
+                rows[task["id"], arm] = row = measure(task, arm, gguf)
+                print(json.dumps(row), file=results, flush=True)
+                print(
+                    task["id"],
+                    arm,
+                    "fixed" if row["fixed"] else "not fixed",
+                    row["seconds"],
+                    flush=True,
+                )
+    summarise([*rows.values()])
+
+
+if __name__ == "__main__":
+    main()
