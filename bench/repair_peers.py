@@ -94,7 +94,8 @@ def aider(task: dict, folder: Path, gguf: Path, seconds: float) -> dict:
         options = (
             "--model openai/local --openai-api-key none --yes-always --no-analytics "
             "--no-show-release-notes --no-show-model-warnings --no-auto-commits --no-gitignore "
-            "--no-check-update --no-detect-urls --no-suggest-shell-commands --map-tokens 0 --auto-test"
+            "--no-check-update --no-detect-urls --no-suggest-shell-commands "
+            "--map-tokens 0 --auto-test"
         )
         command = [aider_program(), *options.split(), "--openai-api-base", server.address]
         command += ["--model-metadata-file", f"{home}/models.json", "--message", TASK]
