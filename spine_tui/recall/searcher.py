@@ -3,6 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -34,6 +35,7 @@ T = TypeVar("T")
 _CANDIDATES = 100  # from source, in each channel; half as many from the rest
 _QUERY_PATIENCE_SECONDS = 5
 _RETRY_SECONDS = 30
+_COMMIT_SECONDS = 2
 _RERANKED_CHARACTERS = 1000
 
 
@@ -84,8 +86,15 @@ class Searcher:
     def lexical(self) -> Lexical | None:
         """While the index is being rebuilt, the last good view of it."""
         version = self._store.version()
-        if version != self._version and self._store.contents() is not None:
-            self._lexical, self._version = Lexical(self._store.open().searcher()), version
+        deadline = time.monotonic() + _COMMIT_SECONDS
+        while version and version != self._version and time.monotonic() < deadline:
+            # Another process may be in the middle of a commit, when files come and go.
+            with suppress(ValueError):
+                if self._store.contents() is not None:
+                    self._lexical, self._version = Lexical(self._store.open().searcher()), version
+                    break
+            time.sleep(0.02)
+            version = self._store.version()
         return self._lexical
 
     def similarities(self, query: str) -> Similarities:

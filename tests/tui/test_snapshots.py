@@ -20,7 +20,7 @@ def frozen(monkeypatch, user_home):
     monkeypatch.delenv("NO_COLOR", raising=False)
     config = user_home / "config/spine-tui/config.yaml"
     config.parent.mkdir(parents=True, exist_ok=True)
-    config.write_text("sandbox: false\n")  # so that the picture is the same on every machine
+    config.write_text("sandbox: false\nbudget: 55\n")  # the same on every machine, with no case
 
 
 async def empty(user, model):
@@ -58,7 +58,7 @@ async def history(user, model):
     await user.answer("Keep this change?", "y")
     await user.sees("completed")
     await user.waits(0.5)
-    await user.press("f3", "down", "enter")
+    await user.press("f3", "down", "down", "enter")
     await user.sees("rationale")
 
 
