@@ -19,6 +19,7 @@ def _isolate(patch, home):
             and name != "SPINE_MODELS_DIR"
         ):
             patch.delenv(name)
+    patch.setenv("SPINE_LOCAL_SERVERS", "")  # no test looks at this machine's real ports
     for kind in ("config", "state", "data"):
         patch.setenv(f"XDG_{kind.upper()}_HOME", str(home / kind))
 

@@ -4,8 +4,8 @@ import argparse
 import json
 from pathlib import Path
 
+from spine_tui.cli.options import options_from
 from spine_tui.cli.output import Lines, print_notices, say
-from spine_tui.cli.work import options_from
 from spine_tui.diagnosis.evaluation import TrapResult, evaluate
 from spine_tui.diagnosis.traps import Score, load_traps
 from spine_tui.errors import SpineError

@@ -1,14 +1,12 @@
-"""Opening the app, and `demo`."""
+"""Opening the app, and `demo`. Whatever the first frame does not need is imported later."""
 
 import argparse
 import sys
 from dataclasses import replace
 
-from spine_tui.cli.work import drive, options_from
+from spine_tui.cli.options import options_from
 from spine_tui.errors import SpineError
-from spine_tui.llm.catalog import REFERENCE_MODEL
 from spine_tui.policy.effects import Posture
-from spine_tui.service.setup import DEMO_TASK, copy_demo
 
 
 def open_app(args: argparse.Namespace) -> int:
@@ -23,7 +21,12 @@ def open_app(args: argparse.Namespace) -> int:
 
 
 def demo(args: argparse.Namespace) -> int:
-    args.model = args.model or REFERENCE_MODEL
+    from spine_tui.cli.work import drive
+    from spine_tui.llm.catalog import REFERENCE_MODEL
+    from spine_tui.llm.extra import has_llama_extra
+    from spine_tui.service.setup import DEMO_TASK, copy_demo
+
+    args.model = args.model or (REFERENCE_MODEL if has_llama_extra() else None)
     folder = copy_demo()
     print(f"The demo project is in {folder}", file=sys.stderr)
     if _on_terminal() and not args.json:

@@ -6,8 +6,8 @@ import json
 import signal
 import sys
 
+from spine_tui.cli.options import options_from
 from spine_tui.cli.output import WAITING, Lines, print_json, say
-from spine_tui.cli.work import options_from
 from spine_tui.diagnosis.method import pasteable_prompt
 from spine_tui.errors import SpineError
 from spine_tui.events import cases as ev

@@ -25,9 +25,10 @@ from spine_tui.service.details import relation_words
 from spine_tui.service.history import History, node_type
 from spine_tui.service.hits import ledger_hit
 from spine_tui.service.knowledge import Knowledge, checked_fact
+from spine_tui.service.options import Options
 from spine_tui.service.provenance import Answered
 from spine_tui.service.search import Search, search_ledger_file
-from spine_tui.service.session import Options, Session
+from spine_tui.service.session import Session
 from spine_tui.settings.resolve import load_settings
 from spine_tui.workspace.project import Project
 

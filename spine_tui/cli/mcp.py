@@ -5,7 +5,7 @@ import asyncio
 import sys
 
 from spine_tui.mcp_server.server import open_server
-from spine_tui.service.session import Options
+from spine_tui.service.options import Options
 
 
 def serve(args: argparse.Namespace) -> int:

@@ -91,7 +91,12 @@ class Lines:
             print(
                 f"\r\x1b[K{visible(waiting_for(event))[:78]}", end="", file=sys.stderr, flush=True
             )
-        elif event.stage != self._stage and event.stage not in ("reading", "branching", "running"):
+        elif event.stage != self._stage and event.stage not in (
+            "loading",
+            "reading",
+            "branching",
+            "running",
+        ):
             print(visible(f"{event.stage} {event.subject}"), file=sys.stderr)
         self._stage = event.stage
 

@@ -6,7 +6,8 @@ import math
 from pathlib import Path
 from typing import Any
 
-from spine_tui.cli import diagnose_options, ledger_options
+from spine_tui.cli import diagnose_options, ledger_options, queue_options
+from spine_tui.cli.examples import EXAMPLES
 from spine_tui.policy.effects import Posture
 
 _TYPES = ("task", "critical_task", "reviewed_task", "critical_reviewed_task")
@@ -21,7 +22,8 @@ examples:
 exit codes: 0 done, 1 failed or refused, 2 usage, 3 waiting for a person"""
 
 
-def parse(arguments: list[str]) -> argparse.Namespace:
+def build() -> tuple[argparse.ArgumentParser, dict[str, Any]]:
+    """The parser, and its commands by name."""
     parser = argparse.ArgumentParser(
         prog="spine-tui",
         usage="spine-tui [DIR | FILE.spine.sqlite] [--model SPEC] [...]\n"
@@ -32,18 +34,42 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="spine-tui")
-    for add in (_add_work, _add_files, _add_recall, _add_ledger, _add_setup, _add_policy):
+    for add in (
+        _add_work,
+        _add_files,
+        _add_queue,
+        _add_recall,
+        _add_ledger,
+        _add_setup,
+        _add_policy,
+    ):
         add(commands)
+    for name, each in commands.choices.items():
+        shown = (f"  spine-tui {name} {example}".rstrip() for example in EXAMPLES[name])
+        each.epilog = "\n".join(["examples:", *shown])
+        each.formatter_class = argparse.RawDescriptionHelpFormatter
+    return parser, commands.choices
+
+
+def completion(args: argparse.Namespace) -> int:
+    import shtab
+
+    print(shtab.complete(build()[0], args.shell))
+    return 0
+
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    parser, commands = build()
     first = arguments[0] if arguments else ""
-    if first in ("-h", "--help") or first in commands.choices:
+    if first in ("-h", "--help") or first in commands:
         return parser.parse_args(arguments)
     if first == "--version":
         return argparse.Namespace(handler="spine_tui.cli.policy:version")
     if first.isalpha() and not Path(first).exists():
-        nearest = difflib.get_close_matches(first, commands.choices, 1)
+        nearest = difflib.get_close_matches(first, commands, 1)
         hint = f"did you mean {nearest[0]!r}?" if nearest else "see --help"
         parser.error(f"{first!r} is neither a command nor a folder; {hint}")
-    return _app_parser(commands.choices).parse_args(arguments)
+    return _app_parser(commands).parse_args(arguments)
 
 
 def _app_parser(commands: dict[str, Any]) -> argparse.ArgumentParser:
@@ -177,6 +203,11 @@ def _add_files(commands: Any) -> None:
     _json(patch)
 
 
+def _add_queue(commands: Any) -> None:
+    queue = _group(commands, "queue", "queue work for later")
+    queue_options.add_commands(commands, queue, command, _run_options, _json)
+
+
 def _add_recall(commands: Any) -> None:
     index = command(commands, "index", "recall:index", "bring the search index up to date")
     index.add_argument("--wipe", action="store_true", help="build it again from nothing")
@@ -197,6 +228,16 @@ def _add_setup(commands: Any) -> None:
     init.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR")
     trust = command(commands, "trust", "setup:trust", "let this project's config take full effect")
     trust.add_argument("--revoke", action="store_true", help="forget trust and every approval")
+
+    doctor = command(
+        commands, "doctor", "doctor:doctor", "check the set-up, and say how to mend it"
+    )
+    _model(doctor)
+    _json(doctor)
+    shell = command(
+        commands, "completion", "parser:completion", "print a shell's completion script"
+    )
+    shell.add_argument("shell", choices=("bash", "zsh"))
 
     models = _group(commands, "models", "list and download models")
     _json(command(models, "list", "models:list_models", "show the catalog and what is installed"))

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import json
+import sys
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
@@ -10,8 +11,9 @@ from spine_tui.cli.output import Lines, print_notices, say
 from spine_tui.errors import SpineError
 from spine_tui.journal.work import Work
 from spine_tui.service.history import History, Replay
-from spine_tui.service.session import Options, Session
-from spine_tui.service.tasks import Tasks
+from spine_tui.service.options import Options
+from spine_tui.service.session import Session
+from spine_tui.service.turns import Turns
 from spine_tui.workflow.report import report
 
 T = TypeVar("T")
@@ -39,6 +41,8 @@ def status(args: argparse.Namespace) -> int:
 
 def list_work(args: argparse.Namespace) -> int:
     works = _read(lambda history: history.works()) or []
+    if works and not args.json and sys.stdout.isatty():
+        print(f"{'ID':<10}{'STARTED':<19}{'STATUS':<19}TASK")
     for work in works:
         task = " ".join(work.task.split())
         shown = task if len(task) <= _TASK_CHARACTERS else task[: _TASK_CHARACTERS - 1] + "…"
@@ -91,7 +95,7 @@ def _read(query: Callable[[History], Awaitable[T]]) -> T | None:
         async with Session.open(Options(), print_notices) as session:
             if not session.has_ledger:
                 return None
-            await Tasks(session).recover()
+            await Turns(session).recover()
             return await query(History(await session.log()))
 
     return asyncio.run(read())

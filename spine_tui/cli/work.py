@@ -10,15 +10,16 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
 
+from spine_tui.cli.options import options_from
 from spine_tui.cli.output import Lines, exit_code, mute, print_json
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
 from spine_tui.events.live import Event
 from spine_tui.events.vocabulary import Status, WorkType
 from spine_tui.events.wording import scope_label
-from spine_tui.policy.effects import Posture
 from spine_tui.service.decisions import MAX_TASK_CHARACTERS, Decision, PlanChange
-from spine_tui.service.session import Options, Session
+from spine_tui.service.options import Options
+from spine_tui.service.session import Session
 from spine_tui.service.tasks import Tasks
 from spine_tui.visible import visible
 
@@ -26,7 +27,7 @@ Action = Callable[[Tasks], Awaitable[ev.Report]]
 
 
 def run(args: argparse.Namespace) -> int:
-    text, work_type = _text(args), args.type and WorkType(args.type)
+    text, work_type = typed_text(args), args.type and WorkType(args.type)
     follows = args.follow
     return drive(
         args, lambda t: t.start(text, work_type, in_worktree=args.worktree, follows=follows)
@@ -34,11 +35,11 @@ def run(args: argparse.Namespace) -> int:
 
 
 def ask(args: argparse.Namespace) -> int:
-    text, follows = _text(args), args.follow
+    text, follows = typed_text(args), args.follow
     return drive(args, lambda tasks: tasks.start(text, WorkType.QUESTION, follows=follows))
 
 
-def _text(args: argparse.Namespace) -> str:
+def typed_text(args: argparse.Namespace) -> str:
     text = " ".join(args.text)
     if text == "-":
         return sys.stdin.buffer.read(4 * MAX_TASK_CHARACTERS + 1).decode(errors="replace")
@@ -64,20 +65,6 @@ def restart(args: argparse.Namespace) -> int:
 def execute(args: argparse.Namespace) -> int:
     command = args.command[0] if len(args.command) == 1 else shlex.join(args.command)
     return drive(args, lambda tasks: tasks.start(command, WorkType.COMMAND))
-
-
-def options_from(
-    args: argparse.Namespace, folder: Path | None = None, *, attended: bool = False
-) -> Options:
-    given = vars(args).get
-    return Options(
-        folder=folder,
-        model=given("model"),
-        posture=Posture(args.posture) if given("posture") else None,
-        check=given("check"),
-        budget=given("budget"),
-        attended=attended,
-    )
 
 
 def drive(args: argparse.Namespace, action: Action, folder: Path | None = None) -> int:
@@ -112,7 +99,7 @@ async def _drive(options: Options, as_json: bool, action: Action) -> ev.Report:
             mute()
             cancel()
 
-    cancel = _cancel_on_termination()
+    cancel = cancel_on_termination()
     async with Session.open(replace(options, can_ask=can_ask), listen) as session:
         tasks = Tasks(session)
         report = await action(tasks)
@@ -122,7 +109,7 @@ async def _drive(options: Options, as_json: bool, action: Action) -> ev.Report:
         return report
 
 
-def _cancel_on_termination() -> Callable[[], object]:
+def cancel_on_termination() -> Callable[[], object]:
     task = asyncio.current_task()
     assert task is not None
     for ending in (signal.SIGTERM, signal.SIGHUP):

@@ -89,7 +89,8 @@ def house_rules(sources: Sources) -> list[Piece]:
 
 def earlier_notes(notes: Sequence[str]) -> list[Piece]:
     heading = "Noted earlier (context, not proof):"
-    forms = ["\n- ".join([heading, *notes[:count]]) for count in (len(notes), 1)]
+    short = [clip(note, 600) for note in notes]
+    forms = ["\n- ".join([heading, *kept]) for kept in (notes, short, short[:1])]
     return [_piece("earlier notes", [*forms, ""], Need.GIVEN)] if notes else []
 
 

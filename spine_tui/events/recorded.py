@@ -46,6 +46,7 @@ class WorkStarted(Recorded):
     exact_task: str | None = None  # a saved copy's name, when redaction changed the task
     follows: str | None = None  # the work that this one continues
     branch: str | None = None  # when it works in a worktree of its own
+    apart: bool = False  # it leaves the checkout alone, so needs no turn there
 
     @property
     def headline(self) -> str:
@@ -64,6 +65,8 @@ class RunStarted(Recorded):
     exact_check: str | None = None
     attended: bool = False
     sandboxed: bool = False
+    apart: bool = False
+    budget: float = 0.0  # seconds
     origin: str = ""  # tells this project folder from a copy that came with a ledger
 
     @property

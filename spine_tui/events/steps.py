@@ -27,10 +27,24 @@ class PlanEdited(Recorded):
     by_person = True
     event: Literal["plan_edited"] = "plan_edited"
     plan: Plan
+    approved: bool = False
 
     @property
     def headline(self) -> str:
         return f"edited the plan: {', '.join(part.id for part in self.plan.feature_slices)}"
+
+
+class HunksChosen(Recorded):
+    node_type = "ReviewAction"
+    by_person = True
+    event: Literal["hunks_chosen"] = "hunks_chosen"
+    dropped: tuple[int, ...]
+    files: tuple[FileVersions, ...]  # what is left
+    diff: str
+
+    @property
+    def headline(self) -> str:
+        return f"hunks dropped: {len(self.dropped)}"
 
 
 class Steered(Recorded):

@@ -34,6 +34,7 @@ RECORDED: TypeAdapter[ev.Recorded] = TypeAdapter(
         | steps.Revised
         | steps.PlanEdited
         | steps.Steered
+        | steps.HunksChosen
         | steps.TestWritten
         | steps.TestDropped
         | steps.LintRan

@@ -10,6 +10,7 @@ _MILESTONES = (
     Noted,
     steps.Revised,
     steps.PlanEdited,
+    steps.HunksChosen,
     steps.TestWritten,
     steps.TestDropped,
     steps.GapsPlanned,

@@ -83,6 +83,12 @@ class Log:
         )
         return [await from_node(self.ledger, seq, node) for seq, node in nodes]
 
+    async def events_after(
+        self, seq: int, limit: int, work_id: str | None = None
+    ) -> list[ev.Recorded]:
+        nodes = await self.ledger.nodes(work_id=work_id, after=seq, first=limit)
+        return [await from_node(self.ledger, *found) for found in nodes]
+
     async def event(self, id_or_position: str | int) -> ev.Recorded | None:
         found = await self.ledger.node(id_or_position)
         return await from_node(self.ledger, *found) if found else None

@@ -32,6 +32,7 @@ class Work:
     started_at: str = ""
     follows: str | None = None
     branch: str | None = None
+    apart: bool = False
     run: ev.RunStarted | None = None
     status: Status = Status.PENDING
     reason: str = ""
@@ -55,6 +56,8 @@ class Work:
     gaps: list[GapPlan] = field(default_factory=list)
     answer: steps.Answered | None = None
     best: ev.CandidateJudged | None = None
+    whole: ev.CandidateJudged | None = None  # the best patch, before a person dropped hunks
+    dropped: tuple[int, ...] = ()
     attempts: int = 0
     replies: int = 0
     edits: Trail = field(default_factory=dict)  # ours, in place now: what a rollback takes back
@@ -110,7 +113,7 @@ class Work:
             self.artifacts.pop(phase, None)
             self.approved_phases.discard(phase)
         self.decision = self.gate = None
-        self.talks = {}
+        self.talks, self.whole, self.dropped = {}, None, ()
 
     def _redo_from(self, first: Phase) -> None:
         self._forget_from(first)
@@ -145,7 +148,7 @@ class Work:
     def _(self, event: ev.WorkStarted) -> None:
         self.task, self.exact_task = event.task, event.exact_task
         self.work_type, self.started_at = event.work_type, event.at
-        self.follows, self.branch = event.follows, event.branch
+        self.follows, self.branch, self.apart = event.follows, event.branch, event.apart
 
     @_on.register
     def _(self, event: ev.RunStarted) -> None:
@@ -211,6 +214,16 @@ class Work:
     def _(self, event: steps.PlanEdited) -> None:
         self._redo_from(Phase.PLAN)
         self.artifacts[Phase.PLAN], self.status = event.plan, Status.RUNNING
+        if event.approved:
+            self.approved_phases.add(Phase.CRITIC_PLAN)
+
+    @_on.register
+    def _(self, event: steps.HunksChosen) -> None:
+        if whole := self.whole or self.best:
+            self.whole, self.dropped = whole, event.dropped
+            self.best = whole.model_copy(update={"files": event.files, "diff": event.diff})
+        self.artifacts.pop(Phase.VERIFY, None)
+        self.gate, self.decision, self.status = None, None, Status.RUNNING
 
     @_on.register
     def _(self, event: steps.Steered) -> None:

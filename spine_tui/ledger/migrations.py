@@ -58,6 +58,24 @@ MIGRATIONS: list[tuple[str, ...]] = [
             "blobs", "INSERT", "EXISTS (SELECT 1 FROM blobs WHERE id = NEW.id OR rowid = NEW.rowid)"
         ),
     ),
+    (
+        # These two are ordinary tables: see `tables.py`.
+        """CREATE TABLE queue (
+            seq INTEGER PRIMARY KEY,
+            work_id TEXT NOT NULL UNIQUE,
+            origin TEXT NOT NULL,
+            follows TEXT,
+            state TEXT NOT NULL DEFAULT 'pending',
+            worker TEXT,
+            lease REAL NOT NULL DEFAULT 0,
+            claims INTEGER NOT NULL DEFAULT 0,
+            cancelled INTEGER NOT NULL DEFAULT 0,
+            decision TEXT,
+            status TEXT
+        )""",
+        "CREATE INDEX queue_by_state ON queue (state)",
+        "CREATE TABLE records (kind TEXT, key TEXT, at REAL, body TEXT, PRIMARY KEY (kind, key))",
+    ),
 ]
 
 

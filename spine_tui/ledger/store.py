@@ -96,6 +96,10 @@ class Ledger:
         """All or none. Returns the position of the last node."""
         return await uninterrupted(self._append_all(entries))
 
+    async def on_tables(self, statement: str, values: Sequence[object]) -> list[Any]:
+        """One statement on the ordinary tables beside the rows, as a transaction of its own."""
+        return await uninterrupted(self._read(statement, values))
+
     async def nodes(
         self,
         *,

@@ -4,10 +4,16 @@ from importlib.util import find_spec
 
 from spine_tui.llm.provider import ModelError
 
+HOW_TO_ADD = "in a clone of spine-tui: pip install '.[llama]', which needs a C++ compiler"
+
+
+def has_llama_extra() -> bool:
+    return bool(find_spec("llama_cpp") and find_spec("gguf"))
+
 
 def require_llama_extra() -> None:
-    if not (find_spec("llama_cpp") and find_spec("gguf")):
+    if not has_llama_extra():
         raise ModelError(
             "Running or converting a model here needs the `llama` extra, which is not installed. "
-            "Install it (in the checkout: pip install '.[llama]'), or use --model ollama:NAME."
+            f"Install it ({HOW_TO_ADD}), or use --model ollama:NAME."
         )

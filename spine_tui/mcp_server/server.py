@@ -14,7 +14,8 @@ from mcp.types import ToolAnnotations
 from spine_tui.errors import SpineError
 from spine_tui.mcp_server.cases import CaseTools, Inbox
 from spine_tui.mcp_server.search import SearchTools
-from spine_tui.service.session import Options, Session
+from spine_tui.service.options import Options
+from spine_tui.service.session import Session
 from spine_tui.visible import visible
 
 _INSTRUCTIONS = (

@@ -19,6 +19,7 @@ from spine_tui.events.recorded import Recorded
 from spine_tui.events.vocabulary import Record
 from spine_tui.journal.log import Journal, Log
 from spine_tui.service import casebook_folder, casebooks
+from spine_tui.service.choosing import ensure_model
 from spine_tui.service.session import Session
 from spine_tui.tools.commands import CommandTools
 from spine_tui.workspace.checks.discover import find_check
@@ -80,7 +81,7 @@ class Cases:
 
     async def open(self, problem: str) -> CaseView:
         problem = _checked(problem, "problem")
-        self._session.provider()
+        await ensure_model(self._session)
         auto_save = casebook_folder.preferences().auto_save
         journal = (await self.log()).new()
         probes = await asyncio.to_thread(self._probes_for, problem, journal)

@@ -62,7 +62,9 @@ def _disarmed(event: ev.Recorded) -> ev.Recorded:
     if not isinstance(event, _HARMLESS) and type(event).__module__ != cases.__name__:
         return ev.Noted(text=f"In the casebook: {event.headline}", at=event.at)
     if isinstance(event, ev.WorkStarted):
-        return event.model_copy(update={"exact_task": None, "follows": None, "branch": None})
+        return event.model_copy(
+            update={"exact_task": None, "follows": None, "branch": None, "apart": False}
+        )
     if isinstance(event, ev.CandidateJudged):
         return event.model_copy(update={"files": (), "best": False})
     return event

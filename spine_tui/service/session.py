@@ -3,17 +3,18 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import replace
 
-from spine_tui.events.live import Listener, Notice
+from spine_tui.events.live import Event, Listener, Notice
 from spine_tui.journal.log import Log
 from spine_tui.ledger.store import Ledger
 from spine_tui.llm.catalog import REFERENCE_MODEL
 from spine_tui.llm.provider import ModelError, Provider
 from spine_tui.llm.registry import installed_default
 from spine_tui.policy.effects import Posture, transition
+from spine_tui.service.options import Options
 from spine_tui.service.search import Search
+from spine_tui.service.tracing import Tracing
 from spine_tui.settings.approvals import Approvals
 from spine_tui.settings.resolve import load_settings
 from spine_tui.settings.routing import Connection, entry_for
@@ -24,19 +25,6 @@ from spine_tui.workspace.project import Project
 from spine_tui.workspace.sandbox import sandbox_problem
 
 
-@dataclass(frozen=True)
-class Options:
-    """What the user said when starting; each overrides the settings."""
-
-    folder: Path | None = None
-    model: str | None = None
-    posture: Posture | None = None
-    check: str | None = None
-    budget: float | None = None
-    attended: bool = False  # a person is watching, so a verified change waits to be kept
-    can_ask: bool = False  # a person is at least there to permit a command
-
-
 class Session:
     def __init__(self, options: Options, listener: Listener, exits: AsyncExitStack) -> None:
         self.options = options
@@ -44,6 +32,15 @@ class Session:
         self.exits = exits  # closed with the session
         self.project = Project.find(options.folder)
         self.settings = load_settings(self.project)
+        if endpoint := self.settings.trace_endpoint:
+            tracing = Tracing(endpoint)
+            exits.push_async_callback(asyncio.to_thread, tracing.close)
+
+            def both(event: Event) -> None:
+                tracing(event)
+                listener(event)
+
+            self.listener = both
         self.sandbox_problem: str | None = "it is turned off in the config"
         self.access = Access(
             posture=options.posture or self.settings.posture,
@@ -105,13 +102,23 @@ class Session:
         if not spec:
             raise ModelError(
                 f"No model is chosen or installed. Run `spine-tui models pull {REFERENCE_MODEL}`, "
-                "or name one with --model (a .gguf file, ollama:NAME, or see `models list`)."
+                "start Ollama, or name one with --model. In the app, /model offers a choice."
             )
         connection = Connection.to(entry_for(self.settings, spec), self.settings)
         if connection not in self._providers:
             self._providers[connection] = connection.open()
             self.exits.push_async_callback(self._providers[connection].close)
         return self._providers[connection]
+
+    def switch_to(self, entry: LlmEntry) -> None:
+        """For the rest of the session, whatever was named at the start."""
+        self.options = replace(self.options, model=None)
+        self.settings = replace(self.settings, model=entry, entries=(entry, *self.settings.entries))
+
+    async def unload_models(self) -> None:
+        """Each loads again when it is next used."""
+        for provider in self._providers.values():
+            await provider.close()
 
     def set_posture(self, posture: Posture) -> None:
         """Takes effect at the next call, also in the middle of a run."""

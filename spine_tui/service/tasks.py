@@ -2,8 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import Collection, Sequence
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,35 +11,35 @@ from spine_tui.context.models import Models
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
 from spine_tui.events.live import Notice
-from spine_tui.events.steps import PlanEdited, Steered
+from spine_tui.events.steps import HunksChosen, PlanEdited, Steered
 from spine_tui.events.vocabulary import Phase, Status, WorkType
 from spine_tui.journal.log import Journal, Log
 from spine_tui.journal.work import Work
+from spine_tui.service.choosing import ensure_model
 from spine_tui.service.decisions import Decision, PlanChange, answered, checked_text, plan_edited
+from spine_tui.service.review import hunks_chosen
 from spine_tui.service.session import Session
+from spine_tui.service.turns import Turns
 from spine_tui.tools import restore
-from spine_tui.tools.commands import CommandTools
-from spine_tui.tools.files import FileTools
 from spine_tui.workflow import engine
-from spine_tui.workflow.gates import listed
 from spine_tui.workflow.messages import goes_on, is_question
 from spine_tui.workflow.patching import apply_patch
 from spine_tui.workflow.recollection import Earlier
-from spine_tui.workflow.report import files_changed, report
+from spine_tui.workflow.report import report
 from spine_tui.workflow.run import Run
 from spine_tui.workspace import worktree
 from spine_tui.workspace.checks.discover import Check, find_check
 from spine_tui.workspace.checks.linters import find_linters
 from spine_tui.workspace.editing.patch import Edit
-from spine_tui.workspace.project import Project, ProjectBusyError
 
-_SIGNS_OF_WORK = (ev.WorkStarted, ev.RunStarted)
-_Opening = ev.GateAnswered | ev.Restarted | PlanEdited
+_Opening = ev.GateAnswered | ev.Restarted | PlanEdited | HunksChosen
 
 
 class Tasks:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, standing: Sequence[str] = ()) -> None:
         self._session = session
+        self._standing = standing  # context for every prompt
+        self._turns = Turns(session)
         self._project = session.project
         self._running: Journal | None = None
         self._last: str | None = None
@@ -57,33 +57,64 @@ class Tasks:
         follows: str | None = None,
     ) -> ev.Report:
         """`follows` is an id, or empty for the latest work."""
+        if work_type != WorkType.COMMAND:
+            checked_text(task, "task")
+            await ensure_model(self._session)
+        log = await self._session.log()
+        journal = log.new()
+        opening = await self._opening(journal, task, work_type, follows, in_worktree=in_worktree)
+        if bool(opening.branch) and await asyncio.to_thread(
+            worktree.has_uncommitted_changes, self._project
+        ):
+            journal.emit(Notice(text="Your uncommitted changes are not in the worktree."))
+        async with AsyncExitStack() as turn:
+            if opening.apart:
+                turn.enter_context(self._project.lock(journal.work.id))
+            else:
+                await turn.enter_async_context(self._turns.in_checkout())
+            await journal.record(opening)
+            return await self._advance(journal)
+
+    async def file(self, task: str, work_type: WorkType | None, follows: str | None) -> Journal:
+        """Records work for a worktree, and leaves it for `resume` to start."""
+        journal = (await self._session.log()).new()
+        usual = None if is_question(task) else self._session.settings.work_type or WorkType.TASK
+        await journal.record(
+            await self._opening(journal, task, work_type or usual, follows, in_worktree=True)
+        )
+        return journal
+
+    def exact_task(self, work: Work) -> str:
+        return self._exact(work.task, work.exact_task)
+
+    async def _opening(
+        self,
+        journal: Journal,
+        task: str,
+        work_type: WorkType | None,
+        follows: str | None,
+        *,
+        in_worktree: bool,
+    ) -> ev.WorkStarted:
         session = self._session
         task = checked_text(task, "command" if work_type == WorkType.COMMAND else "task")
         usual = WorkType.REVIEWED_TASK if session.options.attended else WorkType.TASK
         if work_type is None and is_question(task):
             work_type = WorkType.QUESTION
         work_type = work_type or session.settings.work_type or usual
-        if work_type != WorkType.COMMAND and not session.settings.phases:
-            session.provider()
-        async with self._turn() as log:
-            journal = log.new()
-            earlier = None if follows is None else await self._followed(log, follows)
-            branch = None
-            if work_type.phases and (in_worktree or (earlier and earlier.branch)):
-                await asyncio.to_thread(worktree.require_repository, self._project)
-                branch = worktree.branch_for(journal.work.id)
-                if await asyncio.to_thread(worktree.has_uncommitted_changes, self._project):
-                    journal.emit(Notice(text="Your uncommitted changes are not in the worktree."))
-            await journal.record(
-                ev.WorkStarted(
-                    task=task,
-                    work_type=work_type,
-                    exact_task=self._save_if_redacted(journal, task),
-                    follows=earlier.id if earlier else None,
-                    branch=branch,
-                )
-            )
-            return await self._advance(journal)
+        earlier = None if follows is None else await self._followed(await session.log(), follows)
+        branch = None
+        if work_type.phases and (in_worktree or (earlier and earlier.branch)):
+            await asyncio.to_thread(worktree.require_repository, self._project)
+            branch = worktree.branch_for(journal.work.id)
+        return ev.WorkStarted(
+            task=task,
+            work_type=work_type,
+            exact_task=self._save_if_redacted(journal, task),
+            follows=earlier.id if earlier else None,
+            branch=branch,
+            apart=branch is not None or work_type == WorkType.QUESTION,
+        )
 
     @property
     def can_steer(self) -> bool:
@@ -97,14 +128,18 @@ class Tasks:
         await self._running.record(Steered(text=checked_text(text, "message")))
 
     async def change_plan(self, work_id: str, change: PlanChange) -> ev.Report:
-        async with self._turn() as log:
-            journal = await log.open(work_id)
+        async with self._turns.at(work_id) as journal:
             return await self._advance(journal, plan_edited(journal.work, change))
+
+    async def choose_hunks(self, work_id: str, dropped: Collection[int]) -> ev.Report:
+        """The checks then run again on what is left."""
+        async with self._turns.at(work_id) as journal:
+            chosen = hunks_chosen(journal.work, self._project.snapshots, dropped)
+            return await self._advance(journal, chosen)
 
     async def resume(self, work_id: str, decision: Decision | None = None) -> ev.Report:
         """With no decision, an open question is put again and anything else is retried."""
-        async with self._turn() as log:
-            journal = await log.open(work_id)
+        async with self._turns.at(work_id) as journal:
             work, gate = journal.work, journal.work.gate
             if decision:
                 return await self._advance(journal, answered(work, decision))
@@ -114,16 +149,17 @@ class Tasks:
             if work.status.final or (gate and "approve" in gate.answers):
                 for event in (gate, report(work)) if gate else (report(work),):
                     journal.emit(event)
+                if work.branch:  # a kill may have come between the end and the clearing up
+                    await asyncio.to_thread(self._clear_worktree, work)
                 return report(work)
-            if not work.work_type.phases:
+            if work.work_type in (WorkType.PATCH, WorkType.COMMAND):
                 raise SpineError(f"Work {work.id} was a single {work.work_type}; give it again.")
             return await self._advance(
                 journal, answered(work, Decision("rework")) if gate else None
             )
 
     async def restart(self, work_id: str) -> ev.Report:
-        async with self._turn() as log:
-            journal = await log.open(work_id)
+        async with self._turns.at(work_id) as journal:
             work = journal.work
             if work.status.final or not work.work_type.phases:
                 raise SpineError(f"Work {work.id} is {work.status}. Start new work with `run`.")
@@ -132,68 +168,22 @@ class Tasks:
     async def patch(self, file: Path, search: str, replace: str) -> tuple[Edit, str]:
         """Gives the edit and its diff."""
         path = os.path.relpath(os.path.realpath(file), self._project.root)
-        async with self._turn() as log:
-            return await apply_patch(self._files(log.new()), log, path, search, replace)
+        async with self._turns.in_checkout() as log:
+            return await apply_patch(self._turns.files(log.new()), log, path, search, replace)
 
     async def undo(self, work_id: str | None, *, force: bool = False) -> ev.FilesRestored:
-        async with self._turn() as log:
+        async with self._turns.in_checkout() as log:
             journal = await self._to_restore(log, work_id, "undo")
-            restored = await restore.undo(self._files(journal), force=force)
+            restored = await restore.undo(self._turns.files(journal), force=force)
             work = journal.work
             if restored.paths and work.gate and work.gate.kind in ("keep", "review"):
                 await journal.record(ev.StatusChanged(status=Status.REJECTED, reason="Undone."))
             return restored
 
     async def redo(self, work_id: str | None, *, force: bool = False) -> ev.FilesRestored:
-        async with self._turn() as log:
+        async with self._turns.in_checkout() as log:
             journal = await self._to_restore(log, work_id, "redo")
-            return await restore.redo(self._files(journal), force=force)
-
-    async def recover(self) -> None:
-        """Put right what a killed run left, unless that run is in fact still going."""
-        # Looking comes first, so that `status` never holds the lock against a run that starts.
-        if self._session.has_ledger and await self._unfinished(await self._session.log()):
-            with suppress(ProjectBusyError):
-                async with self._turn():
-                    pass
-
-    @asynccontextmanager
-    async def _turn(self) -> AsyncIterator[Log]:
-        log = await self._session.log()
-        with self._project.lock():
-            if journal := await self._unfinished(log):
-                await self._recover(journal)
-            yield log
-            await asyncio.to_thread(self._project.snapshots.prune)
-
-    async def _unfinished(self, log: Log) -> Journal | None:
-        # Only the lock's holder records, so unfinished work can only be the last one heard of.
-        for event in await log.events(kinds=_SIGNS_OF_WORK, last=1):
-            journal = await log.open(event.work_id)
-            running = journal.work.status in (Status.PENDING, Status.RUNNING)
-            if running or (self._is_ours(journal.work) and self._commands(journal).was_interrupted):
-                return journal
-        return None
-
-    async def _recover(self, journal: Journal) -> None:
-        work, commands = journal.work, self._commands(journal)
-        ending = ev.StatusChanged(status=Status.STALLED, reason="Its process ended in mid-run.")
-        if self._is_ours(work):
-            await asyncio.to_thread(self._project.clear_leftovers)
-            if commands.was_interrupted:
-                await commands.record_interrupted()
-            await engine.halt(self._files(journal), ending)
-        else:
-            await journal.record(ending)
-        state = "No edit of its remains"
-        if changed := files_changed(work):
-            state = f"It changed {listed(changed)}; `spine-tui undo {work.id}` takes that back"
-        advice = f" `spine-tui resume {work.id}` goes on with it." if work.work_type.phases else ""
-        journal.emit(Notice(text=f"Work {work.id} was interrupted. {state}.{advice}"))
-
-    def _is_ours(self, work: Work) -> bool:
-        """False for work in a ledger that came with a clone or a copy."""
-        return work.run is not None and work.run.origin == self._project.origin
+            return await restore.redo(self._turns.files(journal), force=force)
 
     async def _followed(self, log: Log, work_id: str) -> Work:
         async for latest in log.recent_work(ev.WorkStarted):
@@ -204,7 +194,7 @@ class Tasks:
 
     async def _advance(self, journal: Journal, opening: _Opening | None = None) -> ev.Report:
         session, work, options = self._session, journal.work, self._session.options
-        earlier = work.run if self._is_ours(work) else None
+        earlier = work.run if self._turns.is_ours(work) else None
         if earlier and not (options.posture or options.attended):
             session.access.posture = earlier.posture
         chosen = options.model or (earlier.model if earlier and not earlier.routed else None)
@@ -226,12 +216,15 @@ class Tasks:
                 attended=options.attended,
                 sandboxed=session.access.sandboxed,
                 origin=self._project.origin,
+                apart=work.apart,
+                budget=options.budget or session.settings.budget,
             )
         )
         if opening:
             await journal.record(opening)
             self._remember(gate, opening)
-        self._running, self._last = journal, work.id
+        self._running = journal
+        self._last = self._last if work.work_type == WorkType.COMMAND else work.id
         try:
             with session.search.paused():
                 return await self._carry_out(journal, chosen, command)
@@ -249,6 +242,7 @@ class Tasks:
                     before
                     and before.branch
                     and before.status in (Status.COMPLETED, Status.APPROVED)
+                    and await asyncio.to_thread(worktree.has_branch, project, before.id)
                 )
                 start = worktree.branch_for(before.id) if before and built else "HEAD"
                 project = await asyncio.to_thread(worktree.check_out, project, work.id, start)
@@ -259,7 +253,8 @@ class Tasks:
                 access=session.access,
                 settings=session.settings,
                 models=Models(session.settings, model, session.provider, journal),
-                task=self._exact(work.task, work.exact_task),
+                task=self.exact_task(work),
+                standing=self._standing,
                 check=await asyncio.to_thread(self._find_check, project.root, command),
                 check_is_users=bool(command),
                 budget=session.options.budget or session.settings.budget,
@@ -308,15 +303,6 @@ class Tasks:
             if action == "undo" and not work.undone and work.wrote and not work.branch:
                 return journal
         raise SpineError(f"There is nothing to {action}.")
-
-    def _place(self, work: Work) -> Project:
-        return self._project.worktree(work.id) if work.branch else self._project
-
-    def _files(self, journal: Journal) -> FileTools:
-        return FileTools(self._place(journal.work), journal, self._session.access)
-
-    def _commands(self, journal: Journal) -> CommandTools:
-        return CommandTools(self._place(journal.work), journal, self._session.access)
 
     def _save_if_redacted(self, journal: Journal, text: str) -> str | None:
         if journal.storable(text) == text:

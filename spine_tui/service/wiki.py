@@ -15,7 +15,7 @@ from spine_tui.service.history import History
 from spine_tui.service.knowledge import Knowledge
 from spine_tui.service.provenance import Why, trace
 from spine_tui.service.session import Session
-from spine_tui.service.tasks import Tasks
+from spine_tui.service.turns import Turns
 from spine_tui.tools.files import FileTools
 from spine_tui.visible import visible
 from spine_tui.workflow.engine import halt
@@ -48,7 +48,7 @@ async def promote(session: Session, reference: str, title: str = "") -> PageProm
 
 async def _write(session: Session, path: str, page: str) -> None:
     project, journal = session.project, (await session.log()).new()
-    await Tasks(session).recover()
+    await Turns(session).recover()
     with project.lock():
         await journal.record(ev.WorkStarted(task=f"promote to {path}", work_type=WorkType.PATCH))
         posture = session.access.posture

@@ -12,10 +12,12 @@ from spine_tui.policy.effects import Posture
 from spine_tui.policy.permissions import Rules
 from spine_tui.recall.options import ModelChoice, Options
 from spine_tui.settings.approvals import Approvals, user_folder
+from spine_tui.settings.choice import remembered_model
 from spine_tui.settings.schema import (
     MAX_CRITIC_RETRIES,
     Config,
     EscalationRoute,
+    GitHub,
     LlmEntry,
     McpServer,
     Permissions,
@@ -33,6 +35,7 @@ _DEFAULT_CRITIC_RETRIES = 3
 _BACKENDS = ("ollama", "openai", "anthropic")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SECRET_NAME = re.compile(r"(?i)(key|token|secret|password|authorization|cookie)$")
+_OWN_KEYS = ("SPINE_API_KEY", "SPINE_INVOKE_KEY", "SPINE_WEBHOOK_SECRET")
 _IMPLIED_KEYS = ("OPENAI_API_KEY", "OPENROUTER_API_KEY", "ANTHROPIC_API_KEY")
 # What people type for a server that wants no key. Masking these would garble ordinary text.
 _NO_KEY = {"vllm", "ollama", "lm-studio", "empty", "none", "dummy", "local", "not-needed"}
@@ -49,6 +52,9 @@ class Settings:
     max_critic_retries: int
     mcp_servers: Mapping[str, McpServer]  # the enabled ones
     window: int | None
+    keys: Mapping[str, str]  # only the user's own
+    github: GitHub
+    trace_endpoint: str | None
     profile: str | None
     check: str | None
     lint: tuple[str, ...] | None  # None: those that the project is set up for
@@ -64,7 +70,8 @@ class Settings:
 
     @property
     def key_variables(self) -> frozenset[str]:
-        return frozenset(name for key in self.api_keys for name in _VARIABLE.findall(key))
+        named = (name for key in self.api_keys for name in _VARIABLE.findall(key))
+        return frozenset([*named, *_OWN_KEYS])
 
     @property
     def secrets(self) -> list[str]:
@@ -85,13 +92,16 @@ def load_settings(project: Project) -> Settings:
     servers = user.mcp_servers | local.mcp_servers
     work_type = _work_type_from_environment() or local.work_type or user.work_type
     return Settings(
-        model=_model(local) or _model(user) or _model_from_environment(),
+        model=_model(local) or _model(user) or _model_from_environment() or remembered_model(),
         entries=local.providers.llm + user.providers.llm,
         phases=user.providers.phases | local.providers.phases,
         escalation=local.providers.escalation or user.providers.escalation,
         max_critic_retries=_DEFAULT_CRITIC_RETRIES if retries is None else retries,
         mcp_servers={name: server for name, server in servers.items() if server.enabled},
         window=local.window or user.window,
+        keys=user.keys,
+        github=local.github or user.github or GitHub(),
+        trace_endpoint=local.trace_endpoint or user.trace_endpoint,
         profile=local.profile or user.profile,
         check=local.check or user.check,
         lint=_first(local.lint, user.lint),
@@ -210,7 +220,9 @@ def _without_powers(local: Config, user: Config) -> tuple[Config, tuple[str, ...
         return keys <= {"name", "model", "enabled"} and not leaves_machine(entry.model)
 
     harmless: dict[str, object] = {}
-    harmless |= {key: None for key in ("check", "lint") if getattr(local, key)}
+    harmless |= {
+        key: None for key in ("check", "lint", "github", "trace_endpoint") if getattr(local, key)
+    }
     if local.model and leaves_machine(local.model):
         harmless["model"] = None
     # Even a bare name would have us download, or send the project's text, as the project likes.

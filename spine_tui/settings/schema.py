@@ -47,10 +47,10 @@ def _variable_if_named(key: str) -> str:
     return f"${{{key}}}" if re.fullmatch(r"[A-Z][A-Z0-9_]*", key) and key in os.environ else key
 
 
-def _named_routes(routes: object) -> object:
-    if not isinstance(routes, dict):
-        return routes
-    return {_word(key): route for key, route in routes.items() if route is not None}
+def _named(entries: object) -> object:
+    if not isinstance(entries, dict):
+        return entries
+    return {_word(key): entry for key, entry in entries.items() if entry is not None}
 
 
 def _provider_if_bare(route: object) -> object:
@@ -169,7 +169,7 @@ class Providers(_Section):
     reranker: tuple[RecallEntry, ...] = ()
     phases: Annotated[
         dict[str, Annotated[Route, BeforeValidator(_provider_if_bare)]],
-        BeforeValidator(_named_routes),
+        BeforeValidator(_named),
     ] = {}
     escalation: Annotated[EscalationRoute | None, BeforeValidator(_provider_if_bare)] = None
 
@@ -207,6 +207,15 @@ class McpServer(_Section):
         return self
 
 
+class GitHub(_Section):
+    allowed_senders: _Patterns = ()
+    allowed_associations: _Patterns = ()
+    own_login: str = ""
+    prefix: str = Field(default="/spine", min_length=1)
+    open_pull_requests: bool = False
+    base_branch: str | None = None
+
+
 class Config(_Section):
     model: str | None = None
     window: _Window | None = None
@@ -228,6 +237,9 @@ class Config(_Section):
     rerank_pool: int | None = Field(default=None, ge=1, le=200)
     max_critic_retries: int | None = Field(default=None, ge=0, le=MAX_CRITIC_RETRIES)
     mcp_servers: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*$")], McpServer] = {}
+    keys: Annotated[dict[str, str], BeforeValidator(_named)] = {}
+    github: GitHub | None = None
+    trace_endpoint: str | None = Field(default=None, pattern=r"^https?://")
     spine: Any = None  # SPINE's own block: accepted, not used
 
 

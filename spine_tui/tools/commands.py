@@ -41,7 +41,11 @@ _Runner = Literal["command", "check", "edit"]
 
 
 class CommandTools:
-    def __init__(self, project: Project, journal: Journal, access: Access) -> None:
+    def __init__(
+        self, project: Project, journal: Journal, access: Access, *, watched: bool = True
+    ) -> None:
+        """Unwatched commands are our own, change no file, and hold no turn in the checkout."""
+        self._watched = watched
         self._project = project
         self._journal = journal
         self._access = access
@@ -208,6 +212,9 @@ class CommandTools:
         self, command: str, by: _Runner, *, durably: bool = False
     ) -> AsyncIterator[None]:
         self._journal.emit(Waiting(stage="running", subject=self._journal.storable(command)))
+        if not self._watched:
+            yield
+            return
         await uninterrupted(asyncio.to_thread(self._watch.look))
         if durably:
             await uninterrupted(asyncio.to_thread(self._watch.save, self._files_before))

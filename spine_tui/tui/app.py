@@ -2,16 +2,44 @@
 
 import asyncio
 import signal
+import sys
+from collections.abc import Iterable
+from functools import partial
+from importlib import import_module
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from textual.app import App
+from textual.app import App, ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
+from textual.screen import Screen
 from textual.theme import Theme
+from textual.widgets import Static
 
-from spine_tui.service.session import Options
+from spine_tui.service.options import Options
 from spine_tui.tui import themes
-from spine_tui.tui.desk import Desk
+from spine_tui.tui.help import PALETTE
+from spine_tui.tui.prompt import Prompt
+
+if TYPE_CHECKING:
+    from spine_tui.tui.desk import Desk
+
+_DESK = "spine_tui.tui.desk"
+
+
+class Opening(Screen[None]):
+    """Takes typing while the rest of the program is imported."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.prompt, self.sent = Prompt(), False
+
+    def compose(self) -> ComposeResult:
+        waiting = Static("Starting…", id="starting")
+        waiting.border_title = "Conversation"
+        yield from (waiting, self.prompt)
+
+    def on_prompt_submitted(self) -> None:
+        self.sent = True
 
 
 class SpineApp(App[None]):
@@ -22,23 +50,58 @@ class SpineApp(App[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+q", "quit", "Quit", priority=True, id="quit", tooltip="Work can be resumed"),
     ]
+    desk: "Desk"
 
     def __init__(self, options: Options, *, task: str = "", casebook: Path | None = None) -> None:
         super().__init__()
-        self.desk = Desk(options, task, casebook)
-        for theme in themes.bundled_themes():
+        self._desk_arguments = options, task, casebook
+        usable, self._theme_problems = themes.load_themes()
+        for theme in usable:
             self.register_theme(theme)
         chosen = themes.chosen_theme()
         self.theme = chosen if chosen in self.available_themes else themes.DEFAULT
 
-    def get_default_screen(self) -> Desk:
-        return self.desk
+    def get_theme_variable_defaults(self) -> dict[str, str]:
+        return {"muted": "auto 60%"}
+
+    def get_default_screen(self) -> Screen[None]:
+        return self._make_desk() if _DESK in sys.modules else Opening()
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        if screen is getattr(self, "desk", None) and not screen.has_class("-viewing"):
+            for line, title in PALETTE.items():
+                yield SystemCommand(title, line, partial(self.desk.action_command, line))
+        yield from super().get_system_commands(screen)
 
     def on_mount(self) -> None:
         self.theme_changed_signal.subscribe(self, self._remember_theme)
+        for problem in self._theme_problems:
+            self.notify(problem, severity="warning", markup=False, timeout=20)
+        if isinstance(self.screen, Opening):
+            self.call_after_refresh(self.run_worker, self._import_desk(self.screen))
         if not self.is_headless:
             for ending in (signal.SIGTERM, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(ending, self.exit)
+
+    def _make_desk(self) -> "Desk":
+        from spine_tui.tui.desk import Desk
+
+        self.desk = Desk(*self._desk_arguments)
+        return self.desk
+
+    async def _import_desk(self, opening: Opening) -> None:
+        await asyncio.to_thread(import_module, _DESK)
+        self.call_later(self._show_desk, opening)
+
+    async def _show_desk(self, opening: Opening) -> None:
+        """Keys queue up behind this call, so none is lost between the two screens."""
+        desk = self._make_desk()
+        await self.push_screen(desk)
+        if not self._desk_arguments[2]:
+            desk.set_focus(desk.prompt)
+        desk.prompt.add(opening.prompt.text)
+        if opening.sent:
+            desk.call_after_refresh(desk.on_prompt_submitted, Prompt.Submitted(opening.prompt.text))
 
     def _remember_theme(self, theme: Theme) -> None:
         if theme.name != themes.chosen_theme():

@@ -1,8 +1,13 @@
 """What a typed line means: a task, a `!` command, or a `/` command."""
 
+import asyncio
 import difflib
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 
+from textual.content import Content
+
+from spine_tui.bundled import bundled_path
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
 from spine_tui.events.cases import CaseOpened
@@ -10,23 +15,32 @@ from spine_tui.events.vocabulary import WorkType
 from spine_tui.journal.work import Work
 from spine_tui.policy.effects import Posture
 from spine_tui.service import case_lines, casebooks, wiki
+from spine_tui.service.branches import Branches
 from spine_tui.service.casebooks import Casebook
 from spine_tui.service.cases import Cases
 from spine_tui.service.decisions import Decision, PlanChange, plan_to_edit
 from spine_tui.service.history import History
 from spine_tui.service.knowledge import Knowledge
+from spine_tui.service.queue import Mode, Queue
+from spine_tui.service.review import hunks_of
 from spine_tui.service.session import Session
 from spine_tui.service.tasks import Tasks
+from spine_tui.service.turns import Turns
 from spine_tui.tui.board import Board
+from spine_tui.tui.choosing import pick_model
 from spine_tui.tui.editor import edit_text
 from spine_tui.tui.help import help_text
 from spine_tui.tui.history import Source, clock_time
+from spine_tui.tui.picker import pick, shown
+from spine_tui.tui.queue import QueueScreen
+from spine_tui.tui.review import ReviewScreen
 from spine_tui.tui.text import GOOD, MUTED, lines, one_line, plain
 
 _CYCLE = {Posture.INTERACTIVE: Posture.AUTONOMOUS, Posture.AUTONOMOUS: Posture.DRY_RUN}
 _LISTED = 30
+_RECALLED = 200
 # These only look, or must work in the middle of a run.
-_ANY_TIME = ("/posture", "/list", "/why", "/facts", "/quit")
+_ANY_TIME = ("/posture", "/queue", "/why", "/facts", "/quit")
 
 
 def works_any_time(line: str) -> bool:
@@ -46,11 +60,15 @@ class Commands:
             "/ask": self._ask,
             "/plan": self._edit_plan,
             "/drop": self._drop,
+            "/model": self._model,
+            "/open": self._open,
+            "/review": self._review,
+            "/commit": self._commit,
+            "/queue": self._queue,
             "/undo": self._undo,
             "/redo": self._redo,
             "/resume": self._resume,
             "/restart": self._restart,
-            "/list": self._list,
             "/posture": self._posture,
             "/save": self._save,
             "/why": self._why,
@@ -62,6 +80,10 @@ class Commands:
             "/help": self._help,
             "/quit": self._quit,
         }
+
+    @property
+    def names(self) -> list[str]:
+        return [*self._named]
 
     async def carry_out(self, line: str) -> None:
         name, rest = _first_word(line)
@@ -111,14 +133,20 @@ class Commands:
         elif done.message:
             self._tell(done.message)
 
-    async def greet(self) -> None:
-        """Recovers from a crash, and says if work is waiting."""
+    async def greet(self) -> list[str]:
+        """Recovers from a crash, and says if work is waiting. Gives what was typed here before."""
         if not self._session.has_ledger:
-            return
-        await self._tasks.recover()
-        for work in await (await self.show_project()).works(last=1):
+            return []
+        await Turns(self._session).recover()
+        history = await self.show_project()
+        for work in await history.works(last=1):
             if work.status.waiting:
                 self._tell(f"Work {work.id} waits for you: {work.task[:60]}. /resume opens it.")
+        started = await history.log.events(kinds=[ev.WorkStarted], last=_RECALLED)
+        typed = (
+            e for e in started if isinstance(e, ev.WorkStarted) and e.work_type != WorkType.PATCH
+        )
+        return ["!" * (event.work_type == WorkType.COMMAND) + event.task for event in typed]
 
     def _command(self, name: str) -> Callable[[str], Awaitable[None]]:
         if name not in self._named:
@@ -145,8 +173,8 @@ class Commands:
 
     async def _edit_plan(self, _: str) -> None:
         work = await self._work_in_view()
-        shown = plan_to_edit(work).model_dump_json(indent=2, exclude={"kind", "author"}).encode()
-        if (written := edit_text(self._board.app, "plan.json", shown)) != shown:
+        text = plan_to_edit(work).model_dump_json(indent=2, exclude={"kind", "author"}).encode()
+        if (written := edit_text(self._board.app, "plan.json", text)) != text:
             await self._tasks.change_plan(work.id, PlanChange(written))
 
     async def _drop(self, rest: str) -> None:
@@ -157,7 +185,7 @@ class Commands:
 
     async def _work_in_view(self) -> Work:
         if not self._board.timeline.work_id:
-            raise SpineError("No plan is waiting. /resume opens unfinished work.")
+            raise SpineError("No work is waiting. /resume opens unfinished work.")
         return await (await self._history()).work(self._board.timeline.work_id)
 
     async def _undo(self, rest: str) -> None:
@@ -182,20 +210,64 @@ class Commands:
         works = [await history.work(work_id)] if work_id else await history.works(_LISTED)
         wanted = [w for w in works if work_id or (w.work_type.phases and not w.status.final)]
         if not wanted:
-            raise SpineError("No recent work is unfinished. /list shows it all.")
+            raise SpineError("No recent work is unfinished. /open lists it all.")
         await self.show_project()
         self.answering = False
         events = await history.log.events(work_id=wanted[-1].id)
         self._board.replay(events[:-1] if isinstance(events[-1], ev.Report) else events)
         return wanted[-1].id
 
-    async def _list(self, _: str) -> None:
-        rows = [
-            plain(f"{work.id} {clock_time(work.started_at)} ", MUTED)
-            + one_line(f"{work.status}: {work.task[:80]}")
-            for work in reversed(await (await self._history()).works(_LISTED))
+    async def _open(self, _: str) -> None:
+        works = await (await self._history()).works(_LISTED) if self._session.has_ledger else []
+        rows: list[tuple[Content, Work | Path]] = [
+            (
+                plain(f"{w.id} {clock_time(w.started_at)} ", MUTED)
+                + one_line(f"{w.status}: {w.task}"),
+                w,
+            )
+            for w in reversed(works)
         ]
-        self._board.open_evidence("Work: /resume ID reopens one", lines(*rows))
+        books = [(saved.path, saved.problem or saved.title) for saved in await casebooks.listing()]
+        books += [
+            (path, "an example") for path in sorted(bundled_path("casebooks", "examples").iterdir())
+        ]
+        rows += [
+            (plain("casebook ", MUTED) + one_line(f"{path.name}: {about}"), path)
+            for path, about in books
+        ]
+        note = "Unfinished work goes on. A casebook is taken up as new work."
+        match await pick(self._board.app, "Open", note, rows):
+            case Path() as path:
+                async with casebooks.open_casebook(path) as casebook:
+                    await self.take_up(casebook)
+            case Work() as work if work.work_type.phases or work.status.final:
+                await self._resume(work.id)
+            case Work() as work:
+                await self._bring_up(work.id)
+
+    async def _model(self, typed: str) -> None:
+        if chosen := await pick_model(self._board.app, self._session, typed):
+            self._tell(f"Using {chosen.spec}. It is remembered, unless a config names another.")
+
+    async def _review(self, _: str) -> None:
+        work, project = await self._work_in_view(), self._session.project
+        root = project.worktree(work.id).root if work.branch else project.root
+        hunks = await asyncio.to_thread(hunks_of, work, project.snapshots)
+        if (dropped := await shown(self._board.app, ReviewScreen(hunks, root))) is not None:
+            await self._tasks.choose_hunks(work.id, dropped)
+
+    async def _queue(self, rest: str) -> None:
+        queue, (verb, text) = await Queue.open(self._session), _first_word(rest)
+        if not rest:
+            self._board.app.push_screen(QueueScreen(queue))
+            return
+        mode: Mode = "ask" if verb.lower() == "ask" else "plan" if verb.lower() == "plan" else "run"
+        work_id = await queue.add(rest if mode == "run" else text, mode)
+        self._tell(f"Queued as {work_id}, for `spine-tui worker`. /queue follows it.")
+
+    async def _commit(self, message: str) -> None:
+        await self._history()
+        await Branches(self._session).commit(None, message)
 
     async def _posture(self, rest: str) -> None:
         session, name = self._session, rest.lower().replace("-", "_")
@@ -246,7 +318,7 @@ class Commands:
         self._tell((await wiki.promote(self._session, *_first_word(rest))).headline)
 
     async def _help(self, _: str) -> None:
-        self._board.open_evidence("Help", help_text())
+        self._board.open_evidence("Help", help_text(self._board.screen.active_bindings.values()))
 
     async def _quit(self, _: str) -> None:
         self._board.app.exit()

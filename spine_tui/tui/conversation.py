@@ -36,6 +36,7 @@ class Conversation(VerticalScroll):
         self._stream: Static | None = None
         self._streamed = ""
         self._shown_diff = ""
+        self.result = ""  # the last diff or answer
         self._is_command = False
         self._last: tuple[Content, Static, int] | None = None
 
@@ -92,6 +93,7 @@ class Conversation(VerticalScroll):
             case _ if is_milestone(event):
                 self.add(plain(f"▸ {event.headline}", MUTED))
             case Answered():
+                self.result = event.text
                 self.add(plain(with_sources(event)), "-apart")
             case ev.GateAnswered() | Steered():
                 self.add(Content.assemble(("› ", ACTIVE), plain(event.headline)))
@@ -134,7 +136,7 @@ class Conversation(VerticalScroll):
 
     def _show_diff(self, diff: str) -> None:
         if diff != self._shown_diff:
-            self._shown_diff = diff
+            self._shown_diff = self.result = diff
             self.add(render_diff(diff), "-apart")
 
     def _paint_stream(self) -> None:
@@ -153,7 +155,7 @@ class Conversation(VerticalScroll):
 
 def _after(report: ev.Report) -> str:
     stopped = report.status in (Status.FAILED, Status.CANCELLED, Status.STALLED)
-    hint = "/undo takes it back" if report.files_changed else ""
+    hint = (report.branch or "/commit or /undo") if report.files_changed else ""
     return " · ".join(
         filter(None, [cost(report), "/resume goes on" if stopped and report.next_actions else hint])
     )

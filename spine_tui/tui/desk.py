@@ -1,6 +1,8 @@
 """The main screen: it passes events down to the panes, and the user's intent up to the service."""
 
+import asyncio
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import ClassVar
 
@@ -8,15 +10,17 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
-from textual.widgets import Footer
+from textual.widgets import Footer, Static
 
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
 from spine_tui.events.cases import CaseOpened
 from spine_tui.events.live import Asking
-from spine_tui.events.steps import PlanEdited
+from spine_tui.events.steps import HunksChosen, PlanEdited
 from spine_tui.service.casebooks import Casebook, open_casebook
-from spine_tui.service.session import Options, Session
+from spine_tui.service.names import mentionable
+from spine_tui.service.options import Options
+from spine_tui.service.session import Session
 from spine_tui.tui import evidence
 from spine_tui.tui.board import Board
 from spine_tui.tui.commands import Commands, works_any_time
@@ -26,9 +30,11 @@ from spine_tui.tui.gate import Gate
 from spine_tui.tui.help import help_text, welcome
 from spine_tui.tui.history import HistoryPane, Source
 from spine_tui.tui.prompt import Prompt
+from spine_tui.tui.queue import QueueScreen
+from spine_tui.tui.review import ReviewScreen
 from spine_tui.tui.status import StatusLine
 from spine_tui.tui.stepper import Stepper
-from spine_tui.tui.text import home_relative, plain
+from spine_tui.tui.text import ACTIVE, MUTED, home_relative, one_line, plain
 from spine_tui.visible import visible
 
 _TYPING_PAUSE = 1.0
@@ -48,6 +54,7 @@ class Desk(Screen[None]):
         _key("f3", "pane('Receipts')", "Receipts", "Go to the Receipts", show=False),
         _key("f4", "pane('Ledger')", "Ledger", "Go to the Ledger", show=False),
         _key("f5", "maximise", "Maximise", "Give the focused pane the screen", show=False),
+        _key("f6", "copy", "Copy", "Copy the evidence, or the last diff or answer", show=False),
         _key("ctrl+t", "command('/posture')", "Posture", "How much may happen without asking"),
         _key("ctrl+f", "search", "Search", "Search the code and the ledger"),
         _key("ctrl+o", "show_request", "Sent", "What the model was last sent, and what was not"),
@@ -60,7 +67,8 @@ class Desk(Screen[None]):
         self.board, self.gate = Board(), Gate()
         self.prompt, self.status = Prompt(), StatusLine()
         self.driver = Driver(options, self)
-        self.stepper = Stepper()
+        self.stepper, self._hints = Stepper(), Static(id="hints")
+        self._naming = False
         self._first_task = task
         self._casebook = casebook
         self._opened: Casebook | None = None
@@ -70,7 +78,7 @@ class Desk(Screen[None]):
         self._gate_wants_focus = False
 
     def compose(self) -> ComposeResult:
-        yield from (self.board, self.gate, self.prompt, self.stepper, self.status)
+        yield from (self.board, self.gate, self._hints, self.prompt, self.stepper, self.status)
         yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
@@ -84,11 +92,51 @@ class Desk(Screen[None]):
         if not self.board.conversation.entries.children:
             self.board.conversation.add(welcome(home_relative(session.project.root)), "-welcome")
         commands = self._commands_of(session)
-        await commands.greet()
+        self._remap_keys(session.settings.keys)
+        self.prompt.commands = [name[1:] for name in commands.names]
+        self.prompt.earlier[:0] = await commands.greet()
+        if session.model is None and not session.settings.phases:
+            await self._first_run(commands)
         if (session.project.root / ".git").exists():
             session.search.start(download=False)
         if self._first_task:
             await commands.carry_out(self._first_task)
+
+    async def _first_run(self, commands: Commands) -> None:
+        while time.monotonic() - self.prompt.typed_at < _TYPING_PAUSE:
+            await asyncio.sleep(_TYPING_PAUSE / 4)
+        await commands.carry_out("/model")
+        if self.driver.session:
+            self._commands_of(self.driver.session)
+
+    def _remap_keys(self, keys: Mapping[str, str]) -> None:
+        kinds = (Desk, type(self.app), Stepper, ReviewScreen, QueueScreen)
+        known = [b.id for kind in kinds for b in kind.BINDINGS if isinstance(b, Binding) and b.id]
+        for name in keys.keys() - known:
+            text = f"`keys` in your config has no action {name}. There are: {', '.join(known)}."
+            self.board.conversation.error(SpineError(text))
+        self.app.set_keymap({name: key.lower().replace(" ", "") for name, key in keys.items()})
+
+    def on_text_area_changed(self) -> None:
+        if self.prompt.word.startswith("@") and not self._naming and self.driver.session:
+            self._naming = True
+            self.run_worker(self._learn_names(self.driver.session.project.root), group="names")
+        first, *others = self.prompt.completions or [""]
+        self._hints.update(
+            one_line(first and f"tab {first}", ACTIVE) + plain("  " + "  ".join(others), MUTED)
+        )
+        self._hints.set_class(bool(first), "-shown")
+
+    async def _learn_names(self, root: Path) -> None:
+        self.prompt.names = await asyncio.to_thread(mentionable, root)
+        self.on_text_area_changed()
+
+    def action_copy(self) -> None:
+        board = self.board
+        text = board.evidence.text if board.has_class("-evidence") else board.conversation.result
+        if text:
+            self.app.copy_to_clipboard(text)
+        self.notify("Copied." if text else "There is nothing to copy yet.")
 
     def _commands_of(self, session: Session) -> Commands:
         self._commands = self._commands or Commands(session, self.board)
@@ -128,13 +176,17 @@ class Desk(Screen[None]):
 
     def on_happened(self, message: Happened) -> None:
         event = message.event
+        if isinstance(event, ev.WorkStarted) and event.branch:
+            return  # only queued; the queue's own screen follows it
         self.board.present(event)
         self.status.present(event)
         if isinstance(event, Asking):
             self._request = event
         elif isinstance(event, ev.GateOpened):
             self._asked = event
-        elif isinstance(event, ev.GateAnswered | ev.StatusChanged | PlanEdited):
+        elif isinstance(event, ev.Report):
+            self._naming = False  # the files may have changed
+        elif isinstance(event, ev.GateAnswered | ev.StatusChanged | PlanEdited | HunksChosen):
             if self._asked and self._asked.work_id == event.work_id:
                 self._close_gate()
         elif isinstance(event, ev.RunStarted) and self._commands:
@@ -196,7 +248,10 @@ class Desk(Screen[None]):
         self.board.conversation.add(plain("Left for later. /resume asks again."), "-apart")
 
     def on_gate_diff_wanted(self, wanted: Gate.DiffWanted) -> None:
-        self.board.open_evidence("Diff", render_diff(wanted.diff))
+        if wanted.gate.kind in ("keep", "review"):
+            self.action_command("/review")
+        else:
+            self.board.open_evidence("Diff", render_diff(wanted.gate.diff))
 
     def on_prompt_submitted(self, submitted: Prompt.Submitted) -> None:
         text = submitted.text.strip()
@@ -214,7 +269,7 @@ class Desk(Screen[None]):
             self._commands_of(session)  # the posture may have changed
 
         if text.lower() == "/help":
-            self.board.open_evidence("Help", help_text())
+            self.board.open_evidence("Help", help_text(self.active_bindings.values()))
         elif works_any_time(text):
             self.driver.start_aside(carry_out)
         elif typed and text and self._commands and self._commands.steers(text):

@@ -3,7 +3,9 @@
 import re
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from itertools import accumulate, zip_longest
 
+from rich.cells import chop_cells
 from textual.content import Content
 from textual.highlight import HighlightTheme, highlight
 
@@ -37,6 +39,28 @@ def render_diff(diff: str) -> Content:
     if len(all_lines) > MAX_LINES:
         shown.append(plain(f"… and {len(all_lines) - MAX_LINES:,} more lines", MUTED))
     return lines(*shown) if shown else plain(diff)
+
+
+def render_side_by_side(diff: str, width: int) -> Content:
+    half, shown = max(10, (width - 3) // 2), []
+    for file in _parse(diff.split("\n")[:MAX_LINES]):
+        heading, *rows = _render_file(file)
+        shown.append(heading)
+        marks = "".join(mark for mark, _, _ in file.rows)
+        for run in re.finditer(r"(?=[-+])(-*)(\+*)|.", marks):
+            sides = [rows[slice(*run.span(n if run[0][0] in "+-" else 0))] for n in (1, 2)]
+            for pair in zip_longest(*sides, fillvalue=Content()):
+                for old, new in zip_longest(
+                    *(_folded(side, half) for side in pair), fillvalue=Content()
+                ):
+                    shown.append(old.truncate(half, pad=True) + plain(" │ ", MUTED) + new)
+    return lines(*shown) if shown else plain(diff)
+
+
+def _folded(line: Content, width: int) -> list[Content]:
+    """What is being approved is wrapped, never clipped."""
+    cuts = [*accumulate(map(len, chop_cells(line.plain, width)))][:-1]
+    return line.divide(cuts) if cuts else [line]
 
 
 def _parse(diff_lines: list[str]) -> list[_File]:

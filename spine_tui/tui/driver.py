@@ -10,7 +10,8 @@ from textual.message import Message
 
 from spine_tui.errors import SpineError
 from spine_tui.events.live import Event
-from spine_tui.service.session import Options, Session
+from spine_tui.service.options import Options
+from spine_tui.service.session import Session
 
 Job = Callable[[Session], Awaitable[object]]
 

@@ -16,15 +16,16 @@ from spine_tui.tui.text import ALERT, BAD, GOOD, MUTED, lines, one_line, plain
 
 
 class Evidence(VerticalScroll):
-    BORDER_SUBTITLE = "esc returns"
+    BORDER_SUBTITLE = "f6 copies · esc returns"
 
     def __init__(self) -> None:
-        self._body = Static()
+        self._body, self.text = Static(), ""
         super().__init__(self._body)
 
     def show(self, title: str, body: Content) -> None:
         self.border_title = one_line(title)
         self._body.update(body)
+        self.text = body.plain
         self.scroll_home(animate=False)
 
 

@@ -42,7 +42,7 @@ class Gate(Vertical, can_focus=True):
 
     @dataclass
     class DiffWanted(Message):
-        diff: str
+        gate: GateOpened
 
     class EditWanted(Message):
         pass
@@ -140,7 +140,9 @@ class Gate(Vertical, can_focus=True):
             else {}
         )
         choices |= {"e": "edit"} if gate.phase == Phase.CRITIC_PLAN else {}
-        choices |= {"d": "full diff"} if gate.diff else {}
+        choices |= (
+            {"d": "review" if gate.kind in ("keep", "review") else "full diff"} if gate.diff else {}
+        )
         return choices | {"l": "later"}
 
     def _scopes(self) -> dict[str, Scope]:
@@ -179,7 +181,7 @@ class Gate(Vertical, can_focus=True):
             self.add_class("-reworking")
             self._reason.focus()
         elif key == "d":
-            self.post_message(self.DiffWanted(gate.diff))
+            self.post_message(self.DiffWanted(gate))
         elif key == "e":
             self.post_message(self.EditWanted())
         elif key == "l":

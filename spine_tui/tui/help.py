@@ -1,5 +1,8 @@
 """The welcome and the help page."""
 
+from collections.abc import Iterable
+
+from textual.binding import ActiveBinding
 from textual.content import Content
 
 from spine_tui.tui.text import ACTIVE, MUTED, lines, plain
@@ -8,27 +11,24 @@ _SECTIONS = {
     "Type": {
         "a task": "such as: The tests fail. Fix the bug.",
         "a question": "answered from the code, changing nothing",
-        "@path": "in a task, shows the model that file",
+        "@file, @symbol": "in a task, shows the model that code",
         "!command": "run it through the effect door",
         "/spine problem": "diagnose it, one question at a time",
     },
-    "Keys": {
+    "Other keys": {
         "enter, ctrl+j": "send; new line",
-        "esc": "close, reject or cancel",
-        "y n r d l": "at a gate: approve, reject, rework, diff, later",
-        "tab, f2 f3 f4": "next pane; Grid, Receipts, Ledger",
+        "up, tab": "an earlier message; complete an @ or a /",
+        "y n r d l": "at a gate: approve, reject, rework, review, later",
         "enter / [ ]": "in a pane: open, filter, newer, older",
-        "f5": "maximise the pane",
-        "f8, f9": "undo, redo",
-        "ctrl+t": "change the posture",
-        "ctrl+f": "search the code and the ledger",
-        "ctrl+o": "what the model was last sent",
-        "ctrl+p, ctrl+q": "themes and more; quit",
+        "ctrl+p": "every command, and themes",
     },
     "Commands": {
         "/undo, /redo": "[ID] [--force]",
-        "/resume, /restart": "[ID]; /list shows the ids",
+        "/resume, /restart": "[ID]; /open lists work and casebooks",
         "/plan, /drop s2": "edit the waiting plan; drop a slice",
+        "/commit [message]": "commit the last kept change",
+        "/queue [TEXT]": "queue a task; alone, the queue's screen",
+        "/model [SPEC]": "switch the model",
         "/posture": "interactive, autonomous, dry_run or locked",
         "/spine help": "correct, save and load a case",
         "/save [name]": "this task or case as a casebook",
@@ -38,16 +38,36 @@ _SECTIONS = {
     },
 }
 _WIDTH = 19
+PALETTE = {
+    "/model": "Switch model",
+    "/open": "Open past work or a casebook",
+    "/queue": "Show the queue",
+    "/resume": "Resume unfinished work",
+    "/review": "Review the waiting change",
+    "/commit": "Commit the kept change",
+    "/undo": "Undo",
+    "/redo": "Redo",
+    "/posture": "Change the posture",
+    "/save": "Save as a casebook",
+    "/facts": "Show project facts",
+    "/help": "Help",
+}
 
 
 def welcome(place: str) -> Content:
     return lines(plain(place, MUTED), Content(), *_section("Type"))
 
 
-def help_text() -> Content:
-    return Content("\n\n").join(lines(*_section(title)) for title in _SECTIONS)
+def help_text(active: Iterable[ActiveBinding]) -> Content:
+    """It starts with the keys that work where the focus is, as the user has mapped them."""
+    keys = {b.key: b.tooltip or b.description for _, b, on, _ in active if on and b.id}
+    here = lines(plain("Keys here", "bold"), *_rows(keys))
+    return Content("\n\n").join([here, *(lines(*_section(title)) for title in _SECTIONS)])
+
+
+def _rows(uses: dict[str, str]) -> list[Content]:
+    return [plain(key.ljust(_WIDTH), ACTIVE) + plain(use) for key, use in uses.items()]
 
 
 def _section(title: str) -> list[Content]:
-    rows = (plain(key.ljust(_WIDTH), ACTIVE) + plain(use) for key, use in _SECTIONS[title].items())
-    return [plain(title, "bold"), *rows]
+    return [plain(title, "bold"), *_rows(_SECTIONS[title])]

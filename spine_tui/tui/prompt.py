@@ -1,6 +1,7 @@
 """Where the user types. Enter sends, unless it is part of a paste."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from textual import events
@@ -8,6 +9,7 @@ from textual.message import Message
 from textual.timer import Timer
 from textual.widgets import TextArea
 
+from spine_tui.tui.completion import matches, word_to_complete
 from spine_tui.visible import visible
 
 _PASTE_GAP = 0.012  # seconds; nobody types this fast
@@ -22,6 +24,10 @@ class Prompt(TextArea):
 
     def __init__(self) -> None:
         super().__init__(compact=True, highlight_cursor_line=False)
+        self.earlier: list[str] = []  # what was sent before, oldest first
+        self.commands: Sequence[str] = ()
+        self.names: Sequence[str] = ()  # of files and symbols
+        self._recalled: tuple[int, str] | None = None
         self.cursor_blink = False
         self.typed_at = 0.0
         self._key, self._key_time = "", 0.0
@@ -31,6 +37,40 @@ class Prompt(TextArea):
     def add(self, text: str) -> None:
         self.typed_at = time.monotonic()
         self.replace(visible(text), *self.selection, maintain_selection_offset=False)
+
+    @property
+    def word(self) -> str:
+        return word_to_complete(self.get_text_range((0, 0), self.cursor_location))
+
+    @property
+    def completions(self) -> list[str]:
+        word = self.word
+        return matches(word, self.commands if word[0] == "/" else self.names) if word else []
+
+    def _complete(self) -> bool:
+        for best in self.completions[:1]:
+            row, column = self.cursor_location
+            self.replace(f"{best} ", (row, column - len(self.word)), (row, column))
+            return True
+        return False
+
+    def _recall(self, step: int) -> bool:
+        """Only from an empty prompt or an unedited earlier line, so that no draft is lost."""
+        index, text = self._recalled or (len(self.earlier), "")
+        if self.text != text:
+            index = len(self.earlier)
+        at_edge = self.cursor_at_first_line if step < 0 else self.cursor_at_last_line
+        if self.text not in ("", text) or not at_edge or not 0 <= index + step <= len(self.earlier):
+            return False
+        self.clear()
+        self.add([*self.earlier, ""][index + step])
+        self._recalled = index + step, self.text
+        return True
+
+    def _take(self, key: str) -> bool:
+        if key in ("up", "down"):
+            return self._recall(-1 if key == "up" else 1)
+        return key == "tab" and self._complete()
 
     def on_paste(self, event: events.Paste) -> None:
         event.stop().prevent_default()
@@ -50,12 +90,16 @@ class Prompt(TextArea):
         elif event.key in ("enter", *_NEW_LINE_KEYS):
             self._in_paste = self._in_paste or burst
             self.add("" if second_half else "\n")
-        else:
+        elif event.key == "tab" and burst:  # pasted indentation
+            self.add("\t")
+        elif not self._take(event.key):
             if event.is_printable or event.key in ("backspace", "delete"):
                 self.typed_at = time.monotonic()
             return
         event.stop().prevent_default()
 
     def _send(self) -> None:
-        self._sending = None
+        self._sending = self._recalled = None
+        if self.text.strip() and self.earlier[-1:] != [self.text]:
+            self.earlier.append(self.text)
         self.post_message(self.Submitted(self.text))

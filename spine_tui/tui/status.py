@@ -7,6 +7,7 @@ from textual.content import Content
 from textual.widget import Widget
 
 from spine_tui.events.live import Asking, Event, Streamed, Waiting
+from spine_tui.events.recorded import RunStarted
 from spine_tui.events.wording import waiting_for
 from spine_tui.policy.effects import Posture
 from spine_tui.tui.text import ACTIVE, ALERT, MUTED, one_line, plain, row
@@ -14,6 +15,7 @@ from spine_tui.tui.text import ACTIVE, ALERT, MUTED, one_line, plain, row
 _GAUGE_CELLS = 6
 _NEARLY_FULL = 0.75
 _MAX_MODEL_NAME = 20
+_IN_TOKENS = ("reading", "writing", "thinking")
 
 
 class StatusLine(Widget):
@@ -23,7 +25,8 @@ class StatusLine(Widget):
         self._asking: Asking | None = None
         self._activity = ""
         self._stage = ""
-        self._since = 0.0
+        self._since = self._deadline = 0.0
+        self._first = self._done = self._total = 0  # of this stage, in tokens or bytes
 
     def on_mount(self) -> None:
         self.set_interval(0.25, lambda: self._activity and self.refresh())
@@ -49,8 +52,13 @@ class StatusLine(Widget):
         elif isinstance(event, Waiting):
             short = event if event.stage != "running" else event.model_copy(update={"subject": ""})
             self.busy(waiting_for(short).strip(), event.stage)
+            self._first = self._first if self._total else event.done
+            self._done, self._total = event.done, event.total
         elif isinstance(event, Streamed):
             self.busy("thinking" if event.thinking else "writing")
+            self._done += 1
+        elif isinstance(event, RunStarted):
+            self._deadline = time.monotonic() + event.budget
 
     @property
     def is_busy(self) -> bool:
@@ -60,17 +68,26 @@ class StatusLine(Widget):
         """An empty activity means idle."""
         if (stage or activity) != self._stage:
             self._stage, self._since = stage or activity, time.monotonic()
+            self._first = self._done = self._total = 0
             self.refresh()
         self._activity = activity
+
+    def _pace(self) -> list[str]:
+        """The speed, and the time left of this wait or else of the budget."""
+        now = time.monotonic()
+        seconds = now - self._since
+        if seconds < 1:
+            return []
+        rate = (self._done - self._first) / seconds
+        pace = [f"{rate:.0f} tok/s" if rate and self._stage in _IN_TOKENS else f"{seconds:.0f} s"]
+        left = (self._total - self._done) / rate if self._total and rate else self._deadline - now
+        return pace + [f"{int(left) // 60}:{int(left) % 60:02} left"] * (left > 0)
 
     def render(self) -> Content:
         left = Content(" · ").join(self._setup)
         right = []
         if self._activity:
-            seconds = int(time.monotonic() - self._since)
-            right.append(
-                one_line(f"● {self._activity}{f' {seconds} s' if seconds else ''}", ACTIVE)
-            )
+            right.append(one_line(" · ".join([f"● {self._activity}", *self._pace()]), ACTIVE))
         # While something is going on, the gauge is what gives way on a narrow screen.
         room = self.content_size.width - left.cell_length - sum(p.cell_length + 2 for p in right)
         if self._asking and (gauge := _gauge(self._asking)).cell_length < room:

@@ -6,7 +6,7 @@ from textual.content import Content
 
 from spine_tui.visible import visible
 
-MUTED = "$foreground 60%"
+MUTED = "$muted"
 GOOD, BAD, ALERT, ACTIVE = "$text-success", "$text-error", "$text-warning", "$text-primary"
 MAX_SHOWN_CHARACTERS = 100_000
 

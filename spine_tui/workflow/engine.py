@@ -31,6 +31,7 @@ from spine_tui.workflow.transitions import (
     next_step,
 )
 from spine_tui.workflow.verify import apply_best, verify
+from spine_tui.workspace.files import fingerprint, read_file
 from spine_tui.workspace.worktree import commit
 
 COMMAND_SECONDS = 120
@@ -82,9 +83,16 @@ async def halt(files: FileTools, ending: ev.GateOpened | ev.StatusChanged) -> No
     await files.journal.record(ending)
 
 
-def _message(run: Run, ending: ev.StatusChanged) -> str:
-    title = run.work.artifact(Phase.SPECIFY, Specification).title
-    return f"{title}\n\n{ending.reason}"
+def _keep(run: Run, ending: ev.StatusChanged) -> ev.StatusChanged:
+    work, root = run.work, run.project.root
+    files = work.best.files if work.best else ()
+    if any(fingerprint(read_file(root / file.path)) != file.after for file in files):
+        reason = "You edited the change after the checks ran, so it is unverified."
+        ending = ev.StatusChanged(status=Status.APPROVED, reason=reason)
+    if work.branch:
+        title = work.artifact(Phase.SPECIFY, Specification).title
+        commit(run.project, files_changed(work), f"{title}\n\n{ending.reason}")
+    return ending
 
 
 async def _run_phase(run: Run, phase: Phase) -> ev.PhaseFinished:
@@ -125,10 +133,7 @@ async def _take_steps(run: Run) -> None:
                 await roll_back(run.files)
             case ApplyBest():
                 await apply_best(run)
-            case ev.StatusChanged(status=Status.COMPLETED | Status.APPROVED) if work.branch:
-                await asyncio.to_thread(
-                    commit, run.project, files_changed(work), _message(run, step)
-                )
-                await record(step)
+            case ev.StatusChanged(status=Status.COMPLETED | Status.APPROVED):
+                await record(await asyncio.to_thread(_keep, run, step))
             case _:
                 await record(step)

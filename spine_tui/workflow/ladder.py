@@ -84,7 +84,8 @@ async def climb(bench: Bench, token_limit: int) -> str:
     await bench.weigh_suspects()
     judge.repairs = bench.is_repair
     topic = " ".join([run.task, *(suspect.target.label for suspect in bench.suspects[:2])])
-    bench.notes = await earlier_notes(run.searches, topic, run.work.id)
+    notes = await earlier_notes(run.searches, topic, run.work.id)
+    bench.notes = [*run.standing, *notes]
     slice_id = bench.part.id if len(run.work.plan.feature_slices) > 1 else ""
     for rung in (rung for rung in _rungs(bench) if rung.applies(bench)):
         number = run.work.attempts + 1

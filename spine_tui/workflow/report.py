@@ -11,7 +11,7 @@ def report(work: Work, more_seconds: float = 0.0) -> Report:
         work_id=work.id,
         status=work.status,
         reason=work.reason,
-        verified=work.verdict == "VERIFIED" and bool(changed),
+        verified=work.verdict == "VERIFIED" and bool(changed) and work.status != Status.APPROVED,
         files_changed=changed,
         tokens=work.tokens,
         seconds=round(work.seconds + more_seconds, 2),
@@ -38,7 +38,11 @@ def _next_actions(work: Work, changed: bool) -> tuple[str, ...]:
     if work.status in (Status.STALLED, Status.CANCELLED, Status.FAILED) and work.work_type.phases:
         return (f"spine-tui resume {work.id}", f"spine-tui restart {work.id}")
     if work.branch:
-        return (f"git merge {work.branch}",) if changed else ()
+        return tuple(
+            f"spine-tui {verb} {work.id}"
+            for verb in ("merge", "pr", "discard")
+            if changed and work.status != Status.REJECTED
+        )
     if work.undone and work.taken_back:
         return (f"spine-tui redo {work.id}",)
     return (f"spine-tui undo {work.id}",) if changed else ()

@@ -40,6 +40,7 @@ class Run:
     searches: Searches
     mcp: McpTools
     can_ask: bool  # a person is there to permit a command
+    standing: Sequence[str] = ()  # the user's context for queued work
     earlier: Earlier | None = None  # the work that this one follows
     started: float = field(default_factory=time.monotonic)
     _locator: tuple[str, Locator] | None = None

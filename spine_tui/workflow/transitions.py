@@ -91,7 +91,7 @@ def _conclude(work: Work) -> Step:
             return gates.keep(work)
         return StatusChanged(status=Status.COMPLETED, reason=gates.verification_summary(work))
     if work.decision is None:
-        gaps = gap_plan(work) if work.verdict == "FAILED" else None
+        gaps = gap_plan(work) if work.verdict == "FAILED" and not work.whole else None
         return GapsPlanned(artifact=gaps) if gaps else gates.review(work)
     if not work.edits:
         return ApplyBest()

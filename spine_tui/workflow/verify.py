@@ -41,7 +41,8 @@ async def apply_best(run: Run) -> None:
 async def verify(run: Run) -> PhaseFinished:
     work, best = run.work, run.work.best
     implementation = work.artifact(Phase.IMPLEMENT, Implementation)
-    if best is None or any(result.status == "blocked" for result in implementation.slices):
+    blocked = any(result.status == "blocked" for result in implementation.slices)
+    if best is None or (blocked and not work.whole):
         return await _blocked(run, implementation)
     flaky = await passing_by_chance(run)
     await apply_best(run)

@@ -80,27 +80,29 @@ class Project:
         identity = os.fsencode(f"{self.root}:{self.state.stat().st_ino}")
         return hashlib.sha256(identity).hexdigest()[:16]
 
-    def clear_leftovers(self) -> None:
-        """Remove the temporary files of a killed run. Only the holder of the lock may."""
-        for draft in (*self.state.glob(".*.spine-tmp"), *self.state.glob("saved/**/.*.spine-tmp")):
-            draft.unlink()
-        for copy in self.state.glob(f"{_WORKTREES}/scratch-*"):
-            shutil.rmtree(copy, ignore_errors=True)
+    def clear_leftovers(self, work_id: str) -> None:
+        """Remove the temporary files of a killed run. Only the holder of its lock may."""
+        drafts = (*self.state.glob(".*.spine-tmp"), *self.state.glob("saved/.*.spine-tmp"))
+        for draft in drafts if self.root == home_of(self.root) else ():
+            draft.unlink(missing_ok=True)
+        copies = [*self.state.glob(f"{_WORKTREES}/scratch-{work_id}-*")]
         for folder in Path(tempfile.gettempdir()).glob("spine-check-*"):
             with suppress(FileError, ValueError, TypeError, KeyError):
                 settings = json.loads(read_file(folder / "settings.json") or b"")
-                if settings["home"] == str(self.root):
-                    shutil.rmtree(folder, ignore_errors=True)
+                copies += [folder] * (Path(settings["root"]) in (self.root, *copies))
+        for folder in copies:
+            shutil.rmtree(folder, ignore_errors=True)
 
     @contextmanager
-    def lock(self) -> Iterator[None]:
-        """One writer of the project's files at a time. The system frees it if we are killed."""
-        lock = FileLock(self.state / "lock")
+    def lock(self, work_id: str = "") -> Iterator[None]:
+        """One writer of the checkout, or of one piece of work apart from it. A kill frees it."""
+        lock = FileLock(self.state / "locks" / work_id if work_id else self.state / "lock")
         try:
             lock.acquire(timeout=0)
         except Timeout as error:
+            where = f"on {work_id}" if work_id else f"in {self.root}"
             raise ProjectBusyError(
-                f"Another spine-tui is working in {self.root}. Wait for it, or cancel it there."
+                f"Another spine-tui is working {where}. Wait for it, or cancel it there."
             ) from error
         try:
             yield

@@ -34,7 +34,7 @@ class Snapshots:
 
     def prune(self, limit: int = MAX_STORE_BYTES) -> None:
         """Drop the oldest copies past the limit. Only the holder of the project's lock may."""
-        copies = [(path.stat(), path) for path in self._folder.glob("*") if path.is_file()]
+        copies = [(path.stat(), path) for path in self._folder.glob("[!.]*") if path.is_file()]
         for facts, path in sorted(copies, key=lambda copy: -copy[0].st_mtime):
             limit -= facts.st_size
             if limit < 0:

@@ -1,9 +1,12 @@
 """A checkout of the project on a branch of its own. The user's checkout is never touched."""
 
 import os
+import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
+
+from filelock import FileLock
 
 from spine_tui.errors import SpineError
 from spine_tui.workspace.checks.discover_python import project_environment
@@ -63,9 +66,10 @@ def check_out(project: Project, work_id: str, start: str = "HEAD") -> Project:
     ready = tree.root.with_suffix(".ready")
     if not (ready.exists() and (tree.root / ".git").exists()):
         remove(project, work_id)  # a kill may have left half of one
-        exists = git(project.root, "branch", "--list", branch)
+        exists = has_branch(project, work_id)
         place = (str(tree.root), branch) if exists else ("-b", branch, str(tree.root), start)
-        git(project.root, "worktree", "add", "--quiet", *place)
+        with _one_at_a_time(project):
+            git(project.root, "worktree", "add", "--quiet", *place)
         link_dependencies(project.root, tree.root)
         ready.touch()
     return tree
@@ -85,18 +89,51 @@ def commit(tree: Project, paths: Sequence[str], message: str) -> None:
     if git(tree.root, "diff", "--cached", "--name-only"):
         unset = [k for k in _NAMELESS if not git(tree.root, "config", "--default", "", "--get", k)]
         identity = [word for key in unset for word in ("-c", f"{key}={_NAMELESS[key]}")]
-        git(tree.root, *identity, "commit", "--quiet", "--no-gpg-sign", "-m", message)
+        git(
+            tree.root,
+            *identity,
+            "-c",
+            "gc.auto=0",
+            "-c",
+            "maintenance.auto=false",
+            "commit",
+            "--quiet",
+            "--no-gpg-sign",
+            "-m",
+            message,
+        )
 
 
 def remove(project: Project, work_id: str) -> None:
     """The folder only. The branch stays."""
     folder = project.worktree(work_id).root
     folder.with_suffix(".ready").unlink(missing_ok=True)
-    if f"worktree {folder}\n" in git(project.root, "worktree", "list", "--porcelain"):
-        git(project.root, "worktree", "remove", "--force", "--force", str(folder))
+    with _one_at_a_time(project):
+        shutil.rmtree(folder, ignore_errors=True)
+        if f"worktree {folder}\n" in git(project.root, "worktree", "list", "--porcelain"):
+            git(project.root, "worktree", "remove", "--force", "--force", str(folder))
 
 
 def delete_branch(project: Project, work_id: str) -> None:
     remove(project, work_id)
-    if git(project.root, "branch", "--list", branch_for(work_id)):
-        git(project.root, "branch", "--quiet", "-D", branch_for(work_id))
+    if has_branch(project, work_id):
+        with _one_at_a_time(project):
+            git(project.root, "branch", "--quiet", "-D", branch_for(work_id))
+
+
+def has_branch(project: Project, work_id: str) -> bool:
+    return bool(git(project.root, "for-each-ref", f"refs/heads/{branch_for(work_id)}"))
+
+
+def would_conflict(project: Project, branch: str) -> bool:
+    """Git before 2.38 cannot tell, and its merge then stops in the usual way."""
+    try:
+        git(project.root, "merge-tree", "--write-tree", "HEAD", branch)
+    except GitError as error:
+        return "CONFLICT" in str(error)
+    return False
+
+
+def _one_at_a_time(project: Project) -> FileLock:
+    """Git reads every worktree's records, and trips over one that is half made."""
+    return FileLock(project.state / "locks" / "git")

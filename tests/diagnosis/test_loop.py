@@ -7,7 +7,8 @@ import pytest
 from spine_tui.errors import SpineError
 from spine_tui.ledger.envelope import Relation
 from spine_tui.service.cases import Cases
-from spine_tui.service.session import Options, Session
+from spine_tui.service.options import Options
+from spine_tui.service.session import Session
 from tests.cli.driver import run, spine
 from tests.diagnosis.adviser import CAUSES, PROBLEM, advise, reply_to
 from tests.projects import FIX, PYTHON, WRONG

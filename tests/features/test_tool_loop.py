@@ -7,7 +7,8 @@ import pytest
 
 from spine_tui.policy import Posture
 from spine_tui.service.decisions import Decision
-from spine_tui.service.session import Options, Session
+from spine_tui.service.options import Options
+from spine_tui.service.session import Session
 from spine_tui.service.tasks import Tasks
 from tests.capable import CapableModel, CutOff, call, edit, offered, prompt_of, results, write
 from tests.cli.driver import configure, resume, run

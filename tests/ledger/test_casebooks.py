@@ -15,7 +15,8 @@ from spine_tui.service import casebook_folder, casebooks
 from spine_tui.service.casebook_folder import configure, preferences
 from spine_tui.service.casebooks import case_log, listing, load, open_casebook, save
 from spine_tui.service.knowledge import Knowledge
-from spine_tui.service.session import Options, Session
+from spine_tui.service.options import Options
+from spine_tui.service.session import Session
 from spine_tui.service.tasks import Tasks
 from tests.ledger.support import AFTER, LONG_OUTPUT, node, record_task, sql, tamper
 
@@ -143,7 +144,7 @@ def cut(length):
         *((cut(length), "truncated") for length in (0, 7, 60, 4096, 30000, -4096, -1)),
         (lambda path: path.write_text("<html>Not found</html>"), "not a spine-tui"),
         (other_program, "not a spine-tui"),
-        (lambda path: tamper(path, "PRAGMA user_version = 2"), "newer format"),
+        (lambda path: tamper(path, "PRAGMA user_version = 999"), "newer format"),
         (lambda path: tamper(path, "UPDATE rows SET body = replace(body, 'Cap', 'C')"), "tampered"),
         (lambda path: tamper(path, "DELETE FROM rows WHERE seq > 20"), "tampered"),
         (lambda path: tamper(path, "UPDATE blobs SET content = '\"\"'"), "tampered"),

@@ -11,7 +11,8 @@ from spine_tui.policy.effects import Disposition
 from spine_tui.service.blame import _line_before
 from spine_tui.service.casebooks import open_casebook, save
 from spine_tui.service.history import History
-from spine_tui.service.session import Options, Session
+from spine_tui.service.options import Options
+from spine_tui.service.session import Session
 from spine_tui.service.tasks import Tasks
 from spine_tui.workspace.editing.diff import unified_diff
 from tests.ledger.support import AFTER, BEFORE, receipt, record_task

@@ -10,7 +10,8 @@ class StandIn(ThreadingHTTPServer):
 
     daemon_threads = True
 
-    def __init__(self):
+    def __init__(self, raw=False):
+        self.raw = raw
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.routes = {}
@@ -24,7 +25,8 @@ class StandIn(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
+        sent = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        self.body = sent if self.server.raw else json.loads(sent or "{}")
         self.server.seen.append(self)
         route = self.server.routes.get(self.path.partition("?")[0])
         if route:

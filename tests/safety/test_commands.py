@@ -6,7 +6,8 @@ import pytest
 
 from spine_tui.events.vocabulary import WorkType
 from spine_tui.service.decisions import Decision
-from spine_tui.service.session import Options, Session
+from spine_tui.service.options import Options
+from spine_tui.service.session import Session
 from spine_tui.service.tasks import Tasks
 from spine_tui.tools.access import PermissionNeededError
 from spine_tui.tools.commands import CommandTools

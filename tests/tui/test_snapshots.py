@@ -4,6 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from spine_tui.llm.discovery import Found
+from tests.diagnosis.adviser import PROBLEM, advise
 from tests.projects import FIX, TASK, WRONG
 from tests.scripted import Pause
 from tests.tui.user import LARGE, SMALL, User, new_app
@@ -20,7 +22,9 @@ def frozen(monkeypatch, user_home):
     monkeypatch.delenv("NO_COLOR", raising=False)
     config = user_home / "config/spine-tui/config.yaml"
     config.parent.mkdir(parents=True, exist_ok=True)
-    config.write_text("sandbox: false\nbudget: 55\n")  # the same on every machine, with no case
+    config.write_text(
+        "sandbox: false\nbudget: 55\nvectors: false\n"
+    )  # the same on every machine, with no case
 
 
 async def empty(user, model):
@@ -60,6 +64,58 @@ async def history(user, model):
     await user.waits(0.5)
     await user.press("f3", "down", "down", "enter")
     await user.sees("rationale")
+
+
+async def review(user, model):
+    await keep_gate(user, model)
+    await user.press("d")
+    await user.sees("✓ keep")
+    await user.press("s")
+
+
+async def error(user, model):
+    await user.send("/undo")
+    await user.sees("There is no work")
+
+
+async def search(user, model):
+    await user.sees("sandbox off")
+    await user.press("ctrl+f")
+    await user.sees("Search the code")
+    await user.press(*"discount")
+    await user.sees("Take a percentage off")
+
+
+async def models(user, model):
+    await user.send("/model")
+    await user.sees("Choose a model")
+
+
+async def queue(user, model):
+    await user.send("/queue")
+    await user.sees("Nothing is queued")
+
+
+async def case(user, model):
+    model.say(advise)
+    await user.send(f"/spine {PROBLEM}")
+    await user.idle()
+    await user.send("It is worse after rain.")
+    await user.idle()
+
+
+@pytest.mark.parametrize("scene", [review, error, search, models, queue, case])
+def test_other_screens(snap_compare, ready, model, scene, monkeypatch):
+    async def found():
+        here = Found("ollama:qwen3.5:9b", "Ollama at http://127.0.0.1:11434", 5.7)
+        return [here, Found("qwen3.5-4b", "huggingface.co", 2.7, None, True, False)]
+
+    monkeypatch.setattr("spine_tui.tui.choosing.find_models", found)
+    assert picture(snap_compare, model, scene, SMALL)
+
+
+def test_high_contrast(snap_compare, ready, model):
+    assert picture(snap_compare, model, plan_gate, SMALL, "spine-high-contrast")
 
 
 def picture(snap_compare, model, scene, size, theme=None):

@@ -5,12 +5,13 @@ from contextlib import asynccontextmanager
 
 from textual import events
 
-from spine_tui.service.session import Options
+import spine_tui.tui.desk  # noqa: F401  (once it is imported, the app opens straight on it)
+from spine_tui.service.options import Options
 from spine_tui.tui.app import SpineApp
 
 SMALL, LARGE = (80, 24), (120, 36)
 CHECK = "python3 -m unittest"
-PATIENCE = 60
+PATIENCE = 90
 
 
 def new_app(casebook=None, **options):

@@ -1,0 +1,98 @@
+"""Looks the set-up over, and says how to mend each fault. It downloads and runs nothing."""
+
+import asyncio
+import shutil
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Literal
+
+from spine_tui.errors import SpineError
+from spine_tui.llm.catalog import REFERENCE_MODEL, catalog, hub_model
+from spine_tui.llm.discovery import find_models
+from spine_tui.llm.extra import HOW_TO_ADD, has_llama_extra
+from spine_tui.recall.store import index_folder
+from spine_tui.service.session import Session
+from spine_tui.workspace.checks.discover import find_check, plain_words
+from spine_tui.workspace.checks.linters import find_linters
+
+
+@dataclass(frozen=True)
+class Finding:
+    part: str
+    state: Literal["ok", "note", "fault"]
+    text: str
+    remedy: str = ""
+
+
+async def examine(session: Session) -> AsyncIterator[Finding]:
+    if withheld := session.settings.withheld:
+        text = f"the project's {', '.join(withheld)} are ignored"
+        yield Finding(
+            "config", "note", text, "Read .spine/config.yaml, then run `spine-tui trust`."
+        )
+    yield await _model(session)
+    if has_llama_extra():
+        yield Finding("build", "ok", "llama.cpp is installed")
+    else:
+        yield Finding(
+            "build", "note", "no `llama` extra, so models need a server", f"Add it {HOW_TO_ADD}."
+        )
+    yield await asyncio.to_thread(_check, session)
+    if problem := session.sandbox_problem:
+        yield Finding(
+            "sandbox", "note", problem, "On Linux, install bubblewrap. Until then, commands ask."
+        )
+    else:
+        yield Finding("sandbox", "ok", "bubblewrap confines commands")
+    yield await _index(session)
+
+
+async def _model(session: Session) -> Finding:
+    spec = session.model
+    if spec is None:
+        found = await find_models()
+        if found and not found[0].to_download:
+            return Finding("model", "ok", f"{found[0].spec} ({found[0].where}) will be used")
+        remedy = f"Run `spine-tui models pull {REFERENCE_MODEL}`, or start Ollama."
+        return Finding("model", "fault", "none is chosen or found", remedy)
+    try:
+        from_hub = spec.startswith("hf:") or any(model.name == spec.lower() for model in catalog())
+        if from_hub and not hub_model(spec).path.is_file():
+            return Finding(
+                "model", "fault", f"{spec} is not here", f"Run `spine-tui models pull {spec}`."
+            )
+        provider = session.provider()
+        await provider.load(lambda _: None)
+    except SpineError as error:
+        return Finding("model", "fault", f"{spec} does not load", str(error))
+    return Finding("model", "ok", f"{provider.name} is ready, with a window of {provider.window:,}")
+
+
+def _check(session: Session) -> Finding:
+    root = session.project.root
+    check = find_check(root, session.options.check or session.settings.check)
+    remedy = "Set `check:` in the config, or pass --check."
+    if check is None:
+        return Finding(
+            "tests", "note", "no test command was found, so nothing can be verified", remedy
+        )
+    for program in [word for word in plain_words(check.command) if "=" not in word][:1]:
+        if not shutil.which(str(root / program) if "/" in program else program):
+            return Finding(
+                "tests", "fault", f"`{program}` is not installed", f"Install it. {remedy}"
+            )
+    return Finding("tests", "ok", ", then ".join((check.command, *find_linters(root))))
+
+
+async def _index(session: Session) -> Finding:
+    remedy = "Run `spine-tui index`."
+    if not (session.project.state.exists() and index_folder(session.project).exists()):
+        return Finding("index", "note", "not built yet; the first search builds it", remedy)
+    try:
+        done = await session.search.refresh()
+        await session.search.code("index", refresh=False)
+    except SpineError as error:
+        return Finding("index", "fault", str(error), "Run `spine-tui index --wipe`.")
+    if notes := session.search.notes:
+        return Finding("index", "note", " ".join(notes), remedy)
+    return Finding("index", "ok", f"{done.files:,} files")

@@ -1,0 +1,44 @@
+"""The app's side of picking a model."""
+
+from pathlib import Path
+from typing import Any
+
+from textual.app import App
+from textual.content import Content
+
+from spine_tui.errors import SpineError
+from spine_tui.llm.discovery import Found, find_models
+from spine_tui.llm.extra import HOW_TO_ADD
+from spine_tui.service.choosing import choose
+from spine_tui.service.session import Session
+from spine_tui.tui.picker import pick
+from spine_tui.tui.text import ALERT, MUTED, one_line, plain
+
+_NOTE = "Best first, for this machine's memory. If a download fails, the next smaller one is tried."
+
+
+async def pick_model(app: App[Any], session: Session, typed: str = "") -> Found | None:
+    if typed:
+        return await choose(session, Found(typed, "as typed"))
+    found = await find_models()
+    if not found:
+        raise SpineError(
+            "No model server is running. Start Ollama, llama-server or LM Studio and type /model, "
+            f"or add the `llama` extra ({HOW_TO_ADD})."
+        )
+    wanted = await pick(app, "Choose a model", _NOTE, [(_label(model), model) for model in found])
+    if wanted is None:
+        return None
+    return await choose(session, wanted, found[found.index(wanted) + 1 :] * wanted.to_download)
+
+
+def _label(model: Found) -> Content:
+    name = Path(model.spec).name if model.spec.endswith(".gguf") else model.spec
+    size = f"{model.size_gb:.1f} GB" * bool(model.size_gb)
+    if model.to_download:
+        where = plain(
+            f"download {size} from {model.where}{', untested' * (not model.tested)}", ALERT
+        )
+    else:
+        where = one_line(", ".join(filter(None, (size, model.where))), MUTED)
+    return one_line(name).truncate(26, ellipsis=True, pad=True) + " " + where
