@@ -13,7 +13,7 @@ from spine_tui.events.vocabulary import Answer, Phase, Record, Scope, Status, Wo
 from spine_tui.ledger.envelope import Relation
 from spine_tui.llm.provider import Message, Usage
 from spine_tui.policy.effects import Disposition, Effect, Posture
-from spine_tui.workspace.checks.results import CheckResult
+from spine_tui.workspace.checks.results import WHOLE_CHECK, CheckResult
 
 
 class Recorded(Record):
@@ -260,6 +260,8 @@ class CheckRan(Recorded):
 def describe_result(result: CheckResult) -> str:
     if result.passed:
         return f"{result.passes} passed" if result.passes else "passed"
+    if not result.passes and [failure.test_id for failure in result.failures] == [WHOLE_CHECK]:
+        return "failed"
     return f"{len(result.failures)} failed, {result.passes} passed"
 
 

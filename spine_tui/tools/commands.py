@@ -3,7 +3,7 @@
 import asyncio
 import math
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -24,14 +24,15 @@ from spine_tui.tools.door import Call, Outcome, door
 from spine_tui.workspace.checks.discover import Check
 from spine_tui.workspace.checks.linters import read_errors
 from spine_tui.workspace.checks.results import CheckResult
-from spine_tui.workspace.checks.run import run_check
+from spine_tui.workspace.checks.run import run_check, run_series
 from spine_tui.workspace.files import fingerprint
 from spine_tui.workspace.project import Project
 from spine_tui.workspace.sandbox import Sandbox
 from spine_tui.workspace.shell import MAX_OUTPUT_CHARS, CommandResult, run_command
 from spine_tui.workspace.watch import Watch
 
-Trial = Callable[[Path, Sequence[str], float, float], Awaitable[CheckResult]]
+Versions = Sequence[Mapping[str, bytes]]
+Trial = Callable[[Path, Versions, Sequence[str], float, float], Awaitable[list[CheckResult]]]
 
 _HEARTBEAT_SECONDS = 0.25
 _LINT_SECONDS = 120
@@ -88,20 +89,24 @@ class CommandTools:
         access, call = self._access, self._check_call(check.command)
 
         async def trial(
-            folder: Path, only: Sequence[str], timeout: float, test_timeout: float
-        ) -> CheckResult:
+            folder: Path,
+            versions: Versions,
+            only: Sequence[str],
+            timeout: float,
+            test_timeout: float,
+        ) -> list[CheckResult]:
             if access.posture.read_only:
                 raise DeniedError(
                     f"Not allowed to run the checks: the posture is {access.posture}."
                 )
             self._journal.emit(Waiting(stage="running", subject=subject))
-            return await run_check(
+            return await run_series(
                 check,
                 folder,
+                versions,
                 timeout=timeout,
                 test_timeout=test_timeout,
                 only=only,
-                fail_fast=True,
                 sandbox=Sandbox(network=call.ruling.network) if access.sandboxed else None,
                 hidden_variables=access.key_variables,
             )

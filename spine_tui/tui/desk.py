@@ -94,6 +94,7 @@ class Desk(Screen[None]):
         commands = self._commands_of(session)
         self._remap_keys(session.settings.keys)
         self.prompt.commands = [name[1:] for name in commands.names]
+        self.on_text_area_changed()  # for what was typed while the project opened
         self.prompt.earlier[:0] = await commands.greet()
         if session.model is None and not session.settings.phases:
             await self._first_run(commands)
@@ -121,7 +122,8 @@ class Desk(Screen[None]):
         if self.prompt.word.startswith("@") and not self._naming and self.driver.session:
             self._naming = True
             self.run_worker(self._learn_names(self.driver.session.project.root), group="names")
-        first, *others = self.prompt.completions or [""]
+        found = self.prompt.completions
+        first, *others = found if found and found != [self.prompt.word] else [""]
         self._hints.update(
             one_line(first and f"tab {first}", ACTIVE) + plain("  " + "  ".join(others), MUTED)
         )
@@ -255,9 +257,10 @@ class Desk(Screen[None]):
 
     def on_prompt_submitted(self, submitted: Prompt.Submitted) -> None:
         text = submitted.text.strip()
+        if not text:
+            return
         if self.gate.asking and not text.startswith("/"):
-            if text:
-                self.notify("Answer the question first. Your draft is kept.", markup=False)
+            self.notify("Answer the question first. Your draft is kept.", markup=False)
         elif self.action_command(text, typed=True):
             self.prompt.load_text(self.prompt.text.removeprefix(submitted.text))
 
@@ -272,7 +275,7 @@ class Desk(Screen[None]):
             self.board.open_evidence("Help", help_text(self.active_bindings.values()))
         elif works_any_time(text):
             self.driver.start_aside(carry_out)
-        elif typed and text and self._commands and self._commands.steers(text):
+        elif typed and self._commands and self._commands.steers(text):
             self.driver.start_aside(carry_out, draft=text)
         elif self.driver.busy and self.status.is_busy:
             self.notify("Still working. Esc cancels; your draft is kept.", markup=False)

@@ -22,7 +22,8 @@ from spine_tui.workspace.editing.patch import EditError
 from spine_tui.workspace.languages import PYTHON, language_of
 
 _BATCH = 8
-_MAX_FORKS = 160  # in one place
+_MAX_TAKEN = 24  # with those that need no writing
+_MAX_FORKS = 240  # in one place
 _MAX_CHARACTERS = 6000
 _PLACE_WEIGHT = 2.5
 _UNSEEN_SCORE = -1.0  # what the best forks of a place are expected to score before it is read
@@ -95,17 +96,14 @@ class Search:
             for candidate, _ in usable:
                 yield candidate
             return
-        for start in range(0, len(usable), max(1, screen.width)):
-            group = usable[start : start + screen.width]
-            async with asyncio.TaskGroup() as tasks:
-                trials = [
-                    tasks.create_task(screen.sift(files, self._label(c))) for c, files in group
-                ]
-            for (candidate, _), trial in zip(group, trials, strict=True):
-                if trial.result() == "passes":
-                    yield candidate
-                elif trial.result() == "helps":
-                    helpers.append(candidate)
+        while usable:
+            outcomes = await screen.sift([(files, self._label(c)) for c, files in usable])
+            for index, outcome in outcomes.items():
+                if outcome == "passes":
+                    yield usable[index][0]
+                elif outcome == "helps":
+                    helpers.append(usable[index][0])
+            usable = [each for index, each in enumerate(usable) if index not in outcomes]
 
     async def _next_batch(self) -> list[Candidate] | None:
         bench = self._bench
@@ -116,7 +114,11 @@ class Search:
                 self._places[suspect.target] = await self._read(suspect)
                 continue
             taken: list[Fork] = []
-            while place.forks and sum(fork.ready is None for fork in taken) < _BATCH:
+            while (
+                place.forks
+                and sum(fork.ready is None for fork in taken) < _BATCH
+                and len(taken) < _MAX_TAKEN
+            ):
                 taken.append(place.forks.pop(0))
             return await self._grow(suspect.target, place, taken)
         return None

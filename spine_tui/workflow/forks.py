@@ -13,8 +13,13 @@ _OWN_WEIGHT = 0.3  # how much a surprising token lifts its rivals
 _LINE_WEIGHT = 2.0
 _NEGATION_ODDS = -7.0  # where the model does not list it
 _DELETION_ODDS = -5.0
+_NO_WRITING = 1.0  # a patch that is ready costs a fraction of a branch
 _REACH = 3  # lines
 _LEXEME = re.compile(r"\s+|\w+|[-+*/%<>=!&|^~]+|.")
+_OPERATOR = re.compile(r"[-+*/%<>=!&|^~]+|(?:and|or)\b")
+_WORD = re.compile(r"\w+")
+_ARGUMENT = r"(?:[^][(),]|\([^()]*\)|\[[^][]*\])+"
+_TWO_ARGUMENTS = re.compile(rf"({_ARGUMENT}), ({_ARGUMENT})")
 _CONDITION = re.compile(r"\s*(?:\} else )?(?:if|elif|while)(?: \(?(?=\S))")
 _IS_COMMENT = re.compile(r"\s*(#|//|/\*|\"\"\"|''')")
 
@@ -32,6 +37,7 @@ def ranked_forks(
 ) -> list[Fork]:
     """`weight_at` an offset is 0 where nothing should change, such as in a comment."""
     forks: list[Fork] = []
+    names = sorted({w[0] for w in re.finditer(r"\w+", text) if weight_at(w.start())})
     for step, following in zip(
         steps, [*(s.offset for s in steps[1:]), steps[-1].offset + 1] if steps else [], strict=True
     ):
@@ -50,6 +56,9 @@ def ranked_forks(
                 forks.append(Fork(score, step.offset, ready=text[: step.offset] + text[end:]))
             elif not _only_spacing(own, rival):
                 forks.append(Fork(score, step.offset, rival))
+                for line in _exchanges(text[start:end], step.offset - start, rival, names):
+                    changed = text[:start] + line + text[end:]
+                    forks.append(Fork(score + _NO_WRITING, step.offset, ready=changed))
         if own.strip() and not text[start : _first_letter(text, step.offset)].strip():
             forks += _line_moves(text, step, weight_at(_first_letter(text, step.offset)), negation)
     return sorted(forks, key=lambda fork: -fork.score)
@@ -82,16 +91,11 @@ def patches(text: str, fork: Fork, written: str) -> Iterator[str]:
         yield before + after.lstrip("\n")
         return
     new += "".join(re.findall(r"\s+(?:#|//) .*$", old)) if not re.search(r"\s(#|//) ", new) else ""
-    if smaller := first_change(old, new):
+    for smaller in single_changes(old, new)[:1]:
         yield before + smaller + after
     yield before + new + after
     if not new.strip().startswith(old.strip()[: len(old.strip()) * 7 // 10]):
         yield f"{before}{block}\n{old}{after}"
-
-
-def first_change(old: str, new: str) -> str | None:
-    """The old line with only the first of several differences, if they are alike enough."""
-    return next(iter(single_changes(old, new)[:-1]), None)
 
 
 def single_changes(old: str, new: str) -> list[str]:
@@ -101,6 +105,27 @@ def single_changes(old: str, new: str) -> list[str]:
         [op for op in matcher.get_opcodes() if op[0] != "equal"] if matcher.ratio() > 0.4 else []
     )
     return ["".join(ours[:i] + theirs[k:m] + ours[j:]) for _, i, j, k, m in changes]
+
+
+def _exchanges(line: str, at: int, rival: str, names: Sequence[str]) -> Iterator[str]:
+    """The model's word in place of the line's own, with the rest left as it is."""
+    wanted, start = rival.strip(), _first_letter(line, at)
+    before = line[:start]
+    if "\n" in rival or not before.strip():
+        return
+    if own := _OPERATOR.match(line, start):
+        if _OPERATOR.fullmatch(wanted):
+            yield before + wanted + line[own.end() :]
+        return
+    pair = _TWO_ARGUMENTS.match(line, start)
+    if pair and before.endswith(("(", ", ")) and pair[2].startswith(wanted):
+        yield f"{before}{pair[2]}, {pair[1]}{line[pair.end() :]}"
+    own = _WORD.match(line, start)
+    if own and _WORD.fullmatch(wanted) and not _WORD.match(before[-1]):
+        # A token may be only the start of a name.
+        whole = [name for name in names if name.startswith(wanted) and not wanted.isdigit()]
+        for word in [wanted] if wanted in whole else whole[:3] or [wanted]:
+            yield before + word + line[own.end() :]
 
 
 def _line_moves(text: str, step: Step, weight: float, negation: str) -> list[Fork]:

@@ -68,6 +68,9 @@ class Reading:
         fresh = "\n".join(set(code.split("\n")) - set(self.text.split("\n")))
         binds = re.search(r"\b(for|lambda|import|as)\b", fresh)
         used = set(_USED_NAME.findall(_STRING.sub("", fresh)))
+        members = set(re.findall(r"\b(?:self|this)\.(\w+)", fresh))
+        if members - known:
+            return True
         return self._language is PYTHON and not binds and bool(used - known - _PYTHON_WORDS)
 
     def _line_of(self, row: int) -> int:

@@ -70,7 +70,9 @@ def smaller_versions(before: bytes, after: bytes) -> Iterator[bytes]:
             zip(old[i:j], new[k:m], strict=False) if j - i == m - k else (), k
         ):
             ending = was[len(was.rstrip("\r\n")) :]
-            parts = single_changes(was.rstrip("\r\n"), now.rstrip("\r\n"))
+            bare = was.rstrip("\r\n"), now.rstrip("\r\n")
+            parts = single_changes(*bare)
+            parts += single_changes(*bare[::-1]) if len(parts) > 2 else []  # all but one
             for line in [was] * (j - i > 1) + [part + ending for part in parts if len(parts) > 1]:
                 yield with_lines(index, index + 1, [line])
 

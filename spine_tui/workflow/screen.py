@@ -1,9 +1,11 @@
 """Sifts many candidates by the failing tests alone, in scratch copies. The judge sees survivors."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Literal
 
@@ -37,6 +39,8 @@ class Screen:
         self._proven: dict[str, bool] = {}
         self.tally = Counter[str]()
         self.lines: list[str] = []
+        self.spent = 0.0  # seconds in which tests ran
+        self._running = 0
         for folder in folders:
             self._free.put_nowait(folder)
 
@@ -44,9 +48,9 @@ class Screen:
         """Whether the checks, run in a copy, fail as they do at home and run that copy's file."""
         if self.width and path not in self._proven:
             content = self._judge.content(path) or b""
-            plain, spoilt = await asyncio.gather(
-                self._try({path: content}, patient=True),
-                self._try({path: _CANARY + content}, patient=True),
+            [plain], [spoilt] = await asyncio.gather(
+                self._try([{path: content}], patient=True),
+                self._try([{path: _CANARY + content}], patient=True),
             )
             wanted = {failure.test_id for failure in self._judge.unmet}
             same = plain and plain.failures and {f.test_id for f in plain.failures} <= wanted
@@ -56,8 +60,19 @@ class Screen:
                 self._test_seconds = max(_QUICK_TEST_SECONDS, 3 * plain.seconds)
         return self._proven.get(path, False)
 
-    async def sift(self, files: Files, label: str) -> Outcome:
-        result = await self._try(files)
+    async def sift(self, waiting: Sequence[tuple[Files, str]]) -> dict[int, Outcome]:
+        """By position, for at least the first of these labelled candidates."""
+        shares = [range(first, len(waiting), self.width) for first in range(self.width)]
+        async with asyncio.TaskGroup() as tasks:
+            series = {
+                share: tasks.create_task(self._try([waiting[index][0] for index in share]))
+                for share in filter(None, shares)
+            }
+        tried = (zip(share, task.result(), strict=False) for share, task in series.items())
+        results = dict(chain.from_iterable(tried))
+        return {i: self._outcome(results[i], waiting[i][1]) for i in sorted(results)}
+
+    def _outcome(self, result: CheckResult | None, label: str) -> Outcome:
         outcome: Outcome = "fails" if result is None or result.failures else "passes"
         if outcome == "fails" and result and set(result.passed_ids) - set(self._broken):
             outcome = "helps"
@@ -68,7 +83,9 @@ class Screen:
     def learn(self, broken: Sequence[str]) -> None:
         self._broken = [*dict.fromkeys([*broken[:1], *self._broken])][:_MAX_TESTS]
 
-    async def _try(self, files: Files, *, patient: bool = False) -> CheckResult | None:
+    async def _try(
+        self, candidates: Sequence[Files], *, patient: bool = False
+    ) -> Sequence[CheckResult | None]:
         unmet = sorted(self._judge.unmet, key=lambda failure: failure.timed_out)[:_MAX_TESTS]
         hangs = unmet and unmet[0].timed_out
         limit = (
@@ -76,17 +93,25 @@ class Screen:
             if hangs or not patient
             else max(self._test_seconds, 3 * self._seconds)
         )
-        together = {**self._judge.base, **files}
+        together = {**self._judge.base, **candidates[0]}
+        alike = takewhile(lambda files: files.keys() == candidates[0].keys(), candidates)
+        versions = [{path: new or b"" for path, new in files.items()} for files in alike]
         folder = await self._free.get()
+        self.spent -= 0 if self._running else time.monotonic()
+        self._running += 1
         try:
             _put(folder, together)
             only = [*(failure.test_id for failure in unmet), *self._broken]
-            return await self._trial(folder, only, 3 * self._seconds + 2 * limit + 2, limit)
+            return await self._trial(
+                folder, versions, only, 3 * self._seconds + 2 * limit + 2, limit
+            )
         except CheckUnusableError:
-            return None
+            return [None]
         finally:
             _put(folder, {path: self._run.ground.known(path) for path in together})
             self._free.put_nowait(folder)
+            self._running -= 1
+            self.spent += 0 if self._running else time.monotonic()
 
 
 @asynccontextmanager
@@ -111,7 +136,7 @@ async def open_screen(run: Run, judge: Judge, subject: str) -> AsyncIterator[Scr
             finally:
                 counts = ", ".join(f"{n} {name}" for name, n in screen.tally.items())
                 outcome.summary = f"sifted in a copy: {counts}" if counts else "tried in place"
-                outcome.output = "\n".join(screen.lines)
+                outcome.output = "\n".join([f"{screen.spent:.1f} s in tests", *screen.lines])
         finally:
             await uninterrupted(asyncio.to_thread(remove_copies, folders))
 

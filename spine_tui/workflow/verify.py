@@ -70,7 +70,8 @@ async def verify(run: Run) -> PhaseFinished:
         checked = " Nothing new fails." if finding else ""
         summary = f"The change is made but unverified. {' '.join(causes)}{checked}"
         return await _finished(run, "UNVERIFIED", summary, finding)
-    summary = f"The checks pass ({describe_result(finding.result)})."
+    counted = f" ({describe_result(finding.result)})" if finding.result.passes else ""
+    summary = f"The checks pass{counted}."
     if older := len(finding.result.failures):
         summary = (
             f"The task's tests pass and nothing new fails; {older} failed before and still do."

@@ -67,10 +67,32 @@ def test_forks_are_ranked_by_odds_surprise_and_coverage():
             Step(TEXT.index(" >"), -0.1, ((" <", -3.0),)),
             Step(TEXT.index(" +="), -4, ((" -=", -3.0),)),
         ]
-        return ranked_forks(TEXT, steps, weight_at, "not ")[0].forced
+        return next(f.forced for f in ranked_forks(TEXT, steps, weight_at, "not ") if f.forced)
 
     assert best(lambda _: 1) == " -="
     assert best(lambda offset: 1 if offset < TEXT.index("a += 1") - 9 else 0.1) == " <"
+
+
+@pytest.mark.parametrize(
+    ("at", "rival", "wanted"),
+    [
+        (" -", " +", "g(low + 1, h(x, high))"),
+        ("low -", "hi", "g(high - 1, h(x, high))"),
+        ("low -", "h", "g(h(x, high), low - 1)"),
+        ("1,", "2", "g(low - 2, h(x, high))"),
+    ],
+)
+def test_the_models_word_is_tried_with_the_rest_of_the_line_kept(at, rival, wanted):
+    text = "def f(x):\n    return g(low - 1, h(x, high))\n```"
+    offset = text.index(at)
+    steps = [Step(offset, -1, ((rival, -1.0),)), Step(offset + len(rival), -1, ())]
+    ready = [fork.ready for fork in ranked_forks(text, steps, lambda _: 1, "not ")]
+    assert f"def f(x):\n    return {wanted}\n```" in ready
+
+
+def test_trimming_can_take_back_one_change_of_several():
+    before, after = b"x = f(a, 1) < b or c\n", b"x = f(a, 2) <= b\n"
+    assert b"x = f(a, 2) <= b or c\n" in review.smaller_versions(before, after)
 
 
 def test_a_line_can_be_negated_or_left_out():

@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import platformdirs
@@ -34,8 +34,15 @@ def write_hook_settings(
     *,
     trace: bool,
     fail_fast: bool,
+    versions: Sequence[Mapping[str, bytes]],
 ) -> None:
+    staged: list[dict[str, str]] = [{} for _ in versions]
+    for number, files in enumerate(versions):
+        for index, (path, content) in enumerate(files.items()):
+            (file := scratch / f"version-{number}-{index}").write_bytes(content)
+            staged[number][str(root / path)] = str(file)
     settings = {
+        "versions": staged,
         "root": str(root),
         "home": str(home_of(root)),
         "trace": trace,

@@ -3,7 +3,7 @@
 import re
 import tempfile
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from spine_tui.errors import SpineError
@@ -56,15 +56,74 @@ async def run_check(
     hidden_variables: Collection[str] = (),
 ) -> CheckResult:
     """Run the check. `only` asks for just those test ids, where the runner allows it."""
+    run, records = await _run(
+        check, root, (), timeout, test_timeout, only, trace, fail_fast, sandbox, hidden_variables
+    )
+    return read_result(check, root.resolve(), run, records, partial=_is_partial(only))
+
+
+async def run_series(
+    check: Check,
+    root: Path,
+    versions: Sequence[Mapping[str, bytes]],
+    *,
+    timeout: float,
+    test_timeout: float,
+    only: Sequence[str],
+    sandbox: Sandbox | None,
+    hidden_variables: Collection[str],
+) -> list[CheckResult]:
+    """Results for the first of the versions, which is in place, and for some that follow it.
+
+    Each version gives the same paths. Only Python's runners can try more than one, and they stop
+    at one that passes. `timeout` is for each.
+    """
+    versions = versions if check.runner in ("pytest", "unittest") else ()
+    timeout += test_timeout * len(versions)
+    run, records = await _run(
+        check, root, versions, timeout, test_timeout, only, False, True, sandbox, hidden_variables
+    )
+    parts = python_records.by_version(records)
+    runs = [(CommandResult(code, "", run.seconds / len(parts)), own) for code, own in parts]
+    return [
+        read_result(check, root.resolve(), *each, partial=_is_partial(only))
+        for each in runs or [(run, records)]
+    ]
+
+
+def _is_partial(only: Sequence[str]) -> bool:
+    return bool(only) and WHOLE_CHECK not in only
+
+
+async def _run(
+    check: Check,
+    root: Path,
+    versions: Sequence[Mapping[str, bytes]],
+    timeout: float,
+    test_timeout: float,
+    only: Sequence[str],
+    trace: bool,
+    fail_fast: bool,
+    sandbox: Sandbox | None,
+    hidden_variables: Collection[str],
+) -> tuple[CommandResult, str]:
     root = root.resolve()
-    only = () if WHOLE_CHECK in only else only
+    only = only if _is_partial(only) else ()
     # Go can limit only a package's whole run, and needs time to compile and to report.
     package_timeout = min(timeout * 0.6, test_timeout * len(only) or timeout)
     try:
         with tempfile.TemporaryDirectory(prefix="spine-check-", ignore_cleanup_errors=True) as name:
             scratch = Path(name).resolve()
             launch.write_hook_settings(
-                check, root, scratch, only, timeout, test_timeout, trace=trace, fail_fast=fail_fast
+                check,
+                root,
+                scratch,
+                only,
+                timeout,
+                test_timeout,
+                trace=trace,
+                fail_fast=fail_fast,
+                versions=versions,
             )
             run = await run_command(
                 launch.command_line(check, root, only),
@@ -82,7 +141,7 @@ async def run_check(
         raise CheckUnusableError(
             f"The check needs a temporary folder: {error}. Free some space, or set TMPDIR."
         ) from error
-    return read_result(check, root, run, records, partial=bool(only))
+    return run, records
 
 
 def read_result(

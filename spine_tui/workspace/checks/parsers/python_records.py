@@ -51,6 +51,13 @@ def parse(records: str, output: str, explainer: Explainer, *, timed_out: bool) -
     return reader.report(output, timed_out) if reader.began else None
 
 
+def by_version(records: str) -> list[tuple[int | None, str]]:
+    """The exit code and the records of each version of a series."""
+    parts = records.split('\n{"event": "version", "id": ""}\n')[1:]
+    endings = (re.search(r'^\{"event": "exited".* (\d+)\}$', part, re.MULTILINE) for part in parts)
+    return [(int(end[1]) if end else None, part) for end, part in zip(endings, parts, strict=True)]
+
+
 def line_runs(records: str, root: Path) -> tuple[LineRuns, ...]:
     failed, passed = Counter[tuple[str, int]](), Counter[tuple[str, int]]()
     for text in re.findall(r'^\{"event": "\w+ lines".*\}$', records, re.MULTILINE):

@@ -14,6 +14,7 @@ from _pytest.assertion import rewrite
 
 from . import watch
 from .lines import tracer
+from .series import fork_for_each_version
 
 # A pytest that the tests start themselves must not load us.
 os.environ["PYTEST_PLUGINS"] = ",".join(
@@ -55,6 +56,7 @@ def _id(node: Any) -> str:
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_load_initial_conftests() -> Generator[None, Any, None]:
+    fork_for_each_version()
     watch.record("began")
     with watch.limited("", is_test=False):
         yield

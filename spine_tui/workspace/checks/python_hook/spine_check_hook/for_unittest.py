@@ -8,6 +8,7 @@ from typing import Any
 
 from . import watch
 from .lines import tracer
+from .series import fork_for_each_version
 
 
 def attach(program: Any, runner: Any) -> None:
@@ -16,6 +17,7 @@ def attach(program: Any, runner: Any) -> None:
     def watched_create_tests(self: Any, *args: Any, **kwargs: Any) -> Any:
         if watch.NESTED in os.environ:
             return create_tests(self, *args, **kwargs)
+        fork_for_each_version()
         watch.record("began")
         with watch.limited("", is_test=False):
             create_tests(self, *args, **kwargs)

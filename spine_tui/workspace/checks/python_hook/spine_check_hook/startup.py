@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import marshal
 import os
 import sys
 from importlib.machinery import PathFinder, SourceFileLoader
+from importlib.util import source_hash
 
 from . import watch
 
@@ -19,9 +22,18 @@ def _compile_project_from_source() -> None:
     cached_code = SourceFileLoader.get_code
 
     def get_code(self: Any, fullname: str) -> Any:
-        if watch.in_project(self.path):
-            return self.source_to_code(self.get_data(self.path), self.path)
-        return cached_code(self, fullname)
+        if not watch.in_project(self.path):
+            return cached_code(self, fullname)
+        source = self.get_data(self.path)
+        if not watch.SETTINGS["versions"]:
+            return self.source_to_code(source, self.path)
+        # The versions of a series share most of their files.
+        kept = f"{watch.BYTECODE}-{source_hash(os.fsencode(self.path) + source).hex()}"
+        with contextlib.suppress(OSError, EOFError, ValueError):
+            return marshal.loads(self.get_data(kept))
+        code = self.source_to_code(source, self.path)
+        self.set_data(kept, marshal.dumps(code))
+        return code
 
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign]
     if sys.pycache_prefix == watch.BYTECODE:  # the slow safeguard for when we are not loaded
