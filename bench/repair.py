@@ -10,6 +10,7 @@ import argparse
 import asyncio
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,7 @@ import threading
 import time
 from collections import Counter
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 
 import psutil
@@ -44,7 +46,19 @@ def spine_tui(task: dict, folder: Path, gguf: Path, seconds: float) -> dict:
     first_grid = [row["target"] for grid in every("grid_updated")[:1] for row in grid["rows"]]
     places = [(target["path"], target["symbol"]) for target in first_grid]
     bug = task["path"], task["function"]
+    began = {
+        e["id"]: e["at"] for e in every("receipt_written") if e["receipt"]["tool"] == "run_checks"
+    }
+
+    def in_tests(outcome: dict) -> float:
+        if searched := re.match(r"([\d.]+) s in tests", outcome["output"]):
+            return float(searched[1])
+        start, end = map(datetime.fromisoformat, (began[outcome["receipt_id"]], outcome["at"]))
+        return (end - start).total_seconds()
+
+    checks = [outcome for outcome in every("effect_finished") if outcome["receipt_id"] in began]
     return {
+        "test_seconds": round(sum(map(in_tests, checks)), 1),
         "status": events[-1]["status"],
         "tokens": events[-1]["tokens"],
         "suspect": places.index(bug) + 1 if bug in places else None,
@@ -115,7 +129,23 @@ def summarise(rows: list[dict]) -> None:
     ours = [row for row in rows if row["arm"] == "spine-tui"]
     print("bug among the first 3 suspects:", sum((row["suspect"] or 9) <= 3 for row in ours))
     print("false completed:", sum(r["status"] == "completed" and not r["fixed"] for r in ours))
+    spent = (round(sum(row[f"{part}seconds"] for row in ours)) for part in ("", "model_", "test_"))
+    print("seconds in all, in the model and in tests:", *spent)
     print("fixes by strategy:", dict(Counter(row["strategy"] for row in ours if row["fixed"])))
+
+
+def plot(rows: list[dict], file: Path) -> None:
+    from matplotlib.figure import Figure
+
+    axes = Figure(figsize=(6, 3.2), layout="constrained").subplots()
+    end = max(SECONDS, *(row["seconds"] for row in rows if row["fixed"]))
+    for arm in dict.fromkeys(row["arm"] for row in rows):
+        times = sorted(row["seconds"] for row in rows if row["arm"] == arm and row["fixed"])
+        axes.step([0, *times, end], [*range(len(times) + 1), len(times)], where="post", label=arm)
+    axes.set(xlabel="seconds for a task", ylabel="bugs fixed")
+    axes.yaxis.get_major_locator().set_params(integer=True)
+    axes.legend()
+    axes.figure.savefig(file, dpi=120, metadata={"Software": None})
 
 
 def main() -> None:
@@ -125,6 +155,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true")
     parser.add_argument("--model", default=REFERENCE_MODEL)
     parser.add_argument("--results", type=Path, default=Path(os.devnull), metavar="FILE")
+    parser.add_argument("--plot", type=Path, metavar="PNG", help="it needs matplotlib")
     args = parser.parse_args()
     gguf = asyncio.run(pull_model(args.model, lambda _: None))
     tasks = [
@@ -149,6 +180,8 @@ def main() -> None:
                     flush=True,
                 )
     summarise([*rows.values()])
+    if args.plot:
+        plot([*rows.values()], args.plot)
 
 
 if __name__ == "__main__":
