@@ -6,9 +6,11 @@ import math
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from dataclasses import dataclass
+from itertools import accumulate
 
 from spine_tui.context import prompts
 from spine_tui.context.budget import Prompt
+from spine_tui.context.excerpt import excerpt
 from spine_tui.events.artifacts import Target
 from spine_tui.llm.native.cores import usable_cores
 from spine_tui.llm.provider import ContextOverflowError
@@ -25,8 +27,11 @@ _BATCH = 8
 _MAX_TAKEN = 24  # with those that need no writing
 _MAX_FORKS = 240  # in one place
 _MAX_CHARACTERS = 6000
-_PLACE_WEIGHT = 2.5
-_UNSEEN_SCORE = -1.0  # what the best forks of a place are expected to score before it is read
+_FIRST_READY = 16  # those that need no writing go first, as they cost the model nothing
+_PLACE_WEIGHT = 1.5
+# The chance of a fix, given the right place, and its cost in tokens read.
+_FIRST_CHANCE, _BATCH_CHANCE, _PER_BATCH = 0.55, 0.3, 0.65
+_PROMPT_COST, _BATCH_COST = 60, 220
 _FAILURES = 5
 _MAX_HELPERS = 2  # candidates that pass only some tests, put to the judge in one attempt
 _CORES_TO_OVERLAP = 4  # with fewer, a test run stalls the model's threads
@@ -39,6 +44,17 @@ class _Place:
     forks: list[Fork]
     basis: object  # the kept rewrites that it was read with
     known: frozenset[str]  # the words of its file
+    batches: int = 0
+
+    def take(self) -> list[Fork]:
+        if not self.batches:
+            taken = [fork for fork in self.forks if fork.ready is not None][:_FIRST_READY]
+        else:
+            open_ended = accumulate(fork.ready is None for fork in self.forks[:_MAX_TAKEN])
+            taken = [f for f, n in zip(self.forks, open_ended, strict=False) if n <= _BATCH]
+        self.forks = [fork for fork in self.forks if fork not in taken]
+        self.batches += 1
+        return taken
 
 
 class Search:
@@ -47,6 +63,7 @@ class Search:
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         self._places: dict[Target, _Place | None] = {}
+        self._sizes: dict[Target, int] = {}
         self._tried: set[tuple[Target, str]] = set()
 
     async def candidates(self, batches: float, seconds: float) -> Candidates:
@@ -107,31 +124,36 @@ class Search:
 
     async def _next_batch(self) -> list[Candidate] | None:
         bench = self._bench
-        while suspects := [s for s in bench.likeliest() if self._promise(s) > -math.inf]:
+        while suspects := [s for s in bench.likeliest() if self._promise(s)]:
             suspect = max(suspects, key=self._promise)
             place = self._places.get(suspect.target)
             if place is None or place.basis != bench.judge.kept:
                 self._places[suspect.target] = await self._read(suspect)
                 continue
-            taken: list[Fork] = []
-            while (
-                place.forks
-                and sum(fork.ready is None for fork in taken) < _BATCH
-                and len(taken) < _MAX_TAKEN
-            ):
-                taken.append(place.forks.pop(0))
-            return await self._grow(suspect.target, place, taken)
+            return await self._grow(suspect.target, place, place.take())
         return None
 
     def _promise(self, suspect: Suspect) -> float:
-        """The score that the next batch at this place is expected to have."""
-        if suspect.target not in self._places:
-            own = _UNSEEN_SCORE
-        elif (place := self._places[suspect.target]) and place.forks:
-            own = place.forks[min(len(place.forks) - 1, _BATCH // 2)].score
-        else:
-            return -math.inf
-        return own + _PLACE_WEIGHT * math.log(belief(suspect, {}))
+        """The chance of a fix for each token that the next step at this place would cost."""
+        target, weight = suspect.target, float(belief(suspect, {}) ** _PLACE_WEIGHT)
+        if target not in self._places:
+            return weight * _FIRST_CHANCE / (_PROMPT_COST + self._tokens(target) + _BATCH_COST)
+        if not (place := self._places[target]) or not place.forks:
+            return 0
+        if not place.batches:
+            return math.inf
+        # Forks that the model thinks little of are a poor bet, even at a likely place.
+        quality = min(1, math.exp((place.forks[0].score + 2) / 4))
+        return weight * quality * _BATCH_CHANCE * _PER_BATCH ** (place.batches - 1) / _BATCH_COST
+
+    def _tokens(self, target: Target) -> int:
+        if target not in self._sizes:
+            try:
+                code = excerpt(target, self._bench.judge.start(target.path) or b"").code
+            except EditError:
+                code = ""
+            self._sizes[target] = len("".join(code.split())) // 3
+        return self._sizes[target]
 
     async def _read(self, suspect: Suspect) -> _Place | None:
         bench, target = self._bench, suspect.target

@@ -1,6 +1,7 @@
 """Ranks the places where a model would have written otherwise, and makes patches of that. Pure."""
 
 import difflib
+import keyword
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -17,6 +18,7 @@ _NO_WRITING = 1.0  # a patch that is ready costs a fraction of a branch
 _REACH = 3  # lines
 _LEXEME = re.compile(r"\s+|\w+|[-+*/%<>=!&|^~]+|.")
 _OPERATOR = re.compile(r"[-+*/%<>=!&|^~]+|(?:and|or)\b")
+_GRAMMAR = frozenset(keyword.kwlist) - {"True", "False", "None"}
 _WORD = re.compile(r"\w+")
 _ARGUMENT = r"(?:[^][(),]|\([^()]*\)|\[[^][]*\])+"
 _TWO_ARGUMENTS = re.compile(rf"({_ARGUMENT}), ({_ARGUMENT})")
@@ -58,6 +60,8 @@ def ranked_forks(
                 forks.append(Fork(score, step.offset, rival))
                 for line in _exchanges(text[start:end], step.offset - start, rival, names):
                     changed = text[:start] + line + text[end:]
+                    forks.append(Fork(score + _NO_WRITING, step.offset, ready=changed))
+                for changed in _next_line_first(text, step.offset, rival):
                     forks.append(Fork(score + _NO_WRITING, step.offset, ready=changed))
         if own.strip() and not text[start : _first_letter(text, step.offset)].strip():
             forks += _line_moves(text, step, weight_at(_first_letter(text, step.offset)), negation)
@@ -123,9 +127,19 @@ def _exchanges(line: str, at: int, rival: str, names: Sequence[str]) -> Iterator
     own = _WORD.match(line, start)
     if own and _WORD.fullmatch(wanted) and not _WORD.match(before[-1]):
         # A token may be only the start of a name.
-        whole = [name for name in names if name.startswith(wanted) and not wanted.isdigit()]
+        whole = [name for name in names if name.startswith(wanted) and wanted[0].isalpha()]
         for word in [wanted] if wanted in whole else whole[:3] or [wanted]:
-            yield before + word + line[own.end() :]
+            if (word in _GRAMMAR) == (own[0] in _GRAMMAR):
+                yield before + word + line[own.end() :]
+
+
+def _next_line_first(text: str, offset: int, rival: str) -> Iterator[str]:
+    """Where the model would rather begin this line as the next one begins."""
+    at = _first_letter(text, offset)
+    start, end = _line_around(text, at)
+    margin, later = text[start:at], text[end + 1 :].partition("\n")[0]
+    if rival.strip() and not margin.strip() and later.startswith(margin + rival.strip()):
+        yield f"{text[:start]}{later}\n{text[start:end]}{text[end + 1 + len(later) :]}"
 
 
 def _line_moves(text: str, step: Step, weight: float, negation: str) -> list[Fork]:

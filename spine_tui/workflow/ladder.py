@@ -14,7 +14,7 @@ from spine_tui.workflow.branching import Search
 from spine_tui.workflow.recollection import earlier_notes
 from spine_tui.workflow.suspects import grid
 
-_FIRST_BATCHES = 8
+_FIRST_BATCHES = 12
 _SHORT_CHARACTERS = 600
 TOKEN_BUDGET = 100_000  # for each slice, read and written; a fast model would reach no time limit
 
@@ -50,7 +50,7 @@ def _rungs(bench: Bench) -> list[Rung]:
     resampling = Rung("resampling", strategies.resampling, Bench.can_rewrite)
     shallow = Rung(
         "branching",
-        lambda b: search.candidates(_FIRST_BATCHES, b.run.seconds_left / 2),
+        lambda b: search.candidates(_FIRST_BATCHES, b.run.seconds_left * 0.7),
         _can_branch,
     )
     deep = Rung(

@@ -30,6 +30,17 @@ def test_coverage_finds_a_function_that_no_visible_call_leads_to(shop, model, ch
     assert "ran" in result.all("grid_updated")[0]["columns"]
 
 
+def test_what_ran_last_outranks_the_setup_and_the_printing_of_values(shop, model):
+    code = "class Box:\n    def a_fill(self):\n        self.n = 1\n\n"
+    code += "    def __repr__(self):\n        return 'Box'\n\n"
+    code += "    def z_size(self):\n        return self.n - 1\n"
+    test = "from cart import Box\n\n\ndef test_it():\n    box = Box()\n    box.a_fill()\n"
+    shop.write({"cart.py": code, "test_cart.py": f"{test}    assert box.z_size() == 1\n"})
+    rows = run("--type", "reviewed_task", check=None).all("grid_updated")[0]["rows"]
+    assert [row["label"] for row in rows] == ["Box.z_size", "Box.a_fill"]
+    assert rows[0]["belief"] > 1.5 * rows[1]["belief"]
+
+
 def test_a_recent_change_breaks_a_tie(shop, model):
     chain = "def a(x):\n    return x\n\n\ndef b(x):\n    return x\n"
     shop.write({"cart.py": f"{chain}\n\n{CART.replace(BUG, discount('return b(a(amount))'))}"})
@@ -88,6 +99,15 @@ def test_the_models_word_is_tried_with_the_rest_of_the_line_kept(at, rival, want
     steps = [Step(offset, -1, ((rival, -1.0),)), Step(offset + len(rival), -1, ())]
     ready = [fork.ready for fork in ranked_forks(text, steps, lambda _: 1, "not ")]
     assert f"def f(x):\n    return {wanted}\n```" in ready
+
+
+@pytest.mark.parametrize(("rival", "exchanged"), [(" low", True), (" other", False)])
+def test_two_lines_change_places_where_the_model_wants_the_later_first(rival, exchanged):
+    text = "def f(x):\n    high = low + 1\n    low = x\n    return high\n```"
+    steps = [Step(text.index(" high"), -1, ((rival, -1.0),)), Step(text.index(" = low"), -1, ())]
+    ready = [fork.ready for fork in ranked_forks(text, steps, lambda _: 1, "not ")]
+    wanted = "def f(x):\n    low = x\n    high = low + 1\n    return high\n```"
+    assert (wanted in ready) == exchanged
 
 
 def test_trimming_can_take_back_one_change_of_several():

@@ -30,6 +30,7 @@ class LineRuns:
     line: int
     failed: int
     passed: int
+    last: int = 0  # failing tests that ran it in their last step
 
 
 @dataclass(frozen=True)

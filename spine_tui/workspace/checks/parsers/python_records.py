@@ -59,14 +59,16 @@ def by_version(records: str) -> list[tuple[int | None, str]]:
 
 
 def line_runs(records: str, root: Path) -> tuple[LineRuns, ...]:
-    failed, passed = Counter[tuple[str, int]](), Counter[tuple[str, int]]()
-    for text in re.findall(r'^\{"event": "\w+ lines".*\}$', records, re.MULTILINE):
+    failed, passed, last = (Counter[tuple[str, int]]() for _ in range(3))
+    counters = {"failing": failed, "passing": passed, "last": last}
+    pattern = r'^(\{"event": "(failing|passing|last) lines".*\})$'
+    for text, kind in re.findall(pattern, records, re.MULTILINE):
         with contextlib.suppress(ValueError, TypeError):
             for path, line, *count in json.loads(text)["lines"]:
-                (passed if count else failed)[path, int(line or 0)] += sum(count) if count else 1
+                counters[kind][path, int(line or 0)] += sum(count) if count else 1
     names = {path: os.path.relpath(os.path.realpath(root / path), root) for path, _ in failed}
-    ours = (at for at in sorted(failed) if not is_test_path(names[at[0]]))
-    return tuple(LineRuns(names[at[0]], at[1], failed[at], passed[at]) for at in ours)[:_MAX_LINES]
+    ours = [at for at in sorted(failed) if not is_test_path(names[at[0]])][:_MAX_LINES]
+    return tuple(LineRuns(names[at[0]], at[1], failed[at], passed[at], last[at]) for at in ours)
 
 
 class _Reader:

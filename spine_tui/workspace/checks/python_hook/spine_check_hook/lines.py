@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 _EVENTS_PER_TEST = 60_000
 _EVENTS_IN_ALL = 4_000_000
 _EVENTS_AFTER_THAT = 5_000
+_PRINTERS = frozenset(["repr_instance", "safe_repr", "_safe_repr"])  # pytest, unittest and pprint
+_REPR_DEPTH = 6
 
 
 class _Tracer:
@@ -27,6 +29,9 @@ class _Tracer:
         self._passing: Counter[tuple[str, int]] = Counter()
         self._failing: set[tuple[str, int]] = set()
         self._left = self._spent = 0
+        self._test: FrameType | None = None
+        self._last: set[tuple[str, int]] = set()  # run by the test's latest line that ran any
+        self._moved_on = False
 
     @contextlib.contextmanager
     def tracing(self) -> Iterator[None]:
@@ -34,7 +39,7 @@ class _Tracer:
             yield
             return
         allowed = _EVENTS_PER_TEST if self._spent < _EVENTS_IN_ALL else _EVENTS_AFTER_THAT
-        self._left = allowed
+        self._left, self._test = allowed, None
         sys.settrace(self._on_call)
         try:
             yield
@@ -43,10 +48,11 @@ class _Tracer:
             self._spent += allowed - self._left
 
     def finish_test(self, *, failed: bool) -> None:
-        lines, self._current = self._current, set()
+        lines, last, self._current, self._last = self._current, self._last, set(), set()
         if failed and lines:
             self._failing |= lines
             watch.record("failing lines", lines=sorted(lines))
+            watch.record("last lines", lines=sorted(last))
         elif not failed:
             self._passing.update(lines)
 
@@ -61,14 +67,41 @@ class _Tracer:
         self._left -= 1
         if self._left < 0:
             sys.settrace(None)
-        return self._on_line if self._ours[path] else None
+        if not self._ours[path] or _explains_a_failure(frame):
+            return None
+        if self._test is None:
+            self._test = frame
+            return self._on_test_line
+        if self._moved_on:
+            self._last, self._moved_on = set(), False
+        return self._on_line
+
+    def _on_test_line(self, frame: FrameType, event: str, argument: Any) -> Any:
+        self._moved_on = True
+        self._on_line(frame, event, argument)
+        if event == "return":  # it may have been a fixture
+            self._test = None
+        return self._on_test_line
 
     def _on_line(self, frame: FrameType, event: str, argument: Any) -> Any:
-        self._current.add((frame.f_code.co_filename, frame.f_lineno))
+        line = frame.f_code.co_filename, frame.f_lineno
+        self._current.add(line)
+        self._last.add(line)
         self._left -= 1
         if self._left < 0:
             sys.settrace(None)
         return self._on_line
+
+
+def _explains_a_failure(frame: FrameType | None) -> bool:
+    """Only failing tests have their values printed, which would make `__repr__` look guilty."""
+    for _ in range(_REPR_DEPTH):
+        if frame is None:
+            break
+        if frame.f_code.co_name in _PRINTERS:
+            return True
+        frame = frame.f_back
+    return False
 
 
 tracer = _Tracer()
