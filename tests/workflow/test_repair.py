@@ -37,8 +37,8 @@ def test_what_ran_last_outranks_the_setup_and_the_printing_of_values(shop, model
     test = "from cart import Box\n\n\ndef test_it():\n    box = Box()\n    box.a_fill()\n"
     shop.write({"cart.py": code, "test_cart.py": f"{test}    assert box.z_size() == 1\n"})
     rows = run("--type", "reviewed_task", check=None).all("grid_updated")[0]["rows"]
-    assert [row["label"] for row in rows] == ["Box.z_size", "Box.a_fill"]
-    assert rows[0]["belief"] > 1.5 * rows[1]["belief"]
+    belief = {row["label"]: row["belief"] for row in rows}
+    assert belief["Box.z_size"] > 1.5 * belief["Box.a_fill"] > 15 * belief["Box.__repr__"]
 
 
 def test_a_recent_change_breaks_a_tie(shop, model):
