@@ -139,7 +139,7 @@ async def test_the_posture_key_reaches_the_plan_only_mode(ready, model):
     assert not (ready / "made").exists()
 
 
-async def test_a_command_can_be_allowed_for_good(shop):
+async def test_a_command_can_be_allowed_for_good(shop, model):
     async with using() as user:
         await user.send("!touch one")
         await user.answer("Run this command?", "a")
@@ -149,7 +149,7 @@ async def test_a_command_can_be_allowed_for_good(shop):
         await user.until((shop / "two").exists, "the second file")
 
 
-async def test_undo_shows_a_conflict_and_overwrites_nothing(shop):
+async def test_undo_shows_a_conflict_and_overwrites_nothing(shop, model):
     async with using() as user:
         await user.send("!echo new > README.md")
         await user.answer("Run this command?", "y")

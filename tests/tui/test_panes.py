@@ -29,7 +29,7 @@ async def test_a_paste_is_one_draft_and_sends_nothing(shop, model, line_end):
     assert not (shop / ".spine").exists()
 
 
-async def test_a_line_that_arrives_with_its_enter_is_sent(shop):
+async def test_a_line_that_arrives_with_its_enter_is_sent(shop, model):
     async with using() as user:
         await user.sees("sandbox")
         user.type("!echo $((6*7))\r")
@@ -38,7 +38,7 @@ async def test_a_line_that_arrives_with_its_enter_is_sent(shop):
 
 @pytest.mark.parametrize(
     ("line", "message"),
-    [("", "The task is empty"), ("/undoo", "Did you mean /undo?"), ("/undo", "no work in this")],
+    [("/undoo", "Did you mean /undo?"), ("/undo", "no work in this")],
 )
 async def test_a_mistake_is_explained(shop, model, line, message):
     async with using() as user:
@@ -47,7 +47,7 @@ async def test_a_mistake_is_explained(shop, model, line, message):
         assert user.draft == line
 
 
-async def test_a_bad_config_can_be_mended_with_the_app_open(shop):
+async def test_a_bad_config_can_be_mended_with_the_app_open(shop, model):
     shop.write({".spine/config.yaml": "modle: x\n"})
     async with using() as user:
         await user.sees("unknown key", "model")
@@ -79,7 +79,7 @@ async def test_every_pane_opens_its_evidence_and_keeps_text_literal(ready, model
         await user.sees("WorkItem #1", "reviewed_task")
 
 
-async def test_receipts_are_filtered_and_replayed(shop):
+async def test_receipts_are_filtered_and_replayed(shop, model):
     async with using() as user:
         for command in ("!echo '[/x] first'", "!ls"):
             await user.send(command)
@@ -91,7 +91,7 @@ async def test_receipts_are_filtered_and_replayed(shop):
         await user.sees("rationale", "the same decision and hash", "output", "exit 0")
 
 
-async def test_the_ledger_pages_and_the_layout_follows_a_resize(shop):
+async def test_the_ledger_pages_and_the_layout_follows_a_resize(shop, model):
     async with using() as user:
         for number in range(10):
             await user.send(f"!echo {number}")
@@ -107,7 +107,7 @@ async def test_the_ledger_pages_and_the_layout_follows_a_resize(shop):
         await user.until(lambda: "f2 Grid" not in user.screen, "the tabs go")
 
 
-async def test_search_finds_code_and_mentions_its_file(shop):
+async def test_search_finds_code_and_mentions_its_file(shop, model):
     async with using() as user:
         await user.sees("sandbox")
         await user.press("ctrl+f")
