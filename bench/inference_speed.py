@@ -2,16 +2,16 @@
 
     python -m bench.inference_speed [--model SPEC]
 
-It needs `llama-bench` on PATH.
+The baseline is a bare decode loop on the same build, with no sampling. conda-forge's `llama-bench`
+would flatter us: it writes ten times more slowly.
 """
 
 import argparse
 import asyncio
-import json
 import statistics
-import subprocess
 import time
-from pathlib import Path
+
+from llama_cpp import Llama
 
 from bench.repair import peak_memory
 from spine_tui.llm.catalog import REFERENCE_MODEL
@@ -34,27 +34,31 @@ async def speeds(model, number: int) -> tuple[float, float]:
     return read / (times[0] - started), (reply.usage.output - 1) / (times[-1] - times[0])
 
 
-def their_speeds(gguf: Path, read: int) -> tuple[float, float]:
-    """They write from the same depth as we do."""
-    common = ["llama-bench", "-m", gguf, "-t", str(usable_cores()), "-r", "1", "-o", "json"]
-    tests = f"-p {read} -n 0 --no-warmup", f"-p 0 -n {WRITTEN} -d {read}"
-    done = (subprocess.run([*common, *t.split()], capture_output=True, check=True) for t in tests)
-    return tuple(json.loads(each.stdout)[0]["avg_ts"] for each in done)
+def their_speeds(bare: Llama) -> tuple[float, float]:
+    bare.reset()
+    started = time.perf_counter()
+    bare.eval(range(1000, 1000 + READ))
+    read = time.perf_counter()
+    for token in range(2000, 2000 + WRITTEN):
+        bare.eval([token])
+    return READ / (read - started), WRITTEN / (time.perf_counter() - read)
 
 
 async def measure(spec: str) -> None:
     gguf = await pull_model(spec, lambda _: None)
     model, ours, theirs, peaks = open_provider(str(gguf)), [], [], []
+    threads = dict.fromkeys(("n_threads", "n_threads_batch"), usable_cores())
+    bare = Llama(str(gguf), flash_attn=True, verbose=False, **threads)
     try:
         await model.load(lambda _: None)
         for number in range(ROUNDS):
             with peak_memory() as peak:
                 ours.append(await speeds(model, number))
             peaks += peak
-            theirs.append(their_speeds(gguf, READ))
+            theirs.append(their_speeds(bare))
     finally:
         await model.close()
-    for name, rounds in (("spine-tui", ours), ("llama-bench", theirs)):
+    for name, rounds in (("spine-tui", ours), ("llama.cpp", theirs)):
         reading, writing = map(statistics.median, zip(*rounds, strict=True))
         print(f"{name:<12} reads {reading:.1f} and writes {writing:.1f} tokens a second")
     print(f"the model's process: {max(peaks)} MB; its file: {gguf.stat().st_size >> 20} MB")

@@ -9,6 +9,7 @@ import uvicorn
 from fastapi import FastAPI, Security
 from fastapi.security import HTTPBearer
 
+from spine_tui.cancellation import uninterrupted
 from spine_tui.server import feed, github, health, invoke, runs
 from spine_tui.server.access import MAX_BODY_BYTES, Gatekeeper
 from spine_tui.server.errors import Error, explain_errors
@@ -48,9 +49,14 @@ async def serve(server: Server, worker: Worker, listening: socket.socket) -> Non
         ws_max_size=MAX_BODY_BYTES,
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
-    working = asyncio.create_task(worker.run())
+    web = uvicorn.Server(config)
+    working, serving = (
+        asyncio.create_task(worker.run()),
+        asyncio.create_task(web.serve([listening])),
+    )
     try:
-        await uvicorn.Server(config).serve([listening])
-    finally:
+        await asyncio.shield(serving)
+    finally:  # connections are closed in order, not cancelled
+        web.should_exit = True
         working.cancel()
-        await asyncio.gather(working, return_exceptions=True)
+        await uninterrupted(asyncio.wait([working, serving]))

@@ -1,5 +1,7 @@
 """The running account of the work: what was asked, tried, changed and found."""
 
+from collections import deque
+
 from textual.containers import VerticalGroup, VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
@@ -33,6 +35,7 @@ class Conversation(VerticalScroll):
         # At least a screen tall, or following the end would push short text to the bottom.
         self.entries = VerticalGroup()
         super().__init__(self.entries)
+        self._kept = deque[Static]()
         self._stream: Static | None = None
         self._streamed = ""
         self._shown_diff = ""
@@ -47,10 +50,15 @@ class Conversation(VerticalScroll):
     def add(self, content: Content, kind: str = "") -> Static:
         self._last = None
         self._end_stream()
-        self.query(".-welcome").remove()
-        self.entries.mount(entry := Static(content, classes=kind))
-        for old in self.entries.children[:-_MAX_ENTRIES]:
-            old.remove()
+        if self._kept and self._kept[0].has_class("-welcome"):
+            self._kept.popleft().remove()
+        if len(self._kept) < _MAX_ENTRIES:
+            self.entries.mount(entry := Static(content, classes=kind))
+        else:  # reused, since collecting thousands of dead widgets would stall the keys
+            entry = self._kept.popleft()
+            entry.set_classes(kind).update(content)
+            self.entries.move_child(entry, after=-1)
+        self._kept.append(entry)
         return entry
 
     def said(self, text: str) -> None:
@@ -68,6 +76,7 @@ class Conversation(VerticalScroll):
 
     def reset(self) -> None:
         self._stream, self._last, self._streamed, self._shown_diff = None, None, "", ""
+        self._kept.clear()
         self.entries.remove_children()
 
     def present(self, event: Event) -> None:

@@ -1,5 +1,7 @@
 """The prompt, the panes, search, and what the screen does with awkward text."""
 
+import re
+
 import pytest
 from textual import events
 
@@ -45,6 +47,15 @@ async def test_a_mistake_is_explained(shop, model, line, message):
         await user.send(line)
         await user.sees(message)
         assert user.draft == line
+
+
+async def test_a_long_conversation_keeps_its_latest_lines_in_order(shop, model, monkeypatch):
+    monkeypatch.setattr("spine_tui.tui.conversation._MAX_ENTRIES", 3)
+    async with using() as user:
+        await user.sees("such as")
+        for number in range(8):
+            user.desk.board.conversation.said(f"line {number}")
+        await user.until(lambda: re.findall(r"line (\d)", user.screen) == [*"567"])
 
 
 async def test_a_bad_config_can_be_mended_with_the_app_open(shop, model):

@@ -199,3 +199,11 @@ if "serve" in sys.orig_argv:
     from spine_tui.server import access
     access._PER_MINUTE.update(dict.fromkeys(access._PER_MINUTE, 10**6))
 """
+
+
+def test_the_server_stops_without_a_traceback(shop, model, capfd):
+    shop.commit()
+    with serving() as api, connect(api.feed, proxy=None):
+        api.process.terminate()
+        api.process.wait(PATIENCE)
+    assert "Traceback" not in capfd.readouterr().err
