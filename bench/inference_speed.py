@@ -19,7 +19,7 @@ from spine_tui.llm.native.cores import usable_cores
 from spine_tui.llm.provider import Delta, Message, Request
 from spine_tui.llm.registry import open_provider, pull_model
 
-ROUNDS, READ, WRITTEN = 3, 256, 48
+ROUNDS, READ, WRITTEN = 7, 256, 48
 
 
 async def speeds(model, number: int) -> tuple[float, float]:

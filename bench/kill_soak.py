@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -36,6 +37,7 @@ AIMS = [
     ("phase_started", 5, 0.002),
     ("phase_started", 5, 0.3),
 ]
+_AT_ONCE = 3
 _MARK = "KILL_SOAK_TRIAL"
 
 
@@ -162,6 +164,11 @@ def trial(seed: int, folder: Path) -> Outcome:
         return attempt.outcome
 
 
+def apart(seed: int) -> Outcome:
+    with tempfile.TemporaryDirectory(prefix="kill-soak-") as folder:
+        return trial(seed, Path(folder))
+
+
 def summarise(outcomes: list[Outcome]) -> None:
     kills = [outcome for outcome in outcomes if outcome.killed]
     print(f"{'killed in':<18}{'runs':>5}{'edit in place':>15}")
@@ -181,10 +188,11 @@ def main() -> int:
     with args.results.open("a+") as results:
         results.seek(0)
         outcomes = [Outcome(**json.loads(line)) for line in results]
-        while sum(outcome.killed for outcome in outcomes) < args.runs:
-            with tempfile.TemporaryDirectory(prefix="kill-soak-") as folder:
-                outcomes.append(trial(len(outcomes), Path(folder)))
-            print(json.dumps(asdict(outcomes[-1])), file=results, flush=True)
+        while (wanted := args.runs - sum(outcome.killed for outcome in outcomes)) > 0:
+            with ThreadPoolExecutor(_AT_ONCE) as pool:
+                for outcome in pool.map(apart, range(len(outcomes), len(outcomes) + wanted)):
+                    outcomes.append(outcome)
+                    print(json.dumps(asdict(outcome)), file=results, flush=True)
     summarise(outcomes)
     return int(any(outcome.problems for outcome in outcomes))
 

@@ -155,7 +155,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true")
     parser.add_argument("--model", default=REFERENCE_MODEL)
     parser.add_argument("--results", type=Path, default=Path(os.devnull), metavar="FILE")
-    parser.add_argument("--plot", type=Path, metavar="PNG", help="it needs matplotlib")
+    parser.add_argument("--plot", type=Path, metavar="PNG")
     args = parser.parse_args()
     gguf = asyncio.run(pull_model(args.model, lambda _: None))
     tasks = [

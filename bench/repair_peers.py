@@ -5,7 +5,6 @@ import itertools
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -19,6 +18,7 @@ from bench.repair_tasks import check_command
 from spine_tui.context.excerpt import excerpt
 from spine_tui.context.prompts import code_in
 from spine_tui.events.artifacts import Target
+from spine_tui.llm.native.cores import usable_cores
 from spine_tui.llm.provider import Message, Request, Usage
 from spine_tui.llm.registry import open_provider
 from spine_tui.workspace.checks.discover import find_check
@@ -26,7 +26,7 @@ from spine_tui.workspace.checks.run import run_check
 from spine_tui.workspace.editing.patch import EditError
 from spine_tui.workspace.editing.regions import replace_symbol
 from tests.projects import TASK
-from tests.real_models import RealLlamaServer
+from tests.real_models import RealServer
 
 AIDER = "aider-chat==0.86.2"
 
@@ -73,6 +73,22 @@ async def prompted(task: dict, folder: Path, gguf: Path, seconds: float, *, agai
     return {"tokens": asdict(sum(used, Usage()))}
 
 
+class SameBuildServer(RealServer):
+    """On our own build of llama.cpp, since conda-forge's writes ten times more slowly."""
+
+    health = "/v1/models"
+
+    def __init__(self, home: Path, gguf: Path) -> None:
+        super().__init__(home)
+        self.address = f"{self.url}/v1"
+        options = (
+            f"--host 127.0.0.1 --port {self.port} --n_ctx 8192 --logits_all false "
+            f"--flash_attn true --n_threads {usable_cores()} --n_threads_batch {usable_cores()}"
+        )
+        command = [sys.executable, "-m", "llama_cpp.server", "--model", gguf, *options.split()]
+        self._start(command, {"HOME": str(home)})
+
+
 def aider_program() -> Path:
     home = user_cache_path("spine-tui") / "bench" / AIDER
     if not (home / "bin/aider").exists():
@@ -83,10 +99,9 @@ def aider_program() -> Path:
 
 def aider(task: dict, folder: Path, gguf: Path, seconds: float) -> dict:
     """With the right file and the test command, and everything that would call home turned off."""
-    program = shutil.which("llama-server") or sys.exit("Aider's arm needs llama-server on PATH.")
     with (
         tempfile.TemporaryDirectory() as home,
-        closing(RealLlamaServer(program, Path(home), gguf, 8192)) as server,
+        closing(SameBuildServer(Path(home), gguf)) as server,
     ):
         server.wait_until_up()
         facts = {"max_input_tokens": 8192, "litellm_provider": "openai", "mode": "chat"}
@@ -117,7 +132,7 @@ def aider(task: dict, folder: Path, gguf: Path, seconds: float) -> dict:
         log = Path(home, "server.log").read_text(errors="replace")
     # The server reports a request when it ends, so one that ran out of time is not counted.
     read, written = (
-        sum(map(int, re.findall(rf"{kind} time = .* ms / +(\d+) tokens", log)))
+        sum(map(int, re.findall(rf"{kind} time = .* ms / +(\d+) (?:tokens|runs)", log)))
         for kind in ("prompt eval", "  eval")
     )
     return {"tokens": asdict(Usage(read, 0, written))}
