@@ -80,18 +80,19 @@ def as_if_new(ask: Ask) -> Prompt:
     part = ask.excerpt
     name = f" `{part.target.symbol}`" if part.target.symbol else ""
     example = [
-        Piece(f.test_id, (f"It must pass this test:\n{clip(_expectation(f), 240)}", ""), Need.GIVEN)
+        Piece(f.test_id, (f"It must pass this test:\n{clip(wanted, 240)}", ""), Need.GIVEN)
         for f in ask.failures[:1]
-        if _expectation(f)
+        if (wanted := _expectation(f, part.code))
     ]
     pieces = [Piece("the order", (f"Write the {part.noun}{name}.",)), *_description(part), *example]
     return replace(_prompt(ask, pieces, keep_signature=False), aim=_BRANCHING_AIM)
 
 
-def _expectation(failure: Failure) -> str:
-    """The test's line and inputs, without the wrong value, which the model would then expect."""
-    lines = failure.detail.splitlines()
-    return "\n".join(takewhile(lambda line: not re.match(r"\w*(Error|Exception)\b", line), lines))
+def _expectation(failure: Failure, code: str) -> str:
+    """The test's line and inputs. Shown the wrong value or the crashing line, a model copies it."""
+    own, lines = " ".join(code.split()), failure.detail.splitlines()
+    told = takewhile(lambda line: not re.match(r"\w*(Error|Exception)\b", line), lines)
+    return "\n".join(line for line in told if " ".join(line.removesuffix("...").split()) not in own)
 
 
 def code_in(reply: str) -> str:

@@ -18,7 +18,9 @@ class Target(Record):
 
     @property
     def label(self) -> str:
-        return f"{self.symbol} in {self.path}" if self.symbol else self.path
+        if self.symbol:
+            return f"{self.symbol} in {self.path}"
+        return f"{self.path}:{self.start_line}" if self.end_line else self.path
 
 
 class Specification(Record):

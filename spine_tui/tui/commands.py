@@ -141,7 +141,9 @@ class Commands:
         history = await self.show_project()
         for work in await history.works(last=1):
             if work.status.waiting:
-                self._tell(f"Work {work.id} waits for you: {work.task[:60]}. /resume opens it.")
+                self._tell(
+                    f"Work {work.id} waits for you: {work.task[:60].rstrip('.')}. /resume opens it."
+                )
         started = await history.log.events(kinds=[ev.WorkStarted], last=_RECALLED)
         typed = (
             e for e in started if isinstance(e, ev.WorkStarted) and e.work_type != WorkType.PATCH

@@ -79,7 +79,12 @@ class Bench:
         self.intent = (await self.run.locator()).intent
         if planned := {suspect.target for suspect in self.suspects}:
             ranked = await self.run.suspects(self.judge.unmet)
-            self.suspects = [s for s in ranked if s.target in planned] or self.suspects
+            left = [s for s in ranked if s.target in planned] or self.suspects
+            # A rewrite that only half helped may be the cause of what still fails.
+            helped = self.judge.kept.keys() - {suspect.target for suspect in left}
+            top = max(suspect.score for suspect in left)
+            again = [replace(s, score=top) for s in self.suspects if s.target in helped]
+            self.suspects = again + left
 
     def likeliest(self) -> list[Suspect]:
         left = [suspect for suspect in self.suspects if suspect.target not in self.skipped]

@@ -14,6 +14,7 @@ _PER_CALL = 0.6  # each call further from the test is this much less suspect
 _FLOOR = 0.1
 _MAX_VISITS = 60
 _WINDOW_LINES = 8
+_TABLE_LINES = 80  # a constant is rewritten whole
 _IMPLICIT_METHOD = re.compile(r"__\w+__|constructor|new")
 _TEST_SYMBOL = re.compile(r"(^|\.)(tests\.|test_|Test[A-Z_])")
 _LACKING = re.compile(
@@ -141,17 +142,19 @@ class Tracer:
         wanted = "|".join(name for name in names if name.isupper() and len(name) > 1)
         assigns = re.compile(rf"(?:[a-z]+ )*(?:{wanted})\s*[:=]")
         return [
-            self._target_at(path, number, None)
+            self._target_at(path, number, None, _TABLE_LINES)
             for number, line in enumerate(self._sources.lines(path) if wanted else [], 1)
             if assigns.match(line)
         ]
 
-    def _target_at(self, path: str, line: int, symbol: Symbol | None) -> Target:
+    def _target_at(
+        self, path: str, line: int, symbol: Symbol | None, longest: int = 2 * _WINDOW_LINES
+    ) -> Target:
         if symbol and symbol.kind != "class":
             return Target(path=path, symbol=symbol.name)
         language = language_of(path)
         for node in language.parse(self._sources.content(path)).children if language else []:
             first, last = node.start_point[0] + 1, node.end_point[0] + 1
-            if first <= line <= last and last - first <= 2 * _WINDOW_LINES:
+            if first <= line <= last and last - first <= longest:
                 return Target(path=path, start_line=first, end_line=last)
         return Target(path=path, start_line=line, end_line=line)

@@ -328,7 +328,7 @@ def grid(
             )
         rows.append(
             GridRow(
-                label=suspect.target.symbol or suspect.target.path,
+                label=suspect.target.symbol or suspect.target.label.rpartition("/")[2],
                 belief=round(belief(suspect, misses) / total, 3),
                 cells=tuple(cells.get(column, Cell()) for column in columns),
                 target=suspect.target,

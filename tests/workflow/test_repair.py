@@ -132,6 +132,23 @@ def test_a_search_is_one_receipt_and_the_files_see_only_its_winner(shop, model):
     assert not [*shop.root.glob(".spine/worktrees/*")]
 
 
+def test_branching_is_not_shown_the_line_that_crashes(shop, model):
+    shop.write({"cart.py": CART.replace(BUG, discount("return amount - percent / None"))})
+    asked = []
+    model.say(lambda prompt: asked.append(prompt) or (FIX if "It must pass" in prompt else BUG))
+    run("--budget", "20")
+    orders = [p.partition("```")[0] for p in asked if "Write the function `discount`" in p]
+    assert any("It must pass this test" in order for order in orders)
+    assert not any("/ None" in order.partition("def discount")[0] for order in orders)
+
+
+def test_a_long_table_is_a_suspect_whole_and_is_named_by_its_line(shop, model):
+    table = "RATES = [\n" + "    0,\n" * 30 + "]\n\n\n"
+    shop.write({"cart.py": table + CART.replace(BUG, discount("return RATES[percent % 30]"))})
+    rows = run("--type", "reviewed_task").all("grid_updated")[0]["rows"]
+    assert {row["label"]: row["target"]["end_line"] for row in rows}["cart.py:1"] == 32
+
+
 def test_checks_that_ignore_the_copy_are_found_out_by_the_canary(shop, model):
     model.say(lambda prompt: FIX if "Write the function `" in prompt else BUG)
     result = run(check=f"cd {shop.root} && {PYTHON} -m unittest")
