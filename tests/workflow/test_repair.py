@@ -133,13 +133,22 @@ def test_a_search_is_one_receipt_and_the_files_see_only_its_winner(shop, model):
 
 
 def test_branching_is_not_shown_the_line_that_crashes(shop, model):
-    shop.write({"cart.py": CART.replace(BUG, discount("return amount - percent / None"))})
-    asked = []
-    model.say(lambda prompt: asked.append(prompt) or (FIX if "It must pass" in prompt else BUG))
-    run("--budget", "20")
-    orders = [p.partition("```")[0] for p in asked if "Write the function `discount`" in p]
-    assert any("It must pass this test" in order for order in orders)
-    assert not any("/ None" in order.partition("def discount")[0] for order in orders)
+    crashing, asked = discount("return amount - percent / None"), []
+    shop.write({"cart.py": CART.replace(BUG, crashing)})
+    model.say(lambda prompt: asked.append(prompt) or (FIX if "must pass" in prompt else crashing))
+    run()
+    order = next(prompt for prompt in asked if "must pass" in prompt).partition("```")[0]
+    assert "discount(200, 10)" in order
+    assert "/ None" not in order
+
+
+def test_a_place_that_half_helped_stays_a_suspect(shop, model):
+    whole = "def whole():\n    return {}\n".format
+    cart = FIXED_CART.replace("/ 100", "/ WHOLE")
+    shop.write({"cart.py": f"{whole('1 / 0')}\n\nWHOLE = whole()\n\n\n{cart}"})
+    model.say(whole(50), lambda prompt: whole(100) if "return 50" in prompt else whole(50))
+    assert run().outcome == (0, "completed")
+    assert whole(100) in shop.read("cart.py")
 
 
 def test_a_long_table_is_a_suspect_whole_and_is_named_by_its_line(shop, model):

@@ -17,8 +17,9 @@ from spine_tui.llm.provider import ModelError, Progress
 
 # Tokens read per native call. Progress is reported between calls, and a cancelled call's work
 # is lost, so a slow device gets small ones.
-_CPU_BATCH = 64
+_CPU_BATCH = 256
 _GPU_BATCH = 512
+_LOGITS_BATCH = 64  # each row is as wide as the vocabulary
 _BRANCHES = 8
 _STATEFUL_BRANCHES = 4  # each needs a whole state of its own
 _ALL_LAYERS = -1
@@ -159,9 +160,7 @@ class Engine:
         model = self._load_weights(path, on_gpu, report)
         self.window: int = min(window, llama_cpp.llama_model_n_ctx_train(model) or window)
         self.batch_size = _GPU_BATCH if on_gpu else _CPU_BATCH
-        self.logits_batch = min(
-            self.batch_size, _CPU_BATCH
-        )  # each row is as wide as the vocabulary
+        self.logits_batch = _LOGITS_BATCH
         self.stateful: bool = llama_cpp.llama_model_is_recurrent(
             model
         ) or llama_cpp.llama_model_is_hybrid(model)

@@ -38,8 +38,8 @@ class Scoring:
         engine.reuse_prefix([*shared, ending[0]])
         if len(engine.tokens) < len(shared) and not self._reach(shared):
             return None
-        for start in range(0, len(ending) - 1, engine.batch_size):
-            following = ending[start + 1 : start + 1 + engine.batch_size]
+        for start in range(0, len(ending) - 1, engine.logits_batch):
+            following = ending[start + 1 : start + 1 + engine.logits_batch]
             if self._channel.cancelled():
                 return None
             engine.append(ending[start : start + len(following)], all_logits=True)
