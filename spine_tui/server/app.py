@@ -50,10 +50,8 @@ async def serve(server: Server, worker: Worker, listening: socket.socket) -> Non
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
     web = uvicorn.Server(config)
-    working, serving = (
-        asyncio.create_task(worker.run()),
-        asyncio.create_task(web.serve([listening])),
-    )
+    working = asyncio.create_task(worker.run())
+    serving = asyncio.create_task(web.serve([listening]))
     try:
         await asyncio.shield(serving)
     finally:  # connections are closed in order, not cancelled

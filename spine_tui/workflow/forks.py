@@ -58,11 +58,10 @@ def ranked_forks(
                 forks.append(Fork(score, step.offset, ready=text[: step.offset] + text[end:]))
             elif not _only_spacing(own, rival):
                 forks.append(Fork(score, step.offset, rival))
-                for line in _exchanges(text[start:end], step.offset - start, rival, names):
-                    changed = text[:start] + line + text[end:]
-                    forks.append(Fork(score + _NO_WRITING, step.offset, ready=changed))
-                for changed in _next_line_first(text, step.offset, rival):
-                    forks.append(Fork(score + _NO_WRITING, step.offset, ready=changed))
+                lines = _exchanges(text[start:end], step.offset - start, rival, names)
+                ready = [text[:start] + line + text[end:] for line in lines]
+                ready += _next_line_first(text, step.offset, rival)
+                forks += (Fork(score + _NO_WRITING, step.offset, ready=each) for each in ready)
         if own.strip() and not text[start : _first_letter(text, step.offset)].strip():
             forks += _line_moves(text, step, weight_at(_first_letter(text, step.offset)), negation)
     return sorted(forks, key=lambda fork: -fork.score)

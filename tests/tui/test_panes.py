@@ -49,6 +49,15 @@ async def test_a_mistake_is_explained(shop, model, line, message):
         assert user.draft == line
 
 
+async def test_enter_on_an_empty_prompt_does_nothing(shop, model):
+    async with using() as user:
+        await user.sees("such as")
+        await user.send("")
+        await user.waits(0.3)
+        assert "such as" in user.screen  # any message would replace the welcome
+    assert not (shop / ".spine").exists()
+
+
 async def test_a_long_conversation_keeps_its_latest_lines_in_order(shop, model, monkeypatch):
     monkeypatch.setattr("spine_tui.tui.conversation._MAX_ENTRIES", 3)
     async with using() as user:

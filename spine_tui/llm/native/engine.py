@@ -19,7 +19,6 @@ from spine_tui.llm.provider import ModelError, Progress
 # is lost, so a slow device gets small ones.
 _CPU_BATCH = 256
 _GPU_BATCH = 512
-_LOGITS_BATCH = 64  # each row is as wide as the vocabulary
 _BRANCHES = 8
 _STATEFUL_BRANCHES = 4  # each needs a whole state of its own
 _ALL_LAYERS = -1
@@ -34,6 +33,8 @@ class Saved:
 
 class Engine:
     """`tokens` always lists exactly what the cache holds. Lives as long as its process."""
+
+    logits_batch = 64  # each row is as wide as the vocabulary
 
     def __init__(self, path: Path, window: int, report: Callable[[Progress], None]) -> None:
         self._log = NativeLog()
@@ -160,7 +161,6 @@ class Engine:
         model = self._load_weights(path, on_gpu, report)
         self.window: int = min(window, llama_cpp.llama_model_n_ctx_train(model) or window)
         self.batch_size = _GPU_BATCH if on_gpu else _CPU_BATCH
-        self.logits_batch = _LOGITS_BATCH
         self.stateful: bool = llama_cpp.llama_model_is_recurrent(
             model
         ) or llama_cpp.llama_model_is_hybrid(model)
