@@ -3,7 +3,8 @@
     python -m bench.repair --results FILE [--half reported] [--arms spine-tui bare] [--quick]
 
 A later call with the same FILE goes on where the last one stopped. All four arms on one half take
-up to three hours. `--quick` takes ten tasks, for tuning.
+up to three hours. `--quick` takes every other task, for tuning. `--half small` takes the
+standalone programs.
 """
 
 import argparse
@@ -24,13 +25,17 @@ from pathlib import Path
 import psutil
 
 from bench import repair_peers
-from bench.repair_tasks import TASKS, check_command, lay_out, passes
-from bench.sources import source_of
+from bench.repair_tasks import check_command, lay_out, original_of, passes, tasks_in
 from spine_tui.llm.catalog import REFERENCE_MODEL
 from spine_tui.llm.registry import pull_model
+from spine_tui.workspace.sources import is_test_path
 from tests.projects import TASK, Folder
 
 SECONDS = 120
+
+
+def _between(start: str, end: str) -> float:
+    return (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds()
 
 
 def spine_tui(task: dict, folder: Path, gguf: Path, seconds: float) -> dict:
@@ -53,11 +58,12 @@ def spine_tui(task: dict, folder: Path, gguf: Path, seconds: float) -> dict:
     def in_tests(outcome: dict) -> float:
         if searched := re.match(r"([\d.]+) s in tests", outcome["output"]):
             return float(searched[1])
-        start, end = map(datetime.fromisoformat, (began[outcome["receipt_id"]], outcome["at"]))
-        return (end - start).total_seconds()
+        return _between(began[outcome["receipt_id"]], outcome["at"])
 
     checks = [outcome for outcome in every("effect_finished") if outcome["receipt_id"] in began]
     return {
+        # After the baseline, the first phase waits only for the rest of the model's loading.
+        "load_seconds": round(_between(checks[0]["at"], every("phase_finished")[0]["at"]), 1),
         "test_seconds": round(sum(map(in_tests, checks)), 1),
         "status": events[-1]["status"],
         "tokens": events[-1]["tokens"],
@@ -104,13 +110,14 @@ def measure(task: dict, arm: str, gguf: Path) -> dict:
         with peak_memory() as peak:
             outcome = ARMS[arm](task, folder, gguf, SECONDS)
         seconds = round(time.monotonic() - started, 1)
-        original = (source_of(task["package"]) / task["path"]).read_bytes()
+        for path in filter(is_test_path, Folder(folder).git("diff", "--name-only").splitlines()):
+            Folder(folder).git("checkout", "--", path)  # changing a test fixes nothing
         return {
             "id": task["id"],
             "kind": task["kind"],
             "arm": arm,
             "fixed": passes(task["package"], folder),
-            "identical": (folder / task["path"]).read_bytes() == original,
+            "identical": (folder / task["path"]).read_bytes() == original_of(task),
             "seconds": seconds,
             "peak_mb": peak[0],
             **outcome,
@@ -129,8 +136,9 @@ def summarise(rows: list[dict]) -> None:
     ours = [row for row in rows if row["arm"] == "spine-tui"]
     print("bug among the first 3 suspects:", sum((row["suspect"] or 9) <= 3 for row in ours))
     print("false completed:", sum(r["status"] == "completed" and not r["fixed"] for r in ours))
-    spent = (round(sum(row[f"{part}seconds"] for row in ours)) for part in ("", "model_", "test_"))
-    print("seconds in all, in the model and in tests:", *spent)
+    parts = ("", "load_", "model_", "test_")
+    spent = (round(sum(row[f"{part}seconds"] for row in ours)) for part in parts)
+    print("seconds in all, loading the model, in the model and in tests:", *spent)
     print("fixes by strategy:", dict(Counter(row["strategy"] for row in ours if row["fixed"])))
 
 
@@ -150,7 +158,7 @@ def plot(rows: list[dict], file: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--half", choices=["tuning", "reported"], default="tuning")
+    parser.add_argument("--half", choices=["tuning", "reported", "small"], default="tuning")
     parser.add_argument("--arms", nargs="+", choices=[*ARMS], default=[*ARMS])
     parser.add_argument("--quick", action="store_true")
     parser.add_argument("--model", default=REFERENCE_MODEL)
@@ -158,11 +166,7 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, metavar="PNG")
     args = parser.parse_args()
     gguf = asyncio.run(pull_model(args.model, lambda _: None))
-    tasks = [
-        task
-        for task in map(json.loads, TASKS.read_text().splitlines())
-        if task["half"] == args.half
-    ]
+    tasks = tasks_in(args.half)
     if "aider" in args.arms:
         repair_peers.aider_program()
     with args.results.open("a+") as results:

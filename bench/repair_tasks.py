@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from itertools import cycle, pairwise
 from pathlib import Path
 
+from bench.repair_programs import PROGRAMS
 from bench.sources import source_of
 from spine_tui.workspace.sources import is_test_path
 
@@ -47,11 +48,13 @@ _OTHER = {
     ast.NotEq: ("!=", "=="), ast.And: ("and", "or"), ast.Or: ("or", "and"),
 }  # fmt: skip
 
+_SMALL = {program.name: program for program in PROGRAMS}
+
 Edit = tuple[int, int, str]  # a span of the file, and what replaces it
 
 
 def check_command(package: str) -> str:
-    code, tests = PACKAGES[package]
+    code, tests = PACKAGES.get(package, ("", "."))
     # The plugins of our own tests would more than double the time of each run.
     settings = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1" + " PYTHONPATH=src" * code.startswith("src/")
     return f"{settings} {sys.executable} -m pytest {tests}"
@@ -69,7 +72,26 @@ def passes(package: str, folder: Path) -> bool:
     return done.returncode == 0
 
 
+def tasks_in(half: str) -> list[dict]:
+    small = [
+        {"id": p.name, "half": "small", "package": "", "kind": "one line"}
+        | {"path": f"{p.name}.py", "function": p.name}
+        for p in PROGRAMS
+    ]
+    seeded = map(json.loads, TASKS.read_text().splitlines())
+    return [task for task in (*seeded, *small) if task["half"] == half]
+
+
+def original_of(task: dict) -> bytes:
+    if task["package"]:
+        return (source_of(task["package"]) / task["path"]).read_bytes()
+    return _SMALL[task["id"]].version(buggy=False).encode()
+
+
 def lay_out(task: dict, folder: Path) -> None:
+    if not task["package"]:
+        _SMALL[task["id"]].lay_out(folder)
+        return
     shutil.copytree(source_of(task["package"]), folder, dirs_exist_ok=True)
     file = folder / task["path"]
     source = file.read_bytes()

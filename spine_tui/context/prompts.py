@@ -75,7 +75,7 @@ def write_afresh(ask: Ask) -> Prompt:
     return _prompt(ask, pieces, keep_signature=True)
 
 
-def as_if_new(ask: Ask) -> Prompt:
+def as_if_new(ask: Ask, alike: Sequence[Piece] = ()) -> Prompt:
     """For branching. Told of a bug, a model expects one; asked to write, it expects sound code."""
     part = ask.excerpt
     name = f" `{part.target.symbol}`" if part.target.symbol else ""
@@ -85,7 +85,7 @@ def as_if_new(ask: Ask) -> Prompt:
         if (wanted := _expectation(f, part.code))
     ]
     pieces = [Piece("the order", (f"Write the {part.noun}{name}.",)), *_description(part), *example]
-    return replace(_prompt(ask, pieces, keep_signature=False), aim=_BRANCHING_AIM)
+    return replace(_prompt(ask, [*alike, *pieces], keep_signature=False), aim=_BRANCHING_AIM)
 
 
 def _expectation(failure: Failure, code: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol
 from spine_tui.errors import SpineError
 
 DEFAULT_WINDOW = 8192
-RIVALS = 5  # other tokens that are kept for each place in a text
+RIVALS = 5  # other tokens that a server is asked for at each place in a text
 MAX_BRANCH_TOKENS = 36
 
 

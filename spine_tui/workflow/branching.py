@@ -3,35 +3,37 @@
 import asyncio
 import difflib
 import math
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from spine_tui.context import prompts
 from spine_tui.context.budget import Prompt
 from spine_tui.context.excerpt import excerpt
+from spine_tui.context.look_alike import look_alike
 from spine_tui.events.artifacts import Target
 from spine_tui.llm.native.cores import usable_cores
-from spine_tui.llm.provider import ContextOverflowError
+from spine_tui.llm.provider import ContextOverflowError, Step
 from spine_tui.workflow.bench import Bench, Candidates
-from spine_tui.workflow.forks import Fork, patches, ranked_forks
+from spine_tui.workflow.forks import Fork, as_a_guard, patches, ranked_forks
 from spine_tui.workflow.judge import Candidate
+from spine_tui.workflow.names import Names
 from spine_tui.workflow.reading import Reading
 from spine_tui.workflow.screen import Screen, open_screen
 from spine_tui.workflow.suspects import Suspect, belief, grid
 from spine_tui.workspace.editing.patch import EditError
 from spine_tui.workspace.languages import PYTHON, language_of
 
-_BATCH = 8
-_MAX_TAKEN = 24  # with those that need no writing
-_MAX_FORKS = 240  # in one place
+_BATCH = 14
+_MAX_TAKEN = 44  # with those that need no writing
+_MAX_FORKS = 700  # in one place
 _MAX_CHARACTERS = 6000
-_FIRST_READY = 16  # those that need no writing go first, as they cost the model nothing
+_FIRST_READY = 24  # those that need no writing go first, as they cost the model nothing
 _PLACE_WEIGHT = 1.5
 # The chance of a fix, given the right place, and its cost in tokens read.
-_FIRST_CHANCE, _BATCH_CHANCE, _PER_BATCH = 0.55, 0.3, 0.65
-_PROMPT_COST, _BATCH_COST = 60, 220
+_FIRST_CHANCE, _BATCH_CHANCE, _PER_BATCH = 0.6, 0.4, 0.55
+_PROMPT_COST, _BATCH_COST = 60, 300
 _FAILURES = 5
 _MAX_HELPERS = 2  # candidates that pass only some tests, put to the judge in one attempt
 _CORES_TO_OVERLAP = 4  # with fewer, a test run stalls the model's threads
@@ -43,7 +45,8 @@ class _Place:
     reading: Reading
     forks: list[Fork]
     basis: object  # the kept rewrites that it was read with
-    known: frozenset[str]  # the words of its file
+    names: Names
+    steps: Sequence[Step]
     batches: int = 0
 
     def take(self) -> list[Fork]:
@@ -169,20 +172,22 @@ class Search:
             [] if bench.judge.kept else [f for f in ask.failures[:_FAILURES] if not f.timed_out]
         )
         reading = Reading(ask.excerpt, language, lines, crashes)
-        prompt = prompts.as_if_new(ask)
+        sources = (await bench.run.locator()).sources
+        prompt = prompts.as_if_new(ask, await asyncio.to_thread(look_alike, sources, target))
         try:
             steps = await bench.run.model.survey(prompt, reading.worth_reading)
         except ContextOverflowError:
             return None
-        negation = "not " if language is PYTHON else "!"
-        forks = ranked_forks(reading.text, steps, reading.weight_at, negation)[:_MAX_FORKS]
+        source = bench.judge.content(target.path) or b""
+        names = await asyncio.to_thread(Names, source, language, ask.excerpt.first_line)
+        worth_trying = _worth_trying(reading, steps, names, "not " if language is PYTHON else "!")
+        forks: list[Fork] = await asyncio.to_thread(list, islice(worth_trying, _MAX_FORKS))
         if forks:
             line = reading.line_at(forks[0].offset + 1)
             suspect.evidence["model"] = f"the model would most like to change line {line}"
             judge = bench.judge
             await bench.run.journal.record(grid(bench.suspects, judge.misses, judge.kept))
-        known = (await bench.run.locator()).sources.words(target.path)
-        return _Place(prompt, reading, forks, dict(bench.judge.kept), known)
+        return _Place(prompt, reading, forks, dict(bench.judge.kept), names, steps)
 
     async def _grow(self, target: Target, place: _Place, forks: list[Fork]) -> list[Candidate]:
         open_ended = [fork for fork in forks if fork.ready is None]
@@ -193,6 +198,9 @@ class Search:
             else []
         )
         written = dict(zip(open_ended, endings, strict=True))
+        for fork, ending in written.items():
+            place.forks += as_a_guard(place.reading.text, place.steps, fork, ending)
+        place.forks.sort(key=lambda fork: -fork.score)
         batch = []
         for fork in forks:
             for text in (
@@ -202,7 +210,7 @@ class Search:
                 key = target, "\n".join(map(_squeezed, filter(str.strip, code.split("\n"))))
                 if text != place.reading.text and key not in self._tried:
                     self._tried.add(key)
-                    if not place.reading.invents_a_name(code, place.known):
+                    if place.names.are_known(place.reading.new_lines(code)):
                         batch.append(Candidate(target, place.reading.restored(code)))
         return batch
 
@@ -217,6 +225,19 @@ class Search:
                 *(" ".join(line.split()) for line in lines if line[0] in "+-"),
             ]
         )
+
+
+def _worth_trying(
+    reading: Reading, steps: Sequence[Step], names: Names, negation: str
+) -> Iterator[Fork]:
+    text, seen = reading.text, {reading.text}
+    for fork in ranked_forks(text, reading.with_missing_names(steps), reading.weight_at, negation):
+        if fork.ready is None:
+            if names.could_continue((text[: fork.offset] + fork.forced).rpartition("\n")[2]):
+                yield fork
+        elif fork.ready not in seen and names.are_known(reading.new_lines(fork.ready)):
+            seen.add(fork.ready)
+            yield fork
 
 
 def _squeezed(line: str) -> str:

@@ -1,7 +1,6 @@
 """Ranks the places where a model would have written otherwise, and makes patches of that. Pure."""
 
 import difflib
-import keyword
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -9,19 +8,17 @@ from dataclasses import dataclass
 
 from spine_tui.llm.line_ends import finished_lines
 from spine_tui.llm.provider import Step
+from spine_tui.workflow.exchanges import REACH, rearrangements, substitutions
+from spine_tui.workflow.lines import begins_a_line, first_letter, line_around
 
 _OWN_WEIGHT = 0.3  # how much a surprising token lifts its rivals
 _LINE_WEIGHT = 2.0
 _NEGATION_ODDS = -7.0  # where the model does not list it
 _DELETION_ODDS = -5.0
-_NO_WRITING = 1.0  # a patch that is ready costs a fraction of a branch
-_REACH = 3  # lines
+_NO_WRITING = 1.5  # a patch that is ready costs a fraction of a branch
+_REARRANGED = 4.0  # that the model's token fits code which is there is seldom chance
+_AS_A_GUARD = -1.5
 _LEXEME = re.compile(r"\s+|\w+|[-+*/%<>=!&|^~]+|.")
-_OPERATOR = re.compile(r"[-+*/%<>=!&|^~]+|(?:and|or)\b")
-_GRAMMAR = frozenset(keyword.kwlist) - {"True", "False", "None"}
-_WORD = re.compile(r"\w+")
-_ARGUMENT = r"(?:[^][(),]|\([^()]*\)|\[[^][]*\])+"
-_TWO_ARGUMENTS = re.compile(rf"({_ARGUMENT}), ({_ARGUMENT})")
 _CONDITION = re.compile(r"\s*(?:\} else )?(?:if|elif|while)(?: \(?(?=\S))")
 _IS_COMMENT = re.compile(r"\s*(#|//|/\*|\"\"\"|''')")
 
@@ -44,13 +41,11 @@ def ranked_forks(
         steps, [*(s.offset for s in steps[1:]), steps[-1].offset + 1] if steps else [], strict=True
     ):
         own = text[step.offset : following]
-        start, end = _line_around(text, step.offset)
+        start, end = line_around(text, step.offset)
         for rival, odds in step.rivals:
             # A rival for the break after a line is about that line, unless it breaks too.
             on_this_line = "\n" in own and "\n" not in rival and text[step.offset] == "\n"
-            weight = weight_at(
-                step.offset - 1 if on_this_line else _first_letter(text, step.offset)
-            )
+            weight = weight_at(step.offset - 1 if on_this_line else first_letter(text, step.offset))
             if not weight or "\ufffd" in rival or "`" in rival or _IS_COMMENT.match(rival):
                 continue
             score = odds - _OWN_WEIGHT * step.odds + _LINE_WEIGHT * math.log(weight)
@@ -58,12 +53,13 @@ def ranked_forks(
                 forks.append(Fork(score, step.offset, ready=text[: step.offset] + text[end:]))
             elif not _only_spacing(own, rival):
                 forks.append(Fork(score, step.offset, rival))
-                lines = _exchanges(text[start:end], step.offset - start, rival, names)
-                ready = [text[:start] + line + text[end:] for line in lines]
-                ready += _next_line_first(text, step.offset, rival)
-                forks += (Fork(score + _NO_WRITING, step.offset, ready=each) for each in ready)
-        if own.strip() and not text[start : _first_letter(text, step.offset)].strip():
-            forks += _line_moves(text, step, weight_at(_first_letter(text, step.offset)), negation)
+                for bonus, ready in (
+                    (_NO_WRITING, substitutions(text, step.offset, rival, names)),
+                    (_REARRANGED, rearrangements(text, step.offset, rival)),
+                ):
+                    forks += (Fork(score + bonus, step.offset, ready=each) for each in ready)
+        if own.strip() and begins_a_line(text, step.offset):
+            forks += _line_moves(text, step, weight_at(first_letter(text, step.offset)), negation)
     return sorted(forks, key=lambda fork: -fork.score)
 
 
@@ -79,7 +75,7 @@ def patches(text: str, fork: Fork, written: str) -> Iterator[str]:
     ):
         return
     breaks = "\n" in written[: len(written) - len(written.lstrip())]
-    start, end = _line_around(text, _first_letter(text, fork.offset) if breaks else fork.offset)
+    start, end = line_around(text, first_letter(text, fork.offset) if breaks else fork.offset)
     before, old, after, new = text[:start], text[start:end], text[end:], block.partition("\n")[0]
     if breaks and head.rpartition("\n")[2].strip() and start <= fork.offset:
         return
@@ -87,7 +83,7 @@ def patches(text: str, fork: Fork, written: str) -> Iterator[str]:
         yield f"{before}{block}\n{old}{after}"
         return
     following = after.split("\n")
-    for index, line in enumerate(following[: _REACH + 1]):
+    for index, line in enumerate(following[: REACH + 1]):
         if line == new:  # the model wants a later line here
             yield before + "\n".join([new, *following[1:index], old, *following[index + 1 :]])
     if new.strip() == after.strip().partition("\n")[0].strip():
@@ -101,6 +97,17 @@ def patches(text: str, fork: Fork, written: str) -> Iterator[str]:
         yield f"{before}{block}\n{old}{after}"
 
 
+def as_a_guard(text: str, steps: Sequence[Step], fork: Fork, written: str) -> list[Fork]:
+    """Another condition for an `if` may be one that is missing before it, with its own block."""
+    start = line_around(text, fork.offset)[0]
+    at = first_letter(text, start)
+    opening = [step.offset for step in steps if start <= step.offset <= at][-1:]
+    if fork.offset <= at or not text.startswith("if ", at) or "\n" not in written:
+        return []
+    condition = written.partition("\n")[0]
+    return [Fork(fork.score + _AS_A_GUARD, o, text[o : fork.offset] + condition) for o in opening]
+
+
 def single_changes(old: str, new: str) -> list[str]:
     ours, theirs = _LEXEME.findall(old), _LEXEME.findall(new)
     matcher = difflib.SequenceMatcher(None, ours, theirs, autojunk=False)
@@ -110,40 +117,9 @@ def single_changes(old: str, new: str) -> list[str]:
     return ["".join(ours[:i] + theirs[k:m] + ours[j:]) for _, i, j, k, m in changes]
 
 
-def _exchanges(line: str, at: int, rival: str, names: Sequence[str]) -> Iterator[str]:
-    """The model's word in place of the line's own, with the rest left as it is."""
-    wanted, start = rival.strip(), _first_letter(line, at)
-    before = line[:start]
-    if "\n" in rival or not before.strip():
-        return
-    if own := _OPERATOR.match(line, start):
-        if _OPERATOR.fullmatch(wanted):
-            yield before + wanted + line[own.end() :]
-        return
-    pair = _TWO_ARGUMENTS.match(line, start)
-    if pair and before.endswith(("(", ", ")) and pair[2].startswith(wanted):
-        yield f"{before}{pair[2]}, {pair[1]}{line[pair.end() :]}"
-    own = _WORD.match(line, start)
-    if own and _WORD.fullmatch(wanted) and not _WORD.match(before[-1]):
-        # A token may be only the start of a name.
-        whole = [name for name in names if name.startswith(wanted) and wanted[0].isalpha()]
-        for word in [wanted] if wanted in whole else whole[:3] or [wanted]:
-            if (word in _GRAMMAR) == (own[0] in _GRAMMAR):
-                yield before + word + line[own.end() :]
-
-
-def _next_line_first(text: str, offset: int, rival: str) -> Iterator[str]:
-    """Where the model would rather begin this line as the next one begins."""
-    at = _first_letter(text, offset)
-    start, end = _line_around(text, at)
-    margin, later = text[start:at], text[end + 1 :].partition("\n")[0]
-    if rival.strip() and not margin.strip() and later.startswith(margin + rival.strip()):
-        yield f"{text[:start]}{later}\n{text[start:end]}{text[end + 1 + len(later) :]}"
-
-
 def _line_moves(text: str, step: Step, weight: float, negation: str) -> list[Fork]:
     """Leaving a line out, and turning its condition round. The model's surprise ranks them."""
-    start, end = _line_around(text, _first_letter(text, step.offset))
+    start, end = line_around(text, first_letter(text, step.offset))
     line = text[start:end]
     if not weight or line.startswith("```"):
         return []
@@ -167,12 +143,3 @@ def _only_spacing(own: str, rival: str) -> bool:
     if "\n" in own and "\n" in rival:
         return own.rpartition("\n")[2] == rival.rpartition("\n")[2] or rival.count("\n") > 1
     return own.replace("'", '"').strip() == rival.replace("'", '"').strip() or not rival.strip()
-
-
-def _first_letter(text: str, offset: int) -> int:
-    return len(text) - len(text[offset:].lstrip())
-
-
-def _line_around(text: str, offset: int) -> tuple[int, int]:
-    end = text.find("\n", offset)
-    return text.rfind("\n", 0, offset) + 1, len(text) if end < 0 else end

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from contextlib import aclosing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from spine_tui.context.excerpt import excerpt
 from spine_tui.events.recorded import AttemptStarted
@@ -40,6 +40,10 @@ def _is_quick_to_rewrite(bench: Bench) -> bool:
     return len(excerpt(target, bench.judge.start(target.path) or b"").code) <= _SHORT_CHARACTERS
 
 
+def _one_rewrite(bench: Bench) -> Candidates:
+    return strategies.direct_patch(bench, 1) if bench.is_repair else strategies.direct_patch(bench)
+
+
 def _rungs(bench: Bench) -> list[Rung]:
     stronger = Rung("stronger model", stronger_model, lambda b: b.run.models.stronger())
     if f"{bench.part.id}/stronger" in bench.run.work.talks:
@@ -61,7 +65,8 @@ def _rungs(bench: Bench) -> list[Rung]:
     model = bench.run.model
     if model.provider.abilities.logits and not model.capable:
         # A batch of eight branches costs less than one rewrite, and gives smaller patches.
-        order = [shallow, replace(direct, applies=_is_quick_to_rewrite), deep, resampling]
+        brief = Rung(direct.name, _one_rewrite, _is_quick_to_rewrite)
+        order = [shallow, brief, deep, resampling]
     elif model.provider.abilities.logits or model.provider.abilities.odds:
         order = [direct, shallow, resampling, deep]
     else:

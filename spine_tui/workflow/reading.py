@@ -1,23 +1,23 @@
 """A function as the model is given it for branching, and how suspect each part of it is. Pure."""
 
-import builtins
-import keyword
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from spine_tui.context.excerpt import Excerpt
 from spine_tui.context.packs import fence_for
+from spine_tui.llm.provider import Step
+from spine_tui.workflow.lines import begins_a_line, first_letter
 from spine_tui.workspace.checks.results import Failure
-from spine_tui.workspace.languages import PYTHON, Language
+from spine_tui.workspace.languages import Language
 from spine_tui.workspace.symbols import descendants, docstring_of, find_symbols, text_of
 
 _DOCSTRING_CHARACTERS = 500
 _NOT_RUN = 0.1  # the weight of a line that no failing test runs
 _SIGNATURE = 0.2
 _AT_THE_CRASH, _NAMED_BY_IT = 3.0, 1.7
-_PYTHON_WORDS = frozenset([*dir(builtins), *keyword.kwlist])
-_STRING = re.compile(r"""[rbf]*("[^"\n]*"|'[^'\n]*')""")
-_USED_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*\b(?!\s*=[^=])")
+_LINES_BEFORE_USE = 2
+_UNSET = re.compile(r"(?:variable|name) '(\w+)'")
 
 
 class Reading:
@@ -37,6 +37,7 @@ class Reading:
         shown = part.code.replace(self._docstring, self._short, 1)
         self.text = f"{shown}\n{fence_for(part.code)}"
         self._prose = self._prose_spans(path, shown.encode())
+        self._unset = [name for f in failures for name in _UNSET.findall(f.message)]
         rows = self.text.split("\n")
         self._weights, last = [], 1.0
         for row, line in enumerate(rows):
@@ -63,15 +64,26 @@ class Reading:
     def restored(self, code: str) -> str:
         return code.replace(self._short, self._docstring, 1)
 
-    def invents_a_name(self, code: str, known: frozenset[str]) -> bool:
-        """Such a branch could only fail. Other languages have too many global names to tell."""
-        fresh = "\n".join(set(code.split("\n")) - set(self.text.split("\n")))
-        binds = re.search(r"\b(for|lambda|import|as)\b", fresh)
-        used = set(_USED_NAME.findall(_STRING.sub("", fresh)))
-        members = set(re.findall(r"\b(?:self|this)\.(\w+)", fresh))
-        if members - known:
-            return True
-        return self._language is PYTHON and not binds and bool(used - known - _PYTHON_WORDS)
+    def new_lines(self, code: str) -> str:
+        own = set(self.text.split("\n"))
+        return "\n".join(line for line in code.split("\n") if line not in own)
+
+    def with_missing_names(self, steps: Sequence[Step]) -> list[Step]:
+        """The model cannot see ahead to a name that was never set, so it is offered as a rival."""
+        starts = [s.offset for s in steps if begins_a_line(self.text, s.offset)]
+        starts = [at for at in starts if "\n" not in self.text[at : first_letter(self.text, at)]]
+        offered = {}
+        for name in self._unset:
+            uses = re.finditer(rf"(?<![\w.]){name}\b", self.text)
+            first = next((use.start() for use in uses if self.weight_at(use.start())), -1)
+            for at in [at for at in starts if at <= first][-_LINES_BEFORE_USE:]:
+                offered[at] = f"{self.text[at : first_letter(self.text, at)]}{name} ="
+        return [
+            replace(step, rivals=(*step.rivals, (offered[step.offset], 0.0)))
+            if step.offset in offered
+            else step
+            for step in steps
+        ]
 
     def _line_of(self, row: int) -> int:
         cut = self._docstring.count("\n") - self._short.count("\n")
@@ -98,5 +110,5 @@ def _boost(path: str, number: int, line: str, failures: Sequence[Failure]) -> fl
     ours = [f for f in failures if any(frame.path == path for frame in f.frames)]
     if any(frame.line == number and frame.path == path for f in ours for frame in f.frames):
         return _AT_THE_CRASH
-    quoted = {name for f in ours for name in re.findall(r"(?:variable|name) '(\w+)'", f.message)}
+    quoted = {name for f in ours for name in _UNSET.findall(f.message)}
     return _NAMED_BY_IT if quoted & set(re.findall(r"\w+", line)) else 1.0

@@ -45,9 +45,9 @@ async def new_test(bench: Bench) -> Candidates:
             yield Candidate(target, files={target.path: content})
 
 
-async def direct_patch(bench: Bench) -> Candidates:
+async def direct_patch(bench: Bench, places: int = _DIRECT_TARGETS) -> Candidates:
     """The model's likeliest answer, with the body shown and then with it hidden."""
-    for suspect in bench.likeliest()[: _DIRECT_TARGETS if bench.judge.unmet else 1]:
+    for suspect in bench.likeliest()[: places if bench.judge.unmet else 1]:
         for afresh in (False, True):
             ask = await bench.ask_about(suspect)
             if ask and (ask.can_write_afresh if afresh else not ask.excerpt.is_unwritten):

@@ -29,6 +29,7 @@ _UNLIKELY = 0.1
 _PER_MISS = 0.85
 _FAR = 1.0  # the weight of a place that no visible call leads to
 _UNRUN = 0.02
+_CRASH = 0.4
 _RECENT = 3.0
 # A file that is only compiled, linted or searched is no check script.
 _RUN_DIRECTLY = re.compile(
@@ -182,6 +183,9 @@ class Locator:
             line, worst = max(suspect.lines.items(), key=lambda pair: pair[1], default=(0, 0.0))
             # A constant is set before any test runs, so coverage says nothing of it.
             floor = _UNRUN if target.symbol else _UNRUN * 5
+            # Where it crashed is suspect, however many tests pass there.
+            crashes = sum(reach.traced[target][0] for reach in reaches if target in reach.traced)
+            floor = max(floor, _CRASH * crashes / len(reaches))
             suspect.score = len(reaches) * max(floor, worst**3) * (_FAR + nearness)
             if suspect.lines:
                 suspect.evidence["ran"] = f"failing tests run line {line}, suspect by {worst:.0%}"

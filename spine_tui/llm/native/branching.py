@@ -1,6 +1,7 @@
 """Reads a text as if the model had written it, and writes on from other tokens, many at a time."""
 
 import codecs
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -10,8 +11,9 @@ from spine_tui.llm.line_ends import is_complete
 from spine_tui.llm.native.channel import Channel
 from spine_tui.llm.native.engine import Engine, Saved
 from spine_tui.llm.native.vocabulary import Vocabulary
-from spine_tui.llm.provider import MAX_BRANCH_TOKENS, RIVALS, Progress
+from spine_tui.llm.provider import MAX_BRANCH_TOKENS, Progress
 
+_RIVALS = 16  # more than a server gives, as here they cost nothing
 _SAVED_BYTES = 400 * 2**20
 
 
@@ -21,6 +23,7 @@ class _Branch:
     position: int
     token: int  # the next to be evaluated
     head: str  # the text before it
+    last: int = 0  # the position at which it is cut off
     written: bytes = b""
     tokens: list[int] = field(default_factory=list)
 
@@ -62,49 +65,53 @@ class Branching:
             prompt + tokens,
             {o: i for i, o in reversed([*enumerate(self._offsets(tokens))])},
         )
-        width = self._engine.branches
-        ordered = sorted(enumerate(forks), key=lambda fork: fork[1][0])
-        self._cached = self._read = self._written = 0
-        for start in range(0, len(ordered), width):
-            group = ordered[start : start + width]
-            ends = [len(prompt) + position_of[offset] for _, (offset, _) in group]
-            self._begin(whole[: ends[0]], whole[: ends[-1]], counted=not start)
-            try:
-                live = {}
-                for slot, ((number, (offset, forced)), end) in enumerate(
-                    zip(group, ends, strict=True), 1
-                ):
+        waiting = deque(sorted(enumerate(forks), key=lambda fork: fork[1][0]))
+        ends = [len(prompt) + position_of[offset] for _, (offset, _) in waiting]
+        self._begin(whole[: ends[0]], whole[: ends[-1]])
+        engine, live = self._engine, dict[int, _Branch]()
+        try:
+            while (waiting or live) and not self._channel.cancelled():
+                # A step costs little more for eight than for three, so no slot is left idle.
+                while waiting and len(live) < engine.branches:
+                    number, (offset, forced) = waiting.popleft()
+                    end = len(prompt) + position_of[offset]
                     # A state that cannot be cut is copied as the reading passes each fork.
-                    if len(self._engine.tokens) < end and not self._reach(whole[:end]):
+                    if len(engine.tokens) < end and not self._reach(whole[:end]):
                         return
-                    self._engine.copy_to(slot, end)
+                    slot = min(set(range(1, engine.branches + 1)) - live.keys())
+                    engine.copy_to(slot, end)
                     first, *rest = self._vocabulary.tokenize_after(forced)
-                    live[slot] = _Branch(number, end, first, text[:offset], tokens=rest)
-                self._write(live)
-            finally:
-                self._engine.drop_copies()
+                    branch = _Branch(number, end, first, text[:offset], tokens=rest)
+                    branch.last = end + len(rest) + MAX_BRANCH_TOKENS
+                    if not self._ends(branch):
+                        live[slot] = branch
+                self._advance(live)
+        finally:
+            engine.drop_copies()
 
-    def _write(self, live: dict[int, _Branch]) -> None:
-        engine, vocabulary = self._engine, self._vocabulary
-        for step in range(MAX_BRANCH_TOKENS + 1):
-            for slot, branch in [*live.items()]:
-                ended = vocabulary.ends_reply(branch.token)
-                branch.written += b"" if ended else vocabulary.piece(branch.token)
-                text = branch.written.decode(errors="replace")
-                if ended or is_complete(branch.head, text) or step == MAX_BRANCH_TOKENS:
-                    self._channel.send("branch", number=branch.number, text=text + "\n" * ended)
-                    del live[slot]
-            if not live or self._channel.cancelled():
-                return
+    def _advance(self, live: dict[int, _Branch]) -> None:
+        engine = self._engine
+        if live:
             engine.step([(slot, branch.position, branch.token) for slot, branch in live.items()])
             self._count(written=len(live))
-            for index, branch in enumerate(live.values()):
-                branch.position += 1
-                branch.token = (
-                    branch.tokens.pop(0) if branch.tokens else int(engine.logits(index).argmax())
-                )
+        for index, (slot, branch) in enumerate([*live.items()]):
+            branch.position += 1
+            branch.token = (
+                branch.tokens.pop(0) if branch.tokens else int(engine.logits(index).argmax())
+            )
+            if self._ends(branch):
+                del live[slot]
 
-    def _begin(self, shortest: list[int], longest: list[int], *, counted: bool = True) -> None:
+    def _ends(self, branch: _Branch) -> bool:
+        """Adds the branch's next token to its text, and sends that if it is the last."""
+        ended = self._vocabulary.ends_reply(branch.token)
+        branch.written += b"" if ended else self._vocabulary.piece(branch.token)
+        text = branch.written.decode(errors="replace")
+        if over := ended or is_complete(branch.head, text) or branch.position >= branch.last:
+            self._channel.send("branch", number=branch.number, text=text + "\n" * ended)
+        return over
+
+    def _begin(self, shortest: list[int], longest: list[int]) -> None:
         """Start from whichever state holds most of what is needed."""
         engine = self._engine
         wanted = shortest if engine.stateful else longest
@@ -122,8 +129,7 @@ class Branching:
         had = useful(engine.tokens)
         if had < len(wanted) or engine.stateful:
             engine.rewind(had)
-        if counted:
-            self._cached, self._read, self._written = had, 0, 0
+        self._cached, self._read, self._written = had, 0, 0
 
     def _reach(self, tokens: list[int]) -> bool:
         engine = self._engine
@@ -144,7 +150,7 @@ class Branching:
 
     def _send_step(self, index: int, token: int, offset: int) -> None:
         odds = self._engine.log_probabilities(index)
-        top = numpy.argpartition(-odds, RIVALS)[: RIVALS + 1].tolist()
+        top = numpy.argpartition(-odds, _RIVALS)[: _RIVALS + 1].tolist()
         rivals = [
             (self._vocabulary.piece(other).decode(errors="replace"), float(odds[other]))
             for other in top

@@ -115,6 +115,7 @@ class Engine:
 
     def copy_to(self, slot: int, length: int) -> None:
         """A branch that shares the first `length` tokens. A stateful cache must hold just those."""
+        llama_cpp.llama_memory_seq_rm(self._memory, slot, -1, -1)
         llama_cpp.llama_memory_seq_cp(self._memory, 0, slot, -1, -1 if self.stateful else length)
 
     def drop_copies(self) -> None:
