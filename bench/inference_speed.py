@@ -22,7 +22,7 @@ from spine_tui.llm.registry import open_provider, pull_model
 ROUNDS, READ, WRITTEN = 7, 256, 48
 
 
-async def speeds(model, number: int) -> tuple[float, float]:
+async def speeds(model, number: int) -> tuple[int, tuple[float, float]]:
     """A different first word each time leaves the cache nothing to reuse."""
     text = f"{number}. " + "Tell a long story about the sea. " * (READ // 8 - 2)
     request = Request((Message("system", str(number)), Message("user", text)), WRITTEN)
@@ -31,17 +31,18 @@ async def speeds(model, number: int) -> tuple[float, float]:
         request, lambda update: isinstance(update, Delta) and times.append(time.perf_counter())
     )
     read = reply.usage.prompt - reply.usage.cached
-    return read / (times[0] - started), (reply.usage.output - 1) / (times[-1] - times[0])
+    return read, (read / (times[0] - started), (reply.usage.output - 1) / (times[-1] - times[0]))
 
 
-def their_speeds(bare: Llama) -> tuple[float, float]:
+def their_speeds(bare: Llama, length: int) -> tuple[float, float]:
+    """On as many tokens as we read, since a multiple of sixteen is read faster."""
     bare.reset()
     started = time.perf_counter()
-    bare.eval(range(1000, 1000 + READ))
+    bare.eval(range(1000, 1000 + length))
     read = time.perf_counter()
     for token in range(2000, 2000 + WRITTEN):
         bare.eval([token])
-    return READ / (read - started), WRITTEN / (time.perf_counter() - read)
+    return length / (read - started), WRITTEN / (time.perf_counter() - read)
 
 
 async def measure(spec: str) -> None:
@@ -53,9 +54,10 @@ async def measure(spec: str) -> None:
         await model.load(lambda _: None)
         for number in range(ROUNDS):
             with peak_memory() as peak:
-                ours.append(await speeds(model, number))
+                length, measured = await speeds(model, number)
+            ours.append(measured)
             peaks += peak
-            theirs.append(their_speeds(bare))
+            theirs.append(their_speeds(bare, length))
     finally:
         await model.close()
     for name, rounds in (("spine-tui", ours), ("llama.cpp", theirs)):

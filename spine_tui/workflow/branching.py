@@ -25,15 +25,16 @@ from spine_tui.workflow.suspects import Suspect, belief, grid
 from spine_tui.workspace.editing.patch import EditError
 from spine_tui.workspace.languages import PYTHON, language_of
 
-_BATCH = 14
-_MAX_TAKEN = 44  # with those that need no writing
+_BATCHES = (20, 32)  # the first at a place, and the later ones
+_SERVED_BATCHES = (8, 8)  # a server writes one branch at a time
+_READY_FOR_EACH = 2
 _MAX_FORKS = 700  # in one place
 _MAX_CHARACTERS = 6000
 _FIRST_READY = 24  # those that need no writing go first, as they cost the model nothing
 _PLACE_WEIGHT = 1.5
 # The chance of a fix, given the right place, and its cost in tokens read.
-_FIRST_CHANCE, _BATCH_CHANCE, _PER_BATCH = 0.6, 0.4, 0.55
-_PROMPT_COST, _BATCH_COST = 60, 300
+_FIRST_CHANCE, _BATCH_CHANCE, _PER_BATCH = 0.6, 0.45, 0.4
+_PROMPT_COST, _SIFTING_COST, _BATCH_COST = 100, 100, 500
 _FAILURES = 5
 _MAX_HELPERS = 2  # candidates that pass only some tests, put to the judge in one attempt
 _CORES_TO_OVERLAP = 4  # with fewer, a test run stalls the model's threads
@@ -49,12 +50,14 @@ class _Place:
     steps: Sequence[Step]
     batches: int = 0
 
-    def take(self) -> list[Fork]:
+    def take(self, sizes: tuple[int, int]) -> list[Fork]:
         if not self.batches:
             taken = [fork for fork in self.forks if fork.ready is not None][:_FIRST_READY]
         else:
-            open_ended = accumulate(fork.ready is None for fork in self.forks[:_MAX_TAKEN])
-            taken = [f for f, n in zip(self.forks, open_ended, strict=False) if n <= _BATCH]
+            size = sizes[self.batches > 1]
+            best = self.forks[: size * (1 + _READY_FOR_EACH)]
+            open_ended = accumulate(fork.ready is None for fork in best)
+            taken = [fork for fork, n in zip(best, open_ended, strict=True) if n <= size]
         self.forks = [fork for fork in self.forks if fork not in taken]
         self.batches += 1
         return taken
@@ -133,14 +136,15 @@ class Search:
             if place is None or place.basis != bench.judge.kept:
                 self._places[suspect.target] = await self._read(suspect)
                 continue
-            return await self._grow(suspect.target, place, place.take())
+            sizes = _BATCHES if bench.run.model.provider.abilities.logits else _SERVED_BATCHES
+            return await self._grow(suspect.target, place, place.take(sizes))
         return None
 
     def _promise(self, suspect: Suspect) -> float:
         """The chance of a fix for each token that the next step at this place would cost."""
         target, weight = suspect.target, float(belief(suspect, {}) ** _PLACE_WEIGHT)
         if target not in self._places:
-            return weight * _FIRST_CHANCE / (_PROMPT_COST + self._tokens(target) + _BATCH_COST)
+            return weight * _FIRST_CHANCE / (_PROMPT_COST + self._tokens(target) + _SIFTING_COST)
         if not (place := self._places[target]) or not place.forks:
             return 0
         if not place.batches:

@@ -54,7 +54,11 @@ def rearrangements(text: str, offset: int, rival: str) -> Iterator[str]:
             yield text[:start] + swapped + text[end:]
     following = text[end + 1 :].split("\n")
     for index, later in enumerate(following[: REACH + 1]):
-        if later.startswith(wanted) and later != line:
+        if (
+            later.startswith(wanted)
+            and not line.startswith(wanted)
+            and _depth(later) == _depth(line)
+        ):
             between, rest = following[:index], following[index + 1 :]
             yield text[:start] + "\n".join([later, *between, line, *rest])
             if between:
@@ -70,3 +74,7 @@ def _same_role(text: str, own: str, word: str, end: int, names: Sequence[str]) -
     if text.startswith("(", end):
         return f"{word}(" in text or word not in {*names, *_CONSTANTS}
     return word in names or word not in _BUILT_IN or own in _BUILT_IN
+
+
+def _depth(line: str) -> int:
+    return len(line) - len(line.lstrip())

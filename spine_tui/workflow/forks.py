@@ -3,6 +3,7 @@
 import difflib
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -90,10 +91,13 @@ def patches(text: str, fork: Fork, written: str) -> Iterator[str]:
         yield before + after.lstrip("\n")
         return
     new += "".join(re.findall(r"\s+(?:#|//) .*$", old)) if not re.search(r"\s(#|//) ", new) else ""
-    for smaller in single_changes(old, new)[:1]:
-        yield before + smaller + after
-    yield before + new + after
-    if not new.strip().startswith(old.strip()[: len(old.strip()) * 7 // 10]):
+    lines = [*single_changes(old, new)[:1], new]
+    # Half of a move leaves the moved words there twice, which may pass but reads badly.
+    if _lexemes(lines[0]) - (_lexemes(old) | _lexemes(new)):
+        lines.reverse()
+    yield from (before + line + after for line in lines)
+    is_variant = new.strip().startswith(old.strip()[: len(old.strip()) * 7 // 10])
+    if "\n" in block or not is_variant:
         yield f"{before}{block}\n{old}{after}"
 
 
@@ -115,6 +119,10 @@ def single_changes(old: str, new: str) -> list[str]:
         [op for op in matcher.get_opcodes() if op[0] != "equal"] if matcher.ratio() > 0.4 else []
     )
     return ["".join(ours[:i] + theirs[k:m] + ours[j:]) for _, i, j, k, m in changes]
+
+
+def _lexemes(line: str) -> Counter[str]:
+    return Counter(filter(str.strip, _LEXEME.findall(line)))
 
 
 def _line_moves(text: str, step: Step, weight: float, negation: str) -> list[Fork]:

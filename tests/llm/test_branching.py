@@ -38,13 +38,13 @@ def test_branches_are_the_same_after_another_text_came_between(tiny_gguf, statef
     branching.survey(prompt, TEXT)
     [step] = [step for step in channel.all("step") if step["offset"] == AT]
     assert max(step["rivals"], key=lambda rival: rival[1])[0] == " +"
-    forks = [(AT, " +"), (TEXT.index(" b)"), " c"), *[(AT, " +")] * 9]
+    forks = [(AT, " +"), (TEXT.index(" b)"), " c"), *[(AT, " +")] * 27]
     branching.survey(vocabulary.tokenize("Something else.\n"), "x = 1\n")
     branching.complete(prompt, TEXT, forks)
     endings = {
         branch["number"]: branch["text"].partition("\n")[0] for branch in channel.all("branch")
     }
-    assert (len(endings), endings[0], endings[10], endings[1][-2:]) == (11, " + b", " + b", "):")
+    assert (len(endings), endings[0], endings[28], endings[1][-2:]) == (29, " + b", " + b", "):")
     assert channel.all("usage")[-1]["cached"] >= len(prompt) - 1
 
 

@@ -65,13 +65,19 @@ class Branching:
             prompt + tokens,
             {o: i for i, o in reversed([*enumerate(self._offsets(tokens))])},
         )
-        waiting = deque(sorted(enumerate(forks), key=lambda fork: fork[1][0]))
+
+        def turn(fork: tuple[int, tuple[int, str]]) -> int:
+            """The longest go first, so that few are left running alone at the end."""
+            offset = fork[1][0]
+            return offset if self._engine.stateful else -_likely_length(text, offset)
+
+        waiting = deque(sorted(enumerate(forks), key=turn))
         ends = [len(prompt) + position_of[offset] for _, (offset, _) in waiting]
-        self._begin(whole[: ends[0]], whole[: ends[-1]])
+        self._begin(whole[: min(ends)], whole[: max(ends)])
         engine, live = self._engine, dict[int, _Branch]()
         try:
             while (waiting or live) and not self._channel.cancelled():
-                # A step costs little more for eight than for three, so no slot is left idle.
+                # A full step is the cheapest for each token, so no slot is left idle.
                 while waiting and len(live) < engine.branches:
                     number, (offset, forced) = waiting.popleft()
                     end = len(prompt) + position_of[offset]
@@ -168,3 +174,10 @@ class Branching:
         self._read, self._written = self._read + read, self._written + written
         prompt = self._cached + self._read
         self._channel.send("usage", prompt=prompt, cached=self._cached, output=self._written)
+
+
+def _likely_length(text: str, offset: int) -> int:
+    """In characters. A branch that begins a line may go on to write a block."""
+    if not text[:offset].rpartition("\n")[2].strip():
+        return len(text)
+    return len(text[offset:].partition("\n")[0])

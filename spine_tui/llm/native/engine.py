@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import platform
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +20,9 @@ from spine_tui.llm.provider import ModelError, Progress
 # is lost, so a slow device gets small ones.
 _CPU_BATCH = 256
 _GPU_BATCH = 512
-_BRANCHES = 8
+# llama.cpp's x86 kernels take sixteen rows at once, in the time that they need for nine or ten.
+_BRANCHES = 16
+_WORTH_FILLING = 10
 _STATEFUL_BRANCHES = 4  # each needs a whole state of its own
 _ALL_LAYERS = -1
 _ABORTED = 2
@@ -124,13 +127,18 @@ class Engine:
 
     def step(self, entries: Sequence[tuple[int, int, int]]) -> None:
         """One more token for each branch, given as its slot, position and token."""
-        batch = self._steps
-        batch.n_tokens = len(entries)
-        for index, (slot, position, token) in enumerate(entries):
-            batch.token[index], batch.pos[index], batch.logits[index] = token, position, True
+        batch, spare = self._steps, self.branches + 1
+        rows = self.branches if self._fills and len(entries) >= _WORTH_FILLING else len(entries)
+        filling = [(spare, position, entries[0][2]) for position in range(rows - len(entries))]
+        batch.n_tokens = rows
+        for index, (slot, position, token) in enumerate([*entries, *filling]):
+            batch.token[index], batch.pos[index] = token, position
             batch.n_seq_id[index], batch.seq_id[index][0] = 1, slot
+            batch.logits[index] = slot != spare
         if llama_cpp.llama_decode(self.context, batch):
             raise self._failure()
+        if filling:
+            llama_cpp.llama_memory_seq_rm(self._memory, spare, -1, -1)
 
     def state_size(self) -> int:
         return int(llama_cpp.llama_state_seq_get_size(self.context, 0))
@@ -167,7 +175,8 @@ class Engine:
         ) or llama_cpp.llama_model_is_hybrid(model)
         self.branches = _STATEFUL_BRANCHES if self.stateful else _BRANCHES
         settings = llama_cpp.llama_context_default_params()
-        settings.n_seq_max, settings.kv_unified = 1 + self.branches, True
+        self._fills = platform.machine() == "x86_64" and not (on_gpu or self.stateful)
+        settings.n_seq_max, settings.kv_unified = 1 + self.branches + self._fills, True
         settings.n_ctx = self.window
         settings.n_batch = settings.n_ubatch = self.batch_size
         settings.n_threads = settings.n_threads_batch = usable_cores()
