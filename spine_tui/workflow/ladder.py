@@ -64,7 +64,7 @@ def _rungs(bench: Bench) -> list[Rung]:
     )
     model = bench.run.model
     if model.provider.abilities.logits and not model.capable:
-        # A batch of eight branches costs less than one rewrite, and gives smaller patches.
+        # A batch of branches costs about as much as one rewrite, and gives smaller patches.
         brief = Rung(direct.name, _one_rewrite, _is_quick_to_rewrite)
         order = [shallow, brief, deep, resampling]
     elif model.provider.abilities.logits or model.provider.abilities.odds:
