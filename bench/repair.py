@@ -1,9 +1,9 @@
 """Seeded bugs in real packages: spine-tui, told nothing, against three peers that are told where.
 
-    python -m bench.repair --results FILE [--half reported] [--arms spine-tui bare] [--quick]
+    python -m bench.repair --results FILE [--half reported] [--arms spine-tui aider] [--quick]
 
 A later call with the same FILE goes on where the last one stopped. All four arms on one half take
-up to three hours. `--quick` takes every other task, for tuning. `--half small` takes the
+up to two hours. `--quick` takes every other task, for tuning. `--half small` takes the
 standalone programs.
 """
 
@@ -75,8 +75,7 @@ def spine_tui(task: dict, folder: Path, gguf: Path, seconds: float) -> dict:
 
 ARMS = {
     "spine-tui": spine_tui,
-    "bare": lambda *given: asyncio.run(repair_peers.prompted(*given, again=False)),
-    "resampled": lambda *given: asyncio.run(repair_peers.prompted(*given, again=True)),
+    "resampled": lambda *given: asyncio.run(repair_peers.prompted(*given)),
     "aider": repair_peers.aider,
 }
 
@@ -174,8 +173,12 @@ def main() -> None:
         rows = {(row["id"], row["arm"]): row for row in map(json.loads, results)}
         for task in tasks[:: 1 + args.quick]:
             for arm in (arm for arm in args.arms if (task["id"], arm) not in rows):
-                rows[task["id"], arm] = row = measure(task, arm, gguf)
-                print(json.dumps(row), file=results, flush=True)
+                row = measure(task, arm, gguf)
+                first = row.pop("bare", None)
+                bare = [row | first | {"arm": "bare", "patch": ""}] if first else []
+                for each in (*bare, row):
+                    rows[task["id"], each["arm"]] = each
+                    print(json.dumps(each), file=results, flush=True)
                 print(
                     task["id"],
                     arm,

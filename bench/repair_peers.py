@@ -8,13 +8,14 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import closing, suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from bench.repair_tasks import check_command
+from bench.repair_tasks import check_command, original_of
 from spine_tui.context.excerpt import excerpt
 from spine_tui.context.prompts import code_in
 from spine_tui.events.artifacts import Target
@@ -31,8 +32,9 @@ from tests.real_models import RealServer
 AIDER = "aider-chat==0.86.2"
 
 
-async def prompted(task: dict, folder: Path, gguf: Path, seconds: float, *, again: bool) -> dict:
-    """The baseline prompt once, or resampled until the tests pass."""
+async def prompted(task: dict, folder: Path, gguf: Path, seconds: float) -> dict:
+    """The baseline prompt, resampled until the tests pass. Its first reply is the bare result."""
+    started, bare = time.monotonic(), {}
     model, used, file = open_provider(str(gguf)), [], folder / task["path"]
     before, check = file.read_bytes(), find_check(folder, check_command(task["package"]))
     part = excerpt(Target(path=task["path"], symbol=task["function"]), before)
@@ -40,6 +42,14 @@ async def prompted(task: dict, folder: Path, gguf: Path, seconds: float, *, agai
     def count(update: object) -> None:
         if isinstance(update, Usage):
             used[-1] = update
+
+    def so_far(*, fixed: bool) -> dict:
+        return {
+            "fixed": fixed,
+            "identical": file.read_bytes() == original_of(task),
+            "seconds": round(time.monotonic() - started, 1),
+            "tokens": asdict(sum(used, Usage())),
+        }
 
     try:
         with suppress(TimeoutError):
@@ -51,13 +61,14 @@ async def prompted(task: dict, folder: Path, gguf: Path, seconds: float, *, agai
                     Message("system", "You are an expert Python programmer."),
                     Message("user", f"{text}\nWrite the corrected function."),
                 )
-                for sample in itertools.count() if again else [0]:
+                for sample in itertools.count():
                     limit = len(part.code) // 3 + 256
                     request = Request(
                         messages, limit, 0.9 * bool(sample), sample, "```python\n", ("\n```",)
                     )
                     used.append(Usage())
                     reply = await model.generate(request, count)
+                    passed = False
                     with suppress(EditError):
                         code = code_in(request.begin + reply.text)
                         file.write_bytes(
@@ -66,11 +77,13 @@ async def prompted(task: dict, folder: Path, gguf: Path, seconds: float, *, agai
                         result = await run_check(
                             check, folder, timeout=40, test_timeout=5, fail_fast=True
                         )
-                        if result.passed:
-                            break
+                        passed = result.passed
+                    bare = bare or so_far(fixed=passed)
+                    if passed:
+                        break
     finally:
         await model.close()
-    return {"tokens": asdict(sum(used, Usage()))}
+    return {"tokens": asdict(sum(used, Usage())), "bare": bare or so_far(fixed=False)}
 
 
 class SameBuildServer(RealServer):
