@@ -14,9 +14,9 @@ def finished_lines(head: str, written: str) -> tuple[str, bool]:
     if not lines[0].rstrip().endswith(_OPENERS):
         return lines[0], True
     for count, line in enumerate([*lines[1:], unfinished], 1):
-        if line.strip() and _depth(line) <= _depth(lines[0]):
+        if line.strip() and depth(line) <= depth(lines[0]):
             closes = line.strip().startswith("}")
-            return "\n".join([*lines[:count], *[line[: _depth(line) + 1]] * closes]).rstrip(), True
+            return "\n".join([*lines[:count], *[line[: depth(line) + 1]] * closes]).rstrip(), True
     return "\n".join(lines).rstrip(), len(lines) >= _MAX_LINES
 
 
@@ -29,5 +29,5 @@ def is_complete(head: str, written: str) -> bool:
     return finished_lines(head, written)[1] or (not starts_afresh and "\n" in written.lstrip())
 
 
-def _depth(line: str) -> int:
+def depth(line: str) -> int:
     return len(line) - len(line.lstrip())

@@ -5,6 +5,7 @@ import keyword
 import re
 from collections.abc import Iterator, Sequence
 
+from spine_tui.llm.line_ends import depth
 from spine_tui.workflow.lines import first_letter, line_around
 
 REACH = 3  # lines
@@ -54,11 +55,7 @@ def rearrangements(text: str, offset: int, rival: str) -> Iterator[str]:
             yield text[:start] + swapped + text[end:]
     following = text[end + 1 :].split("\n")
     for index, later in enumerate(following[: REACH + 1]):
-        if (
-            later.startswith(wanted)
-            and not line.startswith(wanted)
-            and _depth(later) == _depth(line)
-        ):
+        if later.startswith(wanted) and not line.startswith(wanted) and depth(later) == depth(line):
             between, rest = following[:index], following[index + 1 :]
             yield text[:start] + "\n".join([later, *between, line, *rest])
             if between:
@@ -74,7 +71,3 @@ def _same_role(text: str, own: str, word: str, end: int, names: Sequence[str]) -
     if text.startswith("(", end):
         return f"{word}(" in text or word not in {*names, *_CONSTANTS}
     return word in names or word not in _BUILT_IN or own in _BUILT_IN
-
-
-def _depth(line: str) -> int:
-    return len(line) - len(line.lstrip())
