@@ -91,7 +91,7 @@ async def test_a_killed_pull_leaves_no_model_and_the_next_one_cleans_up(hub, mod
     )
     with subprocess.Popen([sys.executable, "-c", code]) as parent:
         try:
-            await until(lambda: downloads(hub))
+            await until(lambda: downloads(hub) and stored(models))
             (child,) = native_children(parent.pid)
         finally:
             parent.kill()
