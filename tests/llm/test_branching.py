@@ -7,6 +7,7 @@ from spine_tui.llm.native.engine import Engine
 from spine_tui.llm.native.vocabulary import Vocabulary
 from spine_tui.llm.served_branching import ServedBranching
 from tests.llm.driving import ask, ignore
+from tests.llm.hybrid import write_hybrid
 from tests.llm.test_real_servers import served  # noqa: F401
 
 pytestmark = pytest.mark.real_model
@@ -28,10 +29,8 @@ class Recorder:
     cancelled = staticmethod(lambda: False)
 
 
-@pytest.mark.parametrize("stateful", [False, True], ids=["cut", "never cut"])
-def test_branches_are_the_same_after_another_text_came_between(tiny_gguf, stateful):
+def test_branches_are_the_same_after_another_text_came_between(tiny_gguf):
     engine, channel = Engine(tiny_gguf, 1024, ignore), Recorder()
-    engine.stateful = stateful
     vocabulary = Vocabulary(engine.model)
     branching = Branching(engine, vocabulary, channel)
     prompt = vocabulary.tokenize("Write add(a, b), which gives the sum.\n```python\n")
@@ -46,6 +45,34 @@ def test_branches_are_the_same_after_another_text_came_between(tiny_gguf, statef
     }
     assert (len(endings), endings[0], endings[28], endings[1][-2:]) == (29, " + b", " + b", "):")
     assert channel.all("usage")[-1]["cached"] >= len(prompt) - 1
+
+
+def test_a_hybrid_model_branches_from_saved_states_as_it_would_write_afresh(tmp_path):
+    engine, channel = Engine(write_hybrid(tmp_path / "hybrid.gguf"), 1024, ignore), Recorder()
+    vocabulary = Vocabulary(engine.model)
+    branching = Branching(engine, vocabulary, channel)
+    prompt = vocabulary.tokenize("Write add(a, b).\n")
+
+    def afresh(offset, forced):
+        engine.rewind(0)
+        engine.append(prompt + vocabulary.tokenize_after(TEXT[:offset] + forced))
+        for _ in range(3):
+            token = int(engine.logits(-1).argmax())
+            forced += vocabulary.piece(token).decode()
+            engine.append([token])
+        return forced
+
+    forks = [(offset, "+") for offset in (AT, 4, AT + 2, 9, 4, AT - 3, 12, AT + 1, 7)]
+    wanted = [afresh(*fork) for fork in forks]
+    assert engine.stateful
+    assert len(set(wanted)) == len(set(forks))
+    branching.survey(prompt, TEXT)
+    for _ in range(2):
+        branching.survey(vocabulary.tokenize("Something else.\n"), "x = 1\n")
+        branching.complete(prompt, TEXT, forks)
+        texts = {branch["number"]: branch["text"] for branch in channel.all("branch")}
+        assert [texts[number][: len(text)] for number, text in enumerate(wanted)] == wanted
+        assert channel.all("usage")[-1]["cached"] == len(prompt) - 1
 
 
 async def test_a_server_gives_odds_and_finishes_lines(served):  # noqa: F811
