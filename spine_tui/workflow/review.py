@@ -4,6 +4,8 @@ import difflib
 import re
 from collections.abc import Iterator, Sequence
 
+from spine_tui.llm.line_ends import depth
+from spine_tui.workflow.exchanges import REACH
 from spine_tui.workflow.forks import single_changes
 from spine_tui.workspace.checks.results import Failure
 
@@ -64,8 +66,8 @@ def smaller_versions(before: bytes, after: bytes) -> Iterator[bytes]:
             if len(code) == j - i - len(notes):  # each goes back between the same two lines
                 notes, code = [n if _is_prose(n) else code.pop(0) for n in old[i:j]], []
             yield with_lines(k, m, notes + code)
-        if i == j and m - k == 1 and m < len(new) and _is_alike(new[k], new[m]):
-            yield with_lines(m, m + 1, [])  # a new line beside the wrong one
+        for index in _superseded(new, k) if i == j and m - k == 1 else ():
+            yield with_lines(index, index + 1, [])
         for index, (was, now) in enumerate(
             zip(old[i:j], new[k:m], strict=False) if j - i == m - k else (), k
         ):
@@ -75,6 +77,19 @@ def smaller_versions(before: bytes, after: bytes) -> Iterator[bytes]:
             parts += single_changes(*bare[::-1]) if len(parts) > 2 else []  # all but one
             for line in [was] * (j - i > 1) + [part + ending for part in parts if len(parts) > 1]:
                 yield with_lines(index, index + 1, [line])
+
+
+def _superseded(lines: Sequence[str], added: int) -> Iterator[int]:
+    """The wrong line that an added one stands before, or its misplaced twin in the same block."""
+    own = lines[added]
+    if added + 1 < len(lines) and _is_alike(own, lines[added + 1]):
+        yield added + 1
+    for nearby in range(added - 1, -1, -1), range(added + 1, len(lines)):
+        for index in nearby[: REACH + 1]:
+            if lines[index].strip() and depth(lines[index]) < depth(own):
+                break
+            if lines[index] == own and own.strip():
+                yield index
 
 
 def _is_prose(line: str) -> bool:

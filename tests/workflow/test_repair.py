@@ -115,6 +115,22 @@ def test_trimming_can_take_back_one_change_of_several():
     assert b"x = f(a, 2) <= b or c\n" in review.smaller_versions(before, after)
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "trimmed"),
+    [
+        ("a()|b()|c()", "a()|b()|c()|a()", ["b()|c()|a()"]),
+        ("b()|c()|a()", "a()|b()|c()|a()", ["a()|b()|c()"]),
+        ("if x:|  a()|else:|  b()", "if x:|  a()|else:|  b()|  a()", []),
+    ],
+    ids=["moved down", "moved up", "another block"],
+)
+def test_trimming_turns_a_copied_line_into_a_moved_one(before, after, trimmed):
+    def file(lines):
+        return f"{lines}|".replace("|", "\n").encode()
+
+    assert [*review.smaller_versions(file(before), file(after))] == [*map(file, trimmed)]
+
+
 def test_a_line_can_be_negated_or_left_out():
     steps = [Step(TEXT.index(" if"), -1, ()), Step(TEXT.index(" a > 0"), -1, ())]
     ready = [fork.ready for fork in ranked_forks(TEXT, steps, lambda _: 1, "not ")]
