@@ -157,7 +157,9 @@ def plot(rows: list[dict], file: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--half", choices=["tuning", "reported", "small"], default="tuning")
+    parser.add_argument(
+        "--half", choices=["tuning", "reported", "small", "unseen"], default="tuning"
+    )
     parser.add_argument("--arms", nargs="+", choices=[*ARMS], default=[*ARMS])
     parser.add_argument("--quick", action="store_true")
     parser.add_argument("--model", default=REFERENCE_MODEL)

@@ -18,6 +18,7 @@ from itertools import cycle, pairwise
 from pathlib import Path
 
 from bench.repair_programs import PROGRAMS
+from bench.repair_unseen import UNSEEN
 from bench.sources import source_of
 from spine_tui.workspace.sources import is_test_path
 
@@ -48,7 +49,8 @@ _OTHER = {
     ast.NotEq: ("!=", "=="), ast.And: ("and", "or"), ast.Or: ("or", "and"),
 }  # fmt: skip
 
-_SMALL = {program.name: program for program in PROGRAMS}
+_STANDALONE = {"small": PROGRAMS, "unseen": UNSEEN}
+_SMALL = {program.name: program for program in (*PROGRAMS, *UNSEEN)}
 
 Edit = tuple[int, int, str]  # a span of the file, and what replaces it
 
@@ -74,9 +76,9 @@ def passes(package: str, folder: Path) -> bool:
 
 def tasks_in(half: str) -> list[dict]:
     small = [
-        {"id": p.name, "half": "small", "package": "", "kind": "one line"}
+        {"id": p.name, "half": half, "package": "", "kind": "one line"}
         | {"path": f"{p.name}.py", "function": p.name}
-        for p in PROGRAMS
+        for p in _STANDALONE.get(half, ())
     ]
     seeded = map(json.loads, TASKS.read_text().splitlines())
     return [task for task in (*seeded, *small) if task["half"] == half]
