@@ -20,6 +20,8 @@ from spine_tui.workflow.forks import Fork, as_a_guard, patches, ranked_forks
 from spine_tui.workflow.judge import Candidate
 from spine_tui.workflow.names import Names
 from spine_tui.workflow.reading import Reading
+from spine_tui.workflow.reserve import Reserve
+from spine_tui.workflow.review import without_dead_code
 from spine_tui.workflow.screen import Screen, open_screen
 from spine_tui.workflow.suspects import Suspect, belief, grid
 from spine_tui.workspace.editing.patch import EditError
@@ -75,12 +77,13 @@ class Search:
     async def candidates(self, batches: float, seconds: float) -> Candidates:
         bench, run = self._bench, self._bench.run
         stop_at, helpers = run.seconds_left - seconds, list[Candidate]()
+        reserve = Reserve(run)
         async with open_screen(run, bench.judge, "branching repair") as screen:
             async with aclosing(
                 self._batches(lambda n: n < batches and run.seconds_left > stop_at)
             ) as found:
                 async for batch in found:
-                    async with aclosing(self._sifted(screen, batch, helpers)) as survivors:
+                    async with aclosing(self._sifted(screen, batch, helpers, reserve)) as survivors:
                         async for candidate in survivors:
                             yield candidate
                             screen.learn(
@@ -88,7 +91,7 @@ class Search:
                                 if bench.judge.latest
                                 else []
                             )
-            for candidate in helpers[:_MAX_HELPERS]:
+            for candidate in (*reserve.release(), *helpers[:_MAX_HELPERS]):
                 yield candidate
 
     async def _batches(
@@ -107,7 +110,7 @@ class Search:
                 await asyncio.gather(ahead, return_exceptions=True)
 
     async def _sifted(
-        self, screen: Screen, batch: list[Candidate], helpers: list[Candidate]
+        self, screen: Screen, batch: list[Candidate], helpers: list[Candidate], reserve: Reserve
     ) -> Candidates:
         judge, usable = self._bench.judge, []
         for candidate in batch:
@@ -122,11 +125,19 @@ class Search:
         while usable:
             outcomes = await screen.sift([(files, self._label(c)) for c, files in usable])
             for index, outcome in outcomes.items():
-                if outcome == "passes":
-                    yield usable[index][0]
-                elif outcome == "helps":
-                    helpers.append(usable[index][0])
+                candidate = usable[index][0]
+                if outcome == "helps":
+                    helpers.append(candidate)
+                elif outcome == "passes":
+                    for due in await self._offer(candidate, reserve):
+                        yield due
             usable = [each for index, each in enumerate(usable) if index not in outcomes]
+        for candidate in reserve.after_a_batch():
+            yield candidate
+
+    async def _offer(self, candidate: Candidate, reserve: Reserve) -> list[Candidate]:
+        place = self._places[candidate.target]
+        return await reserve.offer(candidate, place.prompt, place.reading) if place else [candidate]
 
     async def _next_batch(self) -> list[Candidate] | None:
         bench = self._bench
@@ -210,7 +221,7 @@ class Search:
             for text in (
                 [fork.ready] if fork.ready else patches(place.reading.text, fork, written[fork])
             ):
-                code = text.rpartition("\n")[0]
+                code = without_dead_code(place.reading.text, text.rpartition("\n")[0])
                 key = target, "\n".join(map(_squeezed, filter(str.strip, code.split("\n"))))
                 if text != place.reading.text and key not in self._tried:
                     self._tried.add(key)

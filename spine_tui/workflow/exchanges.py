@@ -16,6 +16,8 @@ _BUILT_IN = frozenset(dir(builtins)) - _CONSTANTS
 _WORD = re.compile(r"\w+")
 _ARGUMENT = r"(?:[^][(),]|\([^()]*\)|\[[^][]*\])+"
 _TWO_ARGUMENTS = re.compile(rf"(?:(?<=[([])|(?<=, ))(?=({_ARGUMENT}), ({_ARGUMENT}))")
+_OPERAND = re.compile(r"\w+(?:\.\w+|\((?:[^()]|\([^()]*\))*\)|\[(?:[^][]|\[[^][]*\])*\])*")
+_SUM = re.compile(rf"{_OPERAND.pattern}(?: ?[-+*/%]+ ?{_OPERAND.pattern})*")
 _MAX_LINE = 200  # characters; finding every pair of arguments is quadratic
 
 
@@ -40,6 +42,20 @@ def substitutions(text: str, offset: int, rival: str, names: Sequence[str]) -> I
         for word in [wanted] if wanted in whole else whole[:3] or [wanted]:
             if _same_role(text, stem + own[0], word, own.end(), names):
                 yield text[:start] + word + text[own.end() :]
+
+
+def enclosures(text: str, offset: int, rival: str) -> Iterator[str]:
+    """The model's function round the operand that is there, and round its whole sum."""
+    wanted, at = rival.strip(), first_letter(text, offset)
+    start, end = line_around(text, at)
+    before, operand = text[start:at], _OPERAND.match(text, at, min(end, at + _MAX_LINE))
+    is_function = wanted in _BUILT_IN or (wanted.isidentifier() and f" {wanted}(" in text)
+    if not (operand and is_function and before.strip()) or re.search(r"[\w.]\Z", before):
+        return
+    if operand[0] not in _GRAMMAR and wanted not in _GRAMMAR:
+        whole = _SUM.match(text, at, min(end, at + _MAX_LINE)) or operand
+        for stop in dict.fromkeys([operand.end(), whole.end()]):
+            yield f"{text[:at]}{wanted}({text[at:stop]}){text[stop:]}"
 
 
 def rearrangements(text: str, offset: int, rival: str) -> Iterator[str]:

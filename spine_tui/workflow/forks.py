@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from spine_tui.llm.line_ends import finished_lines
 from spine_tui.llm.provider import Step
-from spine_tui.workflow.exchanges import REACH, rearrangements, substitutions
+from spine_tui.workflow.exchanges import REACH, enclosures, rearrangements, substitutions
 from spine_tui.workflow.lines import begins_a_line, first_letter, line_around
 
 _OWN_WEIGHT = 0.3  # how much a surprising token lifts its rivals
@@ -18,6 +18,7 @@ _NEGATION_ODDS = -7.0  # where the model does not list it
 _DELETION_ODDS = -5.0
 _NO_WRITING = 1.5  # a patch that is ready costs a fraction of a branch
 _REARRANGED = 4.0  # that the model's token fits code which is there is seldom chance
+_ENCLOSED = 0.5
 _AS_A_GUARD = -1.5
 _LEXEME = re.compile(r"\s+|\w+|[-+*/%<>=!&|^~]+|.")
 _CONDITION = re.compile(r"\s*(?:\} else )?(?:if|elif|while)(?: \(?(?=\S))")
@@ -52,10 +53,11 @@ def ranked_forks(
             score = odds - _OWN_WEIGHT * step.odds + _LINE_WEIGHT * math.log(weight)
             if rival.startswith("\n") and text[start : step.offset].strip() and "\n" not in own:
                 forks.append(Fork(score, step.offset, ready=text[: step.offset] + text[end:]))
-            elif not _only_spacing(own, rival):
+            elif not _only_spacing(own, rival) or _begins_a_number(text, step.offset, rival):
                 forks.append(Fork(score, step.offset, rival))
                 for bonus, ready in (
                     (_NO_WRITING, substitutions(text, step.offset, rival, names)),
+                    (_ENCLOSED, enclosures(text, step.offset, rival)),
                     (_REARRANGED, rearrangements(text, step.offset, rival)),
                 ):
                     forks += (Fork(score + bonus, step.offset, ready=each) for each in ready)
@@ -144,6 +146,11 @@ def _line_moves(text: str, step: Step, weight: float, negation: str) -> list[For
             )
         )
     return moves
+
+
+def _begins_a_number(text: str, offset: int, rival: str) -> bool:
+    """Most tokenizers join a space to the word after it, but leave it alone before a digit."""
+    return rival == text[offset] == " " and not begins_a_line(text, offset)
 
 
 def _only_spacing(own: str, rival: str) -> bool:

@@ -34,9 +34,8 @@ class Reading:
         self._body_row = symbols[0].body_line if symbols else 0
         self._docstring = text_of(docstring_of(symbols[0].definition)) if symbols else ""
         self._short = _shortened(self._docstring)
-        shown = part.code.replace(self._docstring, self._short, 1)
-        self.text = f"{shown}\n{fence_for(part.code)}"
-        self._prose = self._prose_spans(path, shown.encode())
+        self.text = self.shown(part.code)
+        self._prose = self._prose_spans(path, self.text.rpartition("\n")[0].encode())
         self._unset = [name for f in failures for name in _UNSET.findall(f.message)]
         rows = self.text.split("\n")
         self._weights, last = [], 1.0
@@ -63,6 +62,9 @@ class Reading:
 
     def restored(self, code: str) -> str:
         return code.replace(self._short, self._docstring, 1)
+
+    def shown(self, code: str) -> str:
+        return f"{code.replace(self._docstring, self._short, 1)}\n{fence_for(self.code)}"
 
     def new_lines(self, code: str) -> str:
         own = set(self.text.split("\n"))

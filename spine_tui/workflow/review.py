@@ -3,15 +3,18 @@
 import difflib
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from spine_tui.llm.line_ends import depth
 from spine_tui.workflow.exchanges import REACH
 from spine_tui.workflow.forks import single_changes
+from spine_tui.workflow.lines import shared_lines
 from spine_tui.workspace.checks.results import Failure
 
 _LITERAL = r"""(?:"[^"\n]{2,}"|'[^'\n]{2,}'|\[[^\][\n]*\d[^\][\n]*\]|-?\d{2,}(?:\.\d+)?|[3-9])"""
 _COMPARED = re.compile(rf"===?\s*({_LITERAL})(?![\w.])")
 _RETURNED = re.compile(rf"\breturn\s+({_LITERAL})\s*;?\s*(?:\n|$)")
+_LEAVES = re.compile(r"\s+(return|raise|throw|break|continue)\b")
 _REFUSED = {
     "swallows errors": re.compile(
         r"except(\s+(Base)?Exception(\s+as\s+\w+)?)?\s*:\s*(pass|continue|return\b)"
@@ -40,6 +43,20 @@ def objection(before: str, after: str, failures: Sequence[Failure]) -> str | Non
     if from_the_tests(_COMPARED) and from_the_tests(_RETURNED):
         return "the patch special-cases a test's input"
     return None
+
+
+def without_dead_code(before: str, after: str) -> str:
+    """A new `return` or the like takes with it the rest of its block, which could never run."""
+    new = after.split("\n")
+    first = shared_lines(before.split("\n"), new)
+    if first == len(new) or not _LEAVES.match(new[first]):
+        return after
+    level = depth(new[first])
+    rest = [*takewhile(lambda line: not line.strip() or depth(line) >= level, new[first + 1 :])]
+    code = [(n, line) for n, line in enumerate(rest, first + 2) if not _is_prose(line)]
+    if not code or depth(code[0][1]) > level or code[0][1].lstrip()[0] in ")]}":
+        return after  # the statement goes on
+    return "\n".join(new[: first + 1] + new[code[-1][0] :])
 
 
 def smaller_versions(before: bytes, after: bytes) -> Iterator[bytes]:

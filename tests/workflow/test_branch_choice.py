@@ -5,10 +5,11 @@ import pytest
 from spine_tui.context.excerpt import excerpt
 from spine_tui.events.artifacts import Target
 from spine_tui.llm.provider import Step
-from spine_tui.workflow.exchanges import rearrangements, substitutions
-from spine_tui.workflow.forks import Fork, as_a_guard, patches
+from spine_tui.workflow.exchanges import enclosures, rearrangements, substitutions
+from spine_tui.workflow.forks import Fork, as_a_guard, patches, ranked_forks
 from spine_tui.workflow.names import Names
 from spine_tui.workflow.reading import Reading
+from spine_tui.workflow.review import without_dead_code
 from spine_tui.workflow.spectrum import suspicion
 from spine_tui.workspace.checks.results import CheckResult, Failure, LineRuns
 from spine_tui.workspace.languages import PYTHON, language_of
@@ -137,3 +138,39 @@ def test_branching_is_shown_the_most_similar_function(shop, model):
     run()
     order = next(prompt for prompt in asked if "must pass" in prompt)
     assert ("def rebate" in order, "def unlike" in order) == (True, False)
+
+
+def test_a_lone_space_is_a_branch_as_a_number_may_follow():
+    text = "def f(a):\n    return a\n```"
+    steps = [Step(text.index(word), -1, ((" ", -1.0),)) for word in (" return", " a\n")]
+    forks = ranked_forks(text, steps, lambda _: 1, "not ")
+    assert [(f.offset, f.forced) for f in forks if f.forced] == [(text.index(" a\n"), " ")]
+
+
+@pytest.mark.parametrize(
+    ("at", "rival", "wanted"),
+    [
+        (" a", " abs", ["if abs(a.b[g(0)]) - c > d:", "if abs(a.b[g(0)] - c) > d:"]),
+        (" d", " len", ["if a.b[g(0)] - c > len(d):"]),
+        (" d", " stranger", []),
+        ("b[", "len", []),
+        ("if", "len", []),
+    ],
+)
+def test_the_models_function_is_put_round_what_is_there(at, rival, wanted):
+    text = "if a.b[g(0)] - c > d:"
+    assert [*enclosures(text, text.index(at), rival)] == wanted
+
+
+@pytest.mark.parametrize(
+    ("after", "kept"),
+    [
+        ("if a:|  return 1|  b()||  c()||d()", "if a:|  return 1||d()"),
+        ("if a:|  b()|  return 1|d()", None),
+        ("if a:|  return g(|    1,|  )|  c()|d()", None),
+        ("if a:|  returned = 1|  b()|d()", None),
+    ],
+)
+def test_a_new_return_leaves_no_dead_code(after, kept):
+    before, after, kept = (t.replace("|", "\n") for t in ("if a:|  b()|d()", after, kept or after))
+    assert without_dead_code(before, after) == kept
