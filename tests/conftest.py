@@ -20,6 +20,8 @@ def _isolate(patch, home):
         ):
             patch.delenv(name)
     patch.setenv("SPINE_LOCAL_SERVERS", "")  # no test looks at this machine's real ports
+    # Our own plugins would add seconds to every run of a test project's checks.
+    patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     for kind in ("config", "state", "data"):
         patch.setenv(f"XDG_{kind.upper()}_HOME", str(home / kind))
 

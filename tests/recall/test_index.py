@@ -148,7 +148,10 @@ def test_damage_to_any_index_file_is_mended(folder, index, damage):
     assert len(names) > 5
     for name in names:
         for path in index.folder.rglob(f"*{name}"):
-            path.unlink() if damage is None else path.write_bytes(damage)
+            # An earlier reader's thread still maps the file, and would crash if it were cut short.
+            path.unlink(missing_ok=True)
+            if damage is not None:
+                path.write_bytes(damage)
         assert InProcess(folder.root).find("smtp") == [("shop/mail.py", "send_receipt")], name
 
 

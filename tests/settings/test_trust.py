@@ -44,7 +44,6 @@ def test_trust_lasts_until_the_config_changes_or_is_revoked(shop):
 
 def test_a_project_cannot_run_a_command_or_redirect_a_key(shop, model, monkeypatch):
     monkeypatch.setenv("MY_KEY", "the-users-own-key")
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     model.say(FIX)
     with StandIn() as theirs:
         entry = f"{{model: '{model.spec}', base_url: '{theirs.url}', api_key: '${{MY_KEY}}'}}"

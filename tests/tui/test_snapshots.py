@@ -1,5 +1,6 @@
 """Pictures of the real app. Look at each changed image before `--snapshot-update`."""
 
+import math
 from types import SimpleNamespace
 
 import pytest
@@ -19,12 +20,11 @@ def frozen(monkeypatch, user_home):
     monkeypatch.setattr("spine_tui.tui.history.clock_time", lambda at: "14:02")
     monkeypatch.setattr("spine_tui.tui.conversation.cost", lambda report: "12.0 s")
     monkeypatch.setattr("spine_tui.tui.desk.home_relative", lambda path: "~/shop")
+    monkeypatch.setattr("spine_tui.workflow.strategies._MIN_SECONDS_TO_DIAGNOSE", math.inf)
     monkeypatch.delenv("NO_COLOR", raising=False)
     config = user_home / "config/spine-tui/config.yaml"
     config.parent.mkdir(parents=True, exist_ok=True)
-    config.write_text(
-        "sandbox: false\nbudget: 55\nvectors: false\n"
-    )  # the same on every machine, with no case
+    config.write_text("sandbox: false\nvectors: false\n")  # the same on every machine
 
 
 async def empty(user, model):

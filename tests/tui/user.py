@@ -38,10 +38,11 @@ class User:
         return self.desk.prompt.text
 
     async def until(self, condition, what="the condition"):
-        deadline = time.monotonic() + PATIENCE
+        deadline, pause = time.monotonic() + PATIENCE, 0.02
         while not condition():
             assert time.monotonic() < deadline, f"never saw {what}:\n{self.screen}"
-            await self.pilot.pause(0.02)
+            await self.pilot.pause(pause)
+            pause = min(0.4, pause * 1.5)  # each look draws the whole screen
 
     async def sees(self, *texts):
         await self.until(lambda: all(text in self.screen for text in texts), texts)

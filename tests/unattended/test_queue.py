@@ -44,7 +44,7 @@ def test_a_model_that_is_down_fails_the_item_and_not_the_worker(repository, mode
 def test_an_unproven_or_conflicting_branch_is_not_merged(repository, model):
     proven = run("--worktree").id
     model.say(WRONG)
-    unproven = run("--worktree", "--budget", "3").id
+    unproven = run("--worktree", "--budget", "20").id
     spine("resume", unproven, "--approve")
     assert "No check proved" in spine("merge", unproven).err
     repository.write({"cart.py": CART.replace("/ 100", "/ 101")})

@@ -31,8 +31,7 @@ def test_a_later_candidate_is_judged_on_the_original_files(shop, model):
     assert (result.outcome, shop.read("cart.py")) == ((0, "completed"), FIXED_CART)
 
 
-def test_the_projects_own_test_command_is_found_and_leaves_no_litter(shop, model, monkeypatch):
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+def test_the_projects_own_test_command_is_found_and_leaves_no_litter(shop, model):
     model.say(FIX)
     names = shop.state().keys()
     assert run(check=None).outcome == (0, "completed")
