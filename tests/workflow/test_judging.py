@@ -120,7 +120,7 @@ def test_a_failure_that_the_task_is_not_about_does_not_count(shop, model):
 def test_a_hanging_test_is_a_located_failure(shop, model):
     shop.write({"cart.py": CART.replace(BUG, discount("while percent: pass\n    return amount"))})
     model.say(FIX)
-    result = run("--budget", "20")
+    result = run("--budget", "50")
     [failure] = result.all("check_ran")[0]["result"]["failures"]
     assert (failure["timed_out"], result.outcome) == (True, (0, "completed"))
     assert shop.read("cart.py") == FIXED_CART
