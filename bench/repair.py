@@ -3,8 +3,8 @@
     python -m bench.repair --results FILE [--half reported] [--arms spine-tui aider] [--quick]
 
 A later call with the same FILE goes on where the last one stopped. All four arms on one half take
-up to two hours. `--quick` takes every other task, for tuning. `--half small` takes the
-standalone programs.
+up to two hours. `--quick` takes every other task, for tuning. `--half small` and
+`--half unseen` take the two sets of standalone programs.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""More standalone programs with a one-line bug each, model-written after the search was tuned."""
+"""More standalone programs with a one-line bug each. Model-written, and since used in tuning."""
 
 from bench.repair_programs import Program
 
