@@ -11,6 +11,7 @@ from spine_tui.workflow.forks import single_changes
 from spine_tui.workflow.lines import shared_lines
 from spine_tui.workspace.checks.results import Failure
 
+_Hunk = tuple[int, int, int, int]  # start and stop in the old lines, then in the new
 _LITERAL = r"""(?:"[^"\n]{2,}"|'[^'\n]{2,}'|\[[^\][\n]*\d[^\][\n]*\]|-?\d{2,}(?:\.\d+)?|[3-9])"""
 _COMPARED = re.compile(rf"===?\s*({_LITERAL})(?![\w.])")
 _RETURNED = re.compile(rf"\breturn\s+({_LITERAL})\s*;?\s*(?:\n|$)")
@@ -73,9 +74,12 @@ def smaller_versions(before: bytes, after: bytes) -> Iterator[bytes]:
     def with_lines(start: int, stop: int, lines: list[str]) -> bytes:
         return "".join(new[:start] + lines + new[stop:]).encode(errors="surrogateescape")
 
-    for i, j, k, m in hunks:
-        if len(hunks) > 1:
-            yield with_lines(k, m, old[i:j])
+    changes = _changes(old, new, hunks)
+    for change in changes if len(changes) > 1 else ():
+        rest = new.copy()
+        for i, j, k, m in reversed(change):
+            rest[k:m] = old[i:j]
+        yield with_lines(0, len(new), rest)
     for i, j, k, m in hunks:
         notes = [line for line in old[i:j] if _is_prose(line)]
         if notes != [line for line in new[k:m] if _is_prose(line)]:
@@ -94,6 +98,14 @@ def smaller_versions(before: bytes, after: bytes) -> Iterator[bytes]:
             parts += single_changes(*bare[::-1]) if len(parts) > 2 else []  # all but one
             for line in [was] * (j - i > 1) + [part + ending for part in parts if len(parts) > 1]:
                 yield with_lines(index, index + 1, [line])
+
+
+def _changes(old: list[str], new: list[str], hunks: list[_Hunk]) -> list[list[_Hunk]]:
+    """Hunks that move lines go together: half of a move would copy a line, or lose it."""
+    removed = {line for i, j, _, _ in hunks for line in old[i:j] if line.strip()}
+    moved = {line for _, _, k, m in hunks for line in new[k:m]} & removed
+    moves = [(i, j, k, m) for i, j, k, m in hunks if moved.intersection(old[i:j] + new[k:m])]
+    return [[hunk] for hunk in hunks if hunk not in moves] + ([moves] if moves else [])
 
 
 def _superseded(lines: Sequence[str], added: int) -> Iterator[int]:

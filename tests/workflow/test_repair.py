@@ -121,10 +121,12 @@ def test_trimming_can_take_back_one_change_of_several():
         ("a()|b()|c()", "a()|b()|c()|a()", ["b()|c()|a()"]),
         ("b()|c()|a()", "a()|b()|c()|a()", ["a()|b()|c()"]),
         ("if x:|  a()|else:|  b()", "if x:|  a()|else:|  b()|  a()", []),
+        ("b()|a()|c()", "a()|b()|c()", []),
+        ("b()|c()|a()|d()|e()", "a()|b()|c()|d()", ["a()|b()|c()|d()|e()", "b()|c()|a()|d()"]),
     ],
-    ids=["moved down", "moved up", "another block"],
+    ids=["moved down", "moved up", "another block", "a move alone", "a move and a deletion"],
 )
-def test_trimming_turns_a_copied_line_into_a_moved_one(before, after, trimmed):
+def test_trimming_turns_a_copy_into_a_move_and_never_halves_a_move(before, after, trimmed):
     def file(lines):
         return f"{lines}|".replace("|", "\n").encode()
 
