@@ -53,6 +53,7 @@ class ToolCall:
     id: str
     name: str
     arguments: str  # JSON as the model wrote it, so it may be broken
+    reasoning: str = ""  # what the server wants back with this call; only its provider reads it
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Literal
 
 from spine_tui.context.budget import Piece, Prompt
@@ -174,7 +174,7 @@ class Loop:
             unique = call.id if [c.id for c in calls].count(call.id) == 1 else f"{call.id}{index}"
             mended = json.dumps(arguments, ensure_ascii=False) if arguments else call.arguments
             calls[index] = replace(call, id=unique, arguments=mended)
-        exact = [[call.id, call.name, call.arguments] for call in calls]
+        exact = [[*astuple(call)] for call in calls]
         saved = None
         if self._run.journal.storable(exact) != exact:
             saved = self._run.project.snapshots.save(json.dumps(exact).encode())
