@@ -23,11 +23,11 @@ EXAMPLES = {
     "index": ["--wipe"],
     "recall": ['-k 5 -- "where are retries backed off"'],
     "ledger": ["why cart.py:8", "verify"],
-    "mcp": ["--model smollm2-1.7b"],
+    "mcp": ["--model granite-3.3-2b"],
     "init": [""],
     "trust": ["", "--revoke"],
     "doctor": [""],
     "completion": ["bash > ~/.local/share/bash-completion/completions/spine-tui"],
-    "models": ["list", "pull smollm2-1.7b"],
+    "models": ["list", "pull granite-3.3-2b"],
     "policy": ["explain -- 'git ls-files | xargs rm'", "replay 8469e7"],
 }

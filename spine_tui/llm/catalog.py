@@ -6,6 +6,7 @@ import tomllib
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Literal
 from urllib.parse import quote, unquote
 
 from platformdirs import user_cache_path
@@ -13,7 +14,7 @@ from platformdirs import user_cache_path
 from spine_tui.bundled import bundled_path
 from spine_tui.llm.provider import ModelError
 
-REFERENCE_MODEL = "smollm2-1.7b"
+REFERENCE_MODEL = "granite-3.3-2b"
 
 _HUB_SPEC = re.compile(r"hf:(\w[\w.-]*/\w[\w.-]*)(?:/((?:\w[^/]*/)*[^/]+\.(?i:gguf)))?/?")
 
@@ -30,6 +31,7 @@ class HubModel:
     name: str
     repo: str
     file: str | None = None
+    source: str | None = None  # a repository of safetensors, converted if `repo` is not offered
 
     @property
     def path(self) -> Path:
@@ -41,6 +43,8 @@ class CatalogModel(HubModel):
     size_gb: float
     ram_gb: int
     tested: bool
+    profile: Literal["small", "capable"]
+    family: str = ""  # a shorter name that servers use for it too
 
 
 @cache
@@ -60,7 +64,7 @@ def hub_model(spec: str) -> HubModel:
                 "hf:OWNER/REPO/FILE.gguf."
             )
         repo, file = match.groups()
-        known = (model for model in catalog() if (model.repo, model.file) == (repo, file))
+        known = (m for m in catalog() if (repo, file) in ((m.repo, m.file), (m.source, None)))
         return next(known, HubModel(spec.rstrip("/"), repo, file))
     for model in catalog():
         if model.name == spec.lower():
@@ -69,6 +73,16 @@ def hub_model(spec: str) -> HubModel:
         f"Unknown model '{spec}'. Give a catalog name ({', '.join(m.name for m in catalog())}), "
         "the path of a .gguf file, hf:OWNER/REPO[/FILE] or ollama:NAME."
     )
+
+
+def entry_named_in(name: str) -> CatalogModel | None:
+    """By a file's or a server's name for it: `granite3.3:2b`, `Granite-3.3-2B-Q4_K_M.gguf`."""
+
+    def bare(text: str) -> str:
+        return re.sub(r"[^a-z0-9]", "", text.lower())
+
+    own = bare(name.rpartition("/")[2])
+    return next((model for model in catalog() if bare(model.family or model.name) in own), None)
 
 
 def installed_outside_catalog() -> list[HubModel]:

@@ -19,7 +19,9 @@ async def pull_hub_model(model: HubModel, on_progress: Callable[[Progress], None
     on_progress(Progress("downloading"))
     child = await Child.start()
     try:
-        pull = child.call("pull", repo=model.repo, file=model.file, target=str(target))
+        pull = child.call(
+            "pull", repo=model.repo, file=model.file, source=model.source, target=str(target)
+        )
         async with aclosing(pull):
             async for event in pull:
                 on_progress(Progress(event["stage"], event["done"], event["total"]))

@@ -15,7 +15,7 @@ DEMO_TASK = "The tests fail. Fix the bug."
 
 _TEMPLATE = b"""\
 # Every key is optional. Some take effect only after `spine-tui trust`.
-# model: smollm2-1.7b
+# model: granite-3.3-2b
 # check: python -m pytest -q
 # budget: 300
 # permissions:

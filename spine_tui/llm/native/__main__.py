@@ -20,10 +20,10 @@ class _Operations:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
 
-    def pull(self, repo: str, file: str | None, target: str) -> None:
+    def pull(self, repo: str, file: str | None, source: str | None, target: str) -> None:
         from spine_tui.llm.native.download import pull
 
-        pull(repo, file, Path(target), self._channel.progress)
+        pull(repo, file, source, Path(target), self._channel.progress)
 
     def load(self, path: str, window: int) -> None:
         from spine_tui.llm.native.chat import Chat

@@ -1,4 +1,4 @@
-"""Turn a Llama-architecture safetensors checkpoint into a quantised GGUF."""
+"""Turn a safetensors checkpoint of Llama, Granite or SmolLM3 into a quantised GGUF."""
 
 import ctypes
 import json
@@ -17,8 +17,12 @@ from numpy.typing import NDArray
 from spine_tui.llm.native.cores import usable_cores
 from spine_tui.llm.provider import ModelError, Progress
 
-# A tokenizer's splitting steps, and llama.cpp's name for them.
-_PRE_TOKENIZERS = {("Digits", "ByteLevel"): "smollm", ("ByteLevel",): "gpt-2"}
+# For each architecture, its tokenizers' splitting steps and llama.cpp's name for them.
+_PRE_TOKENIZERS: dict[str, dict[tuple[str, ...], str]] = {
+    "llama": {("Digits", "ByteLevel"): "smollm", ("ByteLevel",): "gpt-2"},
+    "granite": {("ByteLevel",): "refact", ("Digits", "ByteLevel"): "refact"},
+    "smollm3": {("Split", "ByteLevel"): "smaug-bpe"},
+}
 _FLOATS = {"F32": np.float32, "F16": np.float16}
 _QUANTISED_TENSOR = re.compile(r"\[ *(\d+)/ *(\d+)\]")
 
@@ -35,17 +39,19 @@ class Checkpoint:
             if template.exists()
             else self._settings.get("chat_template")
         )
-        if self._config.get("model_type") != "llama":
-            raise self._refusal(f"its architecture is {self._config.get('model_type')}, not llama")
+        self._architecture = str(self._config.get("model_type"))
+        if self._architecture not in _PRE_TOKENIZERS:
+            known = " or ".join(_PRE_TOKENIZERS)
+            raise self._refusal(f"its architecture is {self._architecture}, not {known}")
         rope = self._config.get("rope_parameters") or self._config.get("rope_scaling") or {}
         if rope.get("rope_type", rope.get("type", "default")) != "default":
             raise self._refusal("it scales its rotary positions")
         self._rope_base = rope.get("rope_theta", self._config.get("rope_theta", 10000))
         splitter = self._tokenizer.get("pre_tokenizer") or {}
         steps = tuple(step.get("type") for step in splitter.get("pretokenizers", [splitter]))
-        if steps not in _PRE_TOKENIZERS:
-            raise self._refusal("its tokenizer is not of the GPT-2 or SmolLM kind")
-        self._pre_tokenizer = _PRE_TOKENIZERS[steps]
+        if steps not in _PRE_TOKENIZERS[self._architecture]:
+            raise self._refusal("its tokenizer is of a kind that conversion does not know")
+        self._pre_tokenizer = _PRE_TOKENIZERS[self._architecture][steps]
         if not self._template:
             raise self._refusal("it has no chat template")
         self._heads: int = self._config["num_attention_heads"]
@@ -54,7 +60,7 @@ class Checkpoint:
     def write_gguf(self, shards: list[Path], out: Path, report: Callable[[Progress], None]) -> None:
         """Holds one tensor in memory at a time."""
         tensors = self._name_tensors(shards)
-        writer = gguf.GGUFWriter(out, "llama")
+        writer = gguf.GGUFWriter(out, self._architecture)
         self._describe_model(writer)
         self._describe_tokenizer(writer)
         for name, tensor in tensors.items():
@@ -104,6 +110,11 @@ class Checkpoint:
         writer.add_rope_dimension_count(head_size)
         writer.add_rope_freq_base(self._rope_base)
         writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+        if self._architecture == "granite":
+            writer.add_attention_scale(config["attention_multiplier"])
+            writer.add_embedding_scale(config["embedding_multiplier"])
+            writer.add_residual_scale(config["residual_multiplier"])
+            writer.add_logit_scale(config["logits_scaling"])
 
     def _describe_tokenizer(self, writer: gguf.GGUFWriter) -> None:
         size = self._config["vocab_size"]

@@ -21,12 +21,22 @@ _SPLIT_GGUF = re.compile(r"-\d+-of-\d+\.gguf$", re.IGNORECASE)
 _Report = Callable[[Progress], None]
 
 
-def pull(repo: str, file: str | None, target: Path, report: _Report) -> None:
+class _NotOfferedError(ModelError):
+    pass
+
+
+def pull(repo: str, file: str | None, source: str | None, target: Path, report: _Report) -> None:
+    """`source` has the same model as safetensors, for a hub or mirror that lacks the GGUF."""
     try:
         with staging_folder(target) as folder:
             if target.is_file():  # another pull finished while this one waited
                 return
-            finished = _obtain(repo, file, folder, report)
+            try:
+                finished = _obtain(repo, file, folder, report)
+            except _NotOfferedError:
+                if source is None:
+                    raise
+                finished = _obtain(source, None, folder, report)
             with finished.open("rb") as written:
                 os.fsync(written.fileno())
             finished.replace(target)
@@ -114,7 +124,7 @@ def _ask_hub(repo: str, ask: Callable[[], Any]) -> Any:
             raise  # about the disk
         status = getattr(getattr(error, "response", None), "status_code", None)
         if status in (401, 403, 404):
-            raise ModelError(
+            raise _NotOfferedError(
                 f"The hub has no such model or file in {repo}, or refuses access (HTTP {status}). "
                 "Check the name, set HF_TOKEN if it is gated, or see `spine-tui models list`."
             ) from error
