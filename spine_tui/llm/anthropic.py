@@ -10,24 +10,38 @@ from spine_tui.llm.calls import StreamedCall, parsed_arguments
 from spine_tui.llm.endpoint import IN_STREAM, Endpoint, patience_to_read
 from spine_tui.llm.hosts import Host
 from spine_tui.llm.provider import Delta, Message, ModelError, Request, Update, Usage
+from spine_tui.llm.reasoning import Reasoning, reasoning_of
 from spine_tui.llm.replies import Ended
+from spine_tui.llm.retrying import TransientError
 from spine_tui.llm.served import ServedProvider
-from spine_tui.llm.wire import Wire, found_at
+from spine_tui.llm.wire import Count, Wire, found_at
 
 _VERSION = "2023-06-01"
 _SMALLEST_THINKING_BUDGET = 1024
-_STATUSES = {"overloaded_error": 529, "rate_limit_error": 429, "timeout_error": 504}
+_STATUSES = {
+    "api_error": 500,
+    "overloaded_error": 529,
+    "rate_limit_error": 429,
+    "timeout_error": 504,
+}
 _CUT_OFF = ("max_tokens", "model_context_window_exceeded", "pause_turn")
 _SCHEMA_WORDS = ("type", "description", "title", "enum", "const", "required", "$ref")
 
 
 class _ModelInfo(Wire):
     max_input_tokens: int | None = None
-    max_tokens: int | None = None
+    max_tokens: Count | None = None
     schemas: bool | None = found_at("capabilities.structured_outputs.supported")
     adaptive: bool | None = found_at("capabilities.thinking.types.adaptive.supported")
     budgeted: bool | None = found_at("capabilities.thinking.types.enabled.supported")
     stoppable: bool | None = found_at("capabilities.thinking.types.disabled.supported")
+
+
+class _Counts(Wire):
+    input_tokens: Count = 0
+    output_tokens: Count = 0
+    cache_read_input_tokens: Count = 0
+    cache_creation_input_tokens: Count = 0
 
 
 class _Event(Wire):
@@ -38,9 +52,15 @@ class _Event(Wire):
     name: str = found_at("content_block.name", default="")
     text: str = found_at("delta.text", "content_block.text", default="")
     thinking: str = found_at("delta.thinking", default="")
+    signature: str = found_at("delta.signature", default="")
+    redacted: str = found_at("content_block.data", default="")
     partial_json: str = found_at("delta.partial_json", default="")
     stop_reason: str | None = found_at("delta.stop_reason")
-    usage: dict[str, Any] = found_at("usage", "message.usage", default={})
+    usage: _Counts = found_at("usage", "message.usage", default=_Counts())
+
+
+class _UnmatchedSchemaError(TransientError):
+    retries = 1  # after a second miss, the prompt and the schema are likely at odds
 
 
 class AnthropicServer(Endpoint):
@@ -69,10 +89,11 @@ class AnthropicProvider(ServedProvider):
     optional_fields = ("temperature", "thinking", "cache_control")
     schema_field = "output_config"
     _info = _ModelInfo()
+    _returns_thinking = True
 
     async def _inspect(self) -> None:
-        page = await self._described(f"/models/{quote(self._server.model, safe='')}")
-        info = self._info = self._server.read(_ModelInfo, page)
+        page = f"/models/{quote(self._server.model, safe='')}"
+        info = self._info = await self._server.described(page, _ModelInfo)
         self._note(window=info.max_input_tokens, tools=None, schema=info.schemas)
         if info.stoppable is False:
             self._leeway.grant()
@@ -81,7 +102,7 @@ class AnthropicProvider(ServedProvider):
         body: dict[str, Any] = {
             "model": self._server.model,
             "max_tokens": min(limit, self._info.max_tokens or limit),
-            "messages": _turns(request.messages),
+            "messages": _turns(request.messages, self.name if self._returns_thinking else ""),
             "stream": True,
         }
         if system := "\n\n".join(m.content for m in request.messages if m.role == "system").strip():
@@ -98,13 +119,15 @@ class AnthropicProvider(ServedProvider):
                 {"name": t.name, "description": t.description, "input_schema": dict(t.parameters)}
                 for t in request.tools
             ]
+        if request.must_call:
+            body["tool_choice"] = {"type": "any"}
         if request.schema is not None:
             form = {"type": "json_schema", "schema": _closed(request.schema)}
             body["output_config"] = {"format": form}
         return body
 
     def _thinking(self, request: Request) -> dict[str, Any]:
-        # Between tool calls the API wants its signed thinking back, and we do not keep that.
+        # Signed thinking is bound to the history before it, which we shorten to fit the window.
         budget = 0 if request.tools else request.thinking_budget
         if self._info.budgeted and budget >= _SMALLEST_THINKING_BUDGET:
             return {"type": "enabled", "budget_tokens": budget}
@@ -112,10 +135,16 @@ class AnthropicProvider(ServedProvider):
             return {"type": "adaptive"}
         return {"type": "disabled"} if self._info.stoppable else {}
 
+    def _give_up_something(self, reason: str, body: Mapping[str, Any]) -> bool:
+        if self._returns_thinking and re.search(r"signature|thinking\W+block", reason):
+            self._returns_thinking = False
+            return True
+        return super()._give_up_something(reason, body)
+
     async def _send(
         self, request: Request, body: dict[str, Any], prompt_tokens: int
     ) -> AsyncGenerator[Update | Ended, None]:
-        reply = _Stream()
+        reply = _Stream(self.name)
         stream = self._server.stream("/messages", body, patience_to_read(prompt_tokens))
         async with aclosing(stream) as chunks:
             async for chunk in chunks:
@@ -124,7 +153,9 @@ class AnthropicProvider(ServedProvider):
 
 
 class _Stream:
-    def __init__(self) -> None:
+    def __init__(self, model: str) -> None:
+        self._model = model
+        self._thoughts: dict[int, dict[str, str]] = {}
         self._counts: dict[str, int] = {}
         self._calls: dict[int, StreamedCall] = {}
         self._stop_reason = ""
@@ -137,7 +168,8 @@ class _Stream:
             self._calls[event.index].fragments.append(event.partial_json)
         if event.type == "content_block_delta":
             self._counts["output_tokens"] = self._counts.get("output_tokens", 0) + 1
-        self._counts |= {key: n for key, n in event.usage.items() if isinstance(n, int)}
+        self._counts |= event.usage.model_dump(exclude_unset=True)
+        self._keep_thought(event)
         yield self._usage
         if event.thinking or event.block.endswith("thinking"):
             yield Delta(event.thinking, thinking=True)
@@ -145,6 +177,15 @@ class _Stream:
             yield Delta(event.text)
         if event.type == "message_stop":
             yield self._ending()
+
+    def _keep_thought(self, event: _Event) -> None:
+        if event.block == "redacted_thinking":
+            self._thoughts[event.index] = {"type": event.block, "data": event.redacted}
+        elif event.block == "thinking":
+            self._thoughts[event.index] = {"type": event.block, "thinking": "", "signature": ""}
+        elif "signature" in (block := self._thoughts.get(event.index, {})):
+            block["thinking"] += event.thinking
+            block["signature"] += event.signature
 
     @property
     def _usage(self) -> Usage:
@@ -156,16 +197,27 @@ class _Stream:
     def _ending(self) -> Ended:
         if self._stop_reason == "refusal":
             raise ModelError("The model declined to answer. Reword the task, or use another model.")
+        if self._stop_reason == "schema_enforcement_failed":
+            raise _UnmatchedSchemaError(
+                "The model's reply did not match its schema (schema_enforcement_failed), so it was "
+                "dropped. Try again, or use another model."
+            )
         if self._stop_reason in _CUT_OFF:
             return Ended("length")
-        return Ended("stop", tuple(call.finished() for call in self._calls.values()))
+        thoughts = {"content": [*self._thoughts.values()]} if self._thoughts else {}
+        stored = Reasoning(model=self._model, turn=thoughts).stored()
+        calls = (call.finished("" if n else stored) for n, call in enumerate(self._calls.values()))
+        return Ended("stop", tuple(calls))
 
 
-def _turns(messages: tuple[Message, ...]) -> list[dict[str, Any]]:
+def _turns(messages: tuple[Message, ...], thinker: str) -> list[dict[str, Any]]:
+    """With the thinking that the model named `thinker` signed."""
     turns: list[dict[str, Any]] = []
     for message in messages:
         role = "assistant" if message.role == "assistant" else "user"
         blocks = [] if message.role == "system" else _blocks(message)
+        if message.calls:
+            blocks[:0] = reasoning_of(message.calls[0], thinker).turn.get("content", [])
         if turns and turns[-1]["role"] == role:
             turns[-1]["content"] += blocks
         elif blocks:

@@ -14,11 +14,10 @@ class StreamedCall:
     name: str = ""
     fragments: list[str] = field(default_factory=list)
 
-    def finished(self) -> ToolCall:
+    def finished(self, reasoning: str = "") -> ToolCall:
         # Some servers give no id, and some templates take only nine letters or digits.
-        return ToolCall(
-            self.id or secrets.token_hex(5)[:9], self.name, "".join(self.fragments) or "{}"
-        )
+        call_id = self.id or secrets.token_hex(5)[:9]
+        return ToolCall(call_id, self.name, "".join(self.fragments) or "{}", reasoning)
 
 
 def parsed_arguments(call: ToolCall) -> dict[str, Any]:

@@ -14,7 +14,10 @@ import psutil
 from platformdirs import user_cache_path
 
 from spine_tui.llm.catalog import catalog, installed_outside_catalog
+from spine_tui.llm.endpoint import Endpoint
 from spine_tui.llm.extra import has_llama_extra
+from spine_tui.llm.ollama_server import OllamaHost
+from spine_tui.llm.openai_wire import ModelList
 from spine_tui.llm.provider import ModelError
 
 # Ollama, llama-server and LM Studio.
@@ -39,8 +42,7 @@ class Found:
 async def find_models() -> list[Found]:
     """Best first: those on a running server, those on disk, then those to download."""
     addresses = filter(None, os.environ.get("SPINE_LOCAL_SERVERS", _USUAL_SERVERS).split(","))
-    async with httpx.AsyncClient(trust_env=False, timeout=_PATIENCE_SECONDS) as client:
-        served = await asyncio.gather(*(_served_at(client, url.strip()) for url in addresses))
+    served = await asyncio.gather(*(_served_at(url.strip()) for url in addresses))
     found = _best_first([model for models in served for model in models])
     if has_llama_extra():
         found += _best_first(await asyncio.to_thread(lambda: [*_on_disk()]))
@@ -54,17 +56,18 @@ async def find_models() -> list[Found]:
     return found
 
 
-async def _served_at(client: httpx.AsyncClient, url: str) -> list[Found]:
+async def _served_at(url: str) -> list[Found]:
     """Something else may well listen on these ports."""
-    odd = (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError, TypeError)
+    odd = (ModelError, httpx.InvalidURL, TimeoutError, ValueError)
     with suppress(*odd):
-        listed = (await client.get(f"{url}/api/tags")).json()["models"]
-        return [
-            Found(f"ollama:{m['name']}", f"Ollama at {url}", m["size"] / 1e9, url) for m in listed
-        ]
+        if sizes := await OllamaHost(url, "", None).sizes(_PATIENCE_SECONDS):
+            where = f"Ollama at {url}"
+            return [Found(f"ollama:{name}", where, size / 1e9, url) for name, size in sizes.items()]
     with suppress(*odd):
-        listed = (await client.get(f"{url}/v1/models")).json()["data"]
-        return [Found(f"openai:{m['id']}", f"the server at {url}", 0, f"{url}/v1") for m in listed]
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            listed = (await Endpoint(url, "", None).described("/v1/models", ModelList)).data
+        where = f"the server at {url}"
+        return [Found(f"openai:{model.id}", where, 0, f"{url}/v1") for model in listed if model.id]
     return []
 
 

@@ -28,7 +28,9 @@ _CONNECT_SECONDS = 10
 _HOSTED_CONCURRENCY = 4
 _MAX_MESSAGE_BYTES = 32 << 20
 _MAX_REASON_CHARACTERS = 400
-_TRANSIENT = (408, 429, 502, 503, 504, 529)
+_TRANSIENT = (408, 429, 502, 503, 504, 520, 521, 522, 523, 524, 529)  # 52x: a CDN's own
+_FAULT = 500
+_NESTED_CAUSES = 3
 _NO_DATA = (b":", b"event:", b"id:", b"retry:")  # the other lines of server-sent events
 _OVERFLOW = re.compile(
     r"context[ _](length|size|window|limit)|prompt is too long|maximum model length", re.IGNORECASE
@@ -44,6 +46,16 @@ class RefusedError(ModelError):
         self.reason = reason  # its own words, if it said them before starting on a reply
 
 
+class FaultError(RefusedError, TransientError):
+    """HTTP 500. From a host it tends to pass, but servers also use it to turn a request down."""
+
+    retries = 3
+
+    def __init__(self, text: str, reason: str) -> None:
+        TransientError.__init__(self, text)
+        self.reason = reason
+
+
 class Endpoint:
     """Subclasses word the advice for their kind of server."""
 
@@ -52,6 +64,7 @@ class Endpoint:
     key_setting = "the provider's api_key"
     how_to_start = "Start it"
     how_to_find_models = "Check the name"
+    faults_pass = True  # whether an HTTP 500 is worth another try
 
     def __init__(self, url: str, model: str, api_key: str | None) -> None:
         self.url = url
@@ -75,6 +88,15 @@ class Endpoint:
             async with asyncio.timeout(wait), aclosing(self._bytes(path, body)) as pieces:
                 return self._parse(await self._whole(pieces))
 
+    async def described(
+        self, path: str, shape: type[M], body: Mapping[str, Any] | None = None, patience: float = 1
+    ) -> M:
+        """The defaults, if the server does not offer this page in this shape, or to this key."""
+        try:
+            return self.read(shape, await self.fetch(path, body, patience))
+        except (RefusedError, CredentialsError):
+            return shape()
+
     async def stream(
         self, path: str, body: Mapping[str, Any], patience: float = 1, later_patience: float = 1
     ) -> AsyncGenerator[dict[str, Any], None]:
@@ -94,8 +116,8 @@ class Endpoint:
     def read(self, shape: type[M], chunk: Mapping[str, Any]) -> M:
         try:
             return shape.model_validate(chunk)
-        except ValidationError:
-            raise self._stranger("JSON of another kind") from None
+        except ValidationError as error:
+            raise self._misshapen(error) from None
 
     def _starts_reply(self, chunk: Mapping[str, Any]) -> bool:
         """Some servers send an empty chunk before they read the prompt."""
@@ -107,7 +129,7 @@ class Endpoint:
     def _status_of(self, error: Mapping[str, Any]) -> int:
         """Of an error inside a stream."""
         code = error.get("code")
-        return code if isinstance(code, int) and code in _TRANSIENT else IN_STREAM
+        return code if isinstance(code, int) and code in (*_TRANSIENT, _FAULT) else IN_STREAM
 
     async def _chunks(
         self, path: str, body: Mapping[str, Any]
@@ -137,20 +159,29 @@ class Endpoint:
         self, path: str, body: Mapping[str, Any] | None
     ) -> AsyncGenerator[bytes, None]:
         # A connection per request: closing it is what makes a server stop working on a reply.
-        client = httpx.AsyncClient(
-            trust_env=not self.is_local,  # proxies
-            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
-            verify=self._tls,
-            headers={"Content-Type": "application/json", **self._credentials()},
-        )
+        headers = {"Content-Type": "application/json", **self._credentials()}
+        client = httpx.AsyncClient(headers=headers, **self._connection)
         url = httpx.URL(f"{self.url}{path}")  # which also resolves `/../`
         method, content = ("GET", None) if body is None else ("POST", json.dumps(body))
         async with client, client.stream(method, url, content=content) as reply:
-            if not reply.is_success:
-                answer = _json_object(await self._whole(reply.aiter_bytes())) or {}
-                raise self._refusal(reply.status_code, answer, reply.headers.get("Retry-After"))
+            await self._require_success(reply)
             async for piece in reply.aiter_bytes():
                 yield piece
+
+    @property
+    def _connection(self) -> dict[str, Any]:
+        """Settings for httpx, so that a request goes only where the user has said."""
+        return {
+            "trust_env": not self.is_local,  # proxies
+            "follow_redirects": False,
+            "timeout": httpx.Timeout(None, connect=_CONNECT_SECONDS),
+            "verify": self._tls,
+        }
+
+    async def _require_success(self, reply: httpx.Response) -> None:
+        if not reply.is_success:
+            answer = _error_object(await self._whole(reply.aiter_bytes()))
+            raise self._refusal(reply.status_code, answer, reply.headers.get("Retry-After"))
 
     async def _whole(self, pieces: AsyncIterator[bytes]) -> bytes:
         data = bytearray()
@@ -241,6 +272,8 @@ class Endpoint:
                 f"The prompt does not fit the window of {self.model} ({reason or said}). "
                 "Narrow the task, or use a larger window."
             )
+        if status == _FAULT and self.faults_pass:
+            return FaultError(self._advice(status, reason or said), reason)
         return RefusedError(self._advice(status, reason), "" if status == IN_STREAM else reason)
 
     def _advice(self, status: int, reason: str) -> str:
@@ -260,7 +293,12 @@ class Endpoint:
             f"{self.kind}."
         )
 
+    def _misshapen(self, error: ValidationError) -> ModelError:
+        field = ".".join(map(str, error.errors()[0]["loc"]))
+        return self._stranger(f"JSON of another kind (in `{self._quoted(field)}`)")
+
     def _quoted(self, text: str) -> str:
+        text = text.encode(errors="replace").decode()
         return " ".join(debug.without_secrets(text).split())[:_MAX_REASON_CHARACTERS].rstrip(".")
 
 
@@ -268,9 +306,22 @@ def patience_to_read(prompt_tokens: int) -> float:
     return STALLS_TO_LOAD + prompt_tokens / TOKENS_PER_STALL
 
 
-def _reason(answer: Mapping[str, Any]) -> str:
+def _reason(answer: Mapping[str, Any], depth: int = _NESTED_CAUSES) -> str:
     error = answer.get("error") or answer.get("message") or answer.get("detail") or ""
-    return str(error.get("message") or error) if isinstance(error, dict) else str(error)
+    if not isinstance(error, dict):
+        return str(error)
+    reason, metadata = str(error.get("message") or error), error.get("metadata")
+    # OpenRouter says only "Provider returned error", and keeps the provider's answer here.
+    if depth and isinstance(metadata, dict) and (raw := metadata.get("raw")):
+        text = raw if isinstance(raw, str) else json.dumps(raw)
+        cause = _reason(_error_object(text.encode(errors="replace")), depth - 1)
+        return f"{reason}: {cause or text}"
+    return reason
+
+
+def _error_object(data: bytes) -> dict[str, Any]:
+    """Gemini puts its error in a list."""
+    return _json_object(data.strip().removeprefix(b"[").removesuffix(b"]")) or {}
 
 
 def _seconds(text: str | None) -> float:

@@ -14,6 +14,7 @@ _BITE = re.compile(
 _WORD = re.compile(r"[^\W_]+")
 _SMALLEST_CUT = 256  # a cut keeps half a window; a lower count just leaves out cached tokens
 _PER_MESSAGE = 8
+_REASONING_PER_TOKEN = 3  # characters; a signature is not read as text, so bites are no guide
 _TEMPLATE = 48  # many templates add a system message of their own
 _TOOL_TEMPLATE = 200  # and explain at length how to call a tool
 
@@ -23,6 +24,8 @@ def most_tokens(request: Request) -> int:
     data = _text(written_out(request)).encode(errors="replace")
     bites = sum(1 for _ in _BITE.finditer(data))
     framing = _PER_MESSAGE * (len(request.messages) + len(request.tools)) + _TEMPLATE
+    reasoning = sum(len(call.reasoning) for message in request.messages for call in message.calls)
+    framing += reasoning // _REASONING_PER_TOKEN
     return bites + framing + (_TOOL_TEMPLATE if request.tools else 0)
 
 

@@ -1,5 +1,6 @@
 """A model behind an OpenAI-style API: llama-server, vLLM, LM Studio, OpenRouter or OpenAI."""
 
+import re
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
 from dataclasses import replace
@@ -8,20 +9,33 @@ from urllib.parse import quote
 
 from spine_tui.llm import openai_wire as wire
 from spine_tui.llm.calls import as_function, parsed_arguments
-from spine_tui.llm.endpoint import END_OF_STREAM, Endpoint, patience_to_read
+from spine_tui.llm.endpoint import END_OF_STREAM, Endpoint, RefusedError, patience_to_read
 from spine_tui.llm.estimate import looks_cut
 from spine_tui.llm.hosts import Host
+from spine_tui.llm.lm_studio import loaded_window
 from spine_tui.llm.openai_stream import OpenAiStream
 from spine_tui.llm.provider import ContextOverflowError, Delta, Message, ModelError, Request, Update
+from spine_tui.llm.reasoning import Reasoning, reasoning_of
 from spine_tui.llm.replies import Ended
 from spine_tui.llm.retrying import TransientError
 from spine_tui.llm.sampling import MIN_P, SEED_RANGE, TOP_K, TOP_P
 from spine_tui.llm.served import ServedProvider
-from spine_tui.llm.thinking import CLOSE, OPEN
+from spine_tui.llm.served_template import probe
 from spine_tui.llm.tuning import Tuning
 
 _MAX_STOPS = 4
+_LM_STUDIO = "organization_owner"  # whom it names as the owner of every model
 _NO_PENALTIES = {"repeat_penalty": 1.0, "presence_penalty": 0.0, "frequency_penalty": 0.0}
+_REASONING_FIELD = re.compile(
+    r"reasoning[_ ](content|details)|thought.?signature|extra_content|messages\W.*\breasoning\b",
+    re.IGNORECASE,
+)
+_WANTED = re.compile(r"missing|passed back|required", re.IGNORECASE)
+# What these hosts take for a turn that has no reasoning of theirs, such as another model's.
+_NO_THOUGHT = {"reasoning_content": ""}
+_NO_SIGNATURE = {
+    "extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}
+}
 
 
 class OpenAiServer(Endpoint):
@@ -53,15 +67,16 @@ class OpenAiProvider(ServedProvider):
         self._make = "openrouter" if host.name == "openrouter" else "other"
         self._limit_field = "max_tokens"
         self._strict = True
+        self._returns_reasoning = True
+        self._stand_in = Reasoning()  # for reasoning that is demanded and that we do not have
 
     async def _inspect(self) -> None:
         server = self._server
-        models = server.read(wire.ModelList, await self._described("/models")).data
+        models = (await server.described("/models", wire.ModelList)).data
         if not server.model:
             server.model = _only(models, server.url)
             self.name += server.model
         listed = next((m for m in models if m.id == server.model), wire.ListedModel())
-        self.parameters = listed.parameters
         taken = listed.supported_parameters
         self._note(
             window=listed.window,
@@ -73,21 +88,33 @@ class OpenAiProvider(ServedProvider):
             self._make = "vllm"
         elif "llamacpp" in owners:
             await self._inspect_llama_server()
+        elif not listed.window and (server.is_local or _LM_STUDIO in owners):
+            self._note(window=await loaded_window(server), tools=None, schema=None)
 
     async def _inspect_llama_server(self) -> None:
         # Its own pages lie beside /v1, so a proxy may well hide them.
         page = f"/../props?model={quote(self._server.model, safe='')}"
-        props = self._server.read(wire.Props, await self._described(page))
+        props = await self._server.described(page, wire.Props)
         if props.total_slots:
             self._make = "llama.cpp"
             self.concurrency = self._tuning.concurrency or props.total_slots
             self.abilities = replace(
                 self.abilities, begun_replies=True, exact_token_counts=True, odds=True
             )
+            self._server.faults_pass = False  # its 500 is a template's or a parser's refusal
+            self._template = await probe(self._probed, tools=self.abilities.native_tools)
             # It accepts tools that the template has no place for, and silently leaves them out.
+            reads_calls = bool(props.tools and props.tool_calls)
             self._note(
-                window=props.window, tools=bool(props.tools and props.tool_calls), schema=None
+                window=props.window, tools=reads_calls or self._template.takes_tools, schema=None
             )
+            self.forces_calls = reads_calls
+
+    async def _probed(self, request: Request) -> str | None:
+        try:
+            return await self._render(request)
+        except RefusedError:
+            return None
 
     async def _count(self, request: Request) -> int:
         if self._make != "llama.cpp":
@@ -100,15 +127,13 @@ class OpenAiProvider(ServedProvider):
     async def _render(self, request: Request) -> str:
         answer = await self._server.fetch("/../apply-template", self._body(request, 1))
         text = self._server.read(wire.Rendered, answer).prompt
-        if request.begin and text.rstrip().endswith(OPEN):
-            text += f"\n{CLOSE}\n\n"
-        return text + request.begin
+        return self._template.begun(text, request.begin) if request.begin else text
 
     def _body(self, request: Request, limit: int) -> dict[str, Any]:
         think = request.thinking_budget > 0
         body: dict[str, Any] = {
             "model": self._server.model,
-            "messages": [_message(message) for message in request.messages],
+            "messages": [self._message(message) for message in request.messages],
             "stream": True,
             "stream_options": {"include_usage": True},
             self._limit_field: limit,
@@ -121,6 +146,8 @@ class OpenAiProvider(ServedProvider):
             body["stop"] = stops[:_MAX_STOPS]
         if request.tools:
             body["tools"] = [as_function(tool) for tool in request.tools]
+        if request.must_call:
+            body["tool_choice"] = "required"
         if request.schema is not None:
             schema = {"name": "reply", "schema": dict(request.schema), "strict": self._strict}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
@@ -132,7 +159,37 @@ class OpenAiProvider(ServedProvider):
             body |= {"transforms": [], "reasoning": {"enabled": think}}
         return body
 
+    def _message(self, message: Message) -> dict[str, Any]:
+        fields: dict[str, Any] = {"role": message.role, "content": message.content}
+        if message.role == "tool":
+            fields["tool_call_id"] = message.call_id
+        if message.role == "assistant":
+            fields |= self._stand_in.turn
+        for call in message.calls:
+            kept = reasoning_of(call, self.name) if self._returns_reasoning else Reasoning()
+            arguments = call.arguments if parsed_arguments(call) else "{}"
+            function = {"name": call.name, "arguments": arguments}
+            # Of parallel calls, only the first is signed.
+            signature = kept.call or (self._stand_in.call if call is message.calls[0] else {})
+            sent = {"id": call.id, "type": "function", "function": function, **signature}
+            fields.setdefault("tool_calls", []).append(sent)
+            fields |= kept.turn
+        return fields
+
+    def _mend_reasoning(self, reason: str) -> bool:
+        """Whether there is now another way to send it."""
+        before = (self._returns_reasoning, self._stand_in.stored())
+        if not _WANTED.search(reason):
+            self._returns_reasoning = False
+        elif "signature" in reason.lower():
+            self._stand_in.call = _NO_SIGNATURE
+        else:
+            self._stand_in.turn = _NO_THOUGHT
+        return before != (self._returns_reasoning, self._stand_in.stored())
+
     def _give_up_something(self, reason: str, body: Mapping[str, Any]) -> bool:
+        if _REASONING_FIELD.search(reason):
+            return self._mend_reasoning(reason)
         if "max_tokens" in body and "max_completion_tokens" in reason:
             self._limit_field = "max_completion_tokens"
         elif "response_format" in body and self._strict and "schema" in reason.lower():
@@ -149,7 +206,7 @@ class OpenAiProvider(ServedProvider):
             path, body = "/completions", body | {"prompt": await self._render(request)}
             del body["messages"]
             body |= {"logprobs": request.rivals} if request.rivals else {}
-        reply = OpenAiStream(prompt_tokens)
+        reply = OpenAiStream(self.name, prompt_tokens)
         yield reply.usage
         try:
             stream = self._server.stream(path, body, patience_to_read(prompt_tokens))
@@ -194,22 +251,3 @@ def _only(models: list[wire.ListedModel], url: str) -> str:
             f"Name the model after `openai:`, or in SPINE_MODEL. Those at {url} include: {names}."
         )
     return models[0].id
-
-
-def _message(message: Message) -> dict[str, Any]:
-    fields: dict[str, Any] = {"role": message.role, "content": message.content}
-    if message.role == "tool":
-        fields["tool_call_id"] = message.call_id
-    if message.calls:
-        fields["tool_calls"] = [
-            {
-                "id": call.id,
-                "type": "function",
-                "function": {
-                    "name": call.name,
-                    "arguments": call.arguments if parsed_arguments(call) else "{}",
-                },
-            }
-            for call in message.calls
-        ]
-    return fields

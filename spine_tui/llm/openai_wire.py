@@ -4,14 +4,15 @@ from typing import Any
 
 from pydantic import Field
 
-from spine_tui.llm.wire import TokenOdds, Wire, found_at
+from spine_tui.llm.wire import Count, TokenOdds, Wire, found_at
 
 
 class ListedModel(Wire):
     id: str = ""
     owned_by: str = ""
-    window: int | None = found_at("max_model_len", "context_length", "context_window")
-    parameters: int | None = found_at("meta.n_params")  # llama-server's
+    window: int | None = found_at(
+        "max_model_len", "loaded_context_length", "context_length", "context_window"
+    )
     supported_parameters: list[str] | None = None  # OpenRouter's
 
 
@@ -22,7 +23,7 @@ class ModelList(Wire):
 class Props(Wire):
     """llama-server's account of itself."""
 
-    total_slots: int = 0
+    total_slots: Count = 0
     window: int | None = found_at("default_generation_settings.n_ctx")
     tools: bool | None = found_at("chat_template_caps.supports_tools")
     tool_calls: bool | None = found_at("chat_template_caps.supports_tool_calls")
@@ -41,12 +42,19 @@ class CallFragment(Wire):
     id: str = ""
     name: str | None = found_at("function.name")
     arguments: str | dict[str, Any] | None = found_at("function.arguments")
+    extra_content: dict[str, Any] = {}  # Gemini's thought signature
 
 
 class Said(Wire):
     content: str = ""
-    thinking: str = found_at("reasoning_content", "reasoning", default="")
+    reasoning_content: str = ""
+    reasoning: str = ""
+    reasoning_details: list[dict[str, Any]] = []  # OpenRouter's
     tool_calls: list[CallFragment] = []
+
+    @property
+    def thinking(self) -> str:
+        return self.reasoning_content or self.reasoning
 
 
 class Choice(Wire):
@@ -57,17 +65,19 @@ class Choice(Wire):
 
 
 class Counts(Wire):
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    cached: int | None = found_at("prompt_tokens_details.cached_tokens", "prompt_cache_hit_tokens")
-    reasoning: int | None = found_at("completion_tokens_details.reasoning_tokens")
-    cost: float | None = Field(default=None, allow_inf_nan=False)  # OpenRouter's
+    prompt_tokens: Count = 0
+    completion_tokens: Count = 0
+    cached: Count | None = found_at(
+        "prompt_tokens_details.cached_tokens", "prompt_cache_hit_tokens"
+    )
+    reasoning: Count | None = found_at("completion_tokens_details.reasoning_tokens")
+    cost: float | None = Field(default=None, ge=0, allow_inf_nan=False)  # OpenRouter's
 
 
 class Reading(Wire):
-    total: int = 0
-    cache: int = 0
-    processed: int = 0
+    total: Count = 0
+    cache: Count = 0
+    processed: Count = 0
 
 
 class Chunk(Wire):

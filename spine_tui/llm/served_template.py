@@ -1,0 +1,113 @@
+"""What a server's chat template demands or leaves out, and requests that allow for it."""
+
+import json
+import re
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, replace
+
+from spine_tui.llm.calls import parsed_arguments
+from spine_tui.llm.provider import Message, Request, Tool, ToolCall
+
+# The prompt as the server would write it; None if it will not say.
+Render = Callable[[Request], Awaitable[str | None]]
+
+_SYSTEM = Message("system", "Probing rule")
+_USER = Message("user", "Hello")
+_ANSWER = Message("assistant", "Probing answer")
+_PLACE = {"place": {"type": "string", "description": "Where."}}
+_TOOL = Tool(
+    "probing_look", "Look.", {"type": "object", "properties": _PLACE, "required": [*_PLACE]}
+)
+_CALL = Message("assistant", "", (ToolCall("probing01", _TOOL.name, '{"place": "probing_place"}'),))
+_RESULT = Message("tool", "Probing result", call_id="probing01")
+_ABOUT_CALLS = re.compile(r"\w*(?:tool|call|function)\w*", re.IGNORECASE)
+_CALL_MARKER = re.compile(r"<\|?\w*call\w*\|?>|\[\w*CALLS?\]")
+_OPEN_THOUGHT = re.compile(r"<([\w:]*think\w*)>\s*\Z")
+
+
+@dataclass(frozen=True)
+class Template:
+    """The defaults are for a template that takes everything."""
+
+    alternates: bool = False  # it refuses two turns in a row from one side
+    takes_system: bool = True
+    takes_tools: bool = True
+    system_hides_tools: bool = False  # a system message replaces its own words on how to call
+    call_markers: tuple[str, str] | None = None  # around a call, if it leaves past calls out
+    answer_header: str = ""  # what comes between the prompt and an answer's first word
+
+    def fit(self, request: Request) -> Request:
+        messages: Iterable[Message] = request.messages
+        if markers := self.call_markers:
+            messages = (_with_calls_as_text(message, *markers) for message in messages)
+        folds = not self.takes_system or (self.system_hides_tools and bool(request.tools))
+        if folds:
+            messages = (Message("user", m.content) if m.role == "system" else m for m in messages)
+        if folds or self.alternates:
+            messages = _joined(messages, into_results=self.alternates)
+        return replace(request, messages=tuple(messages))
+
+    def begun(self, prompt: str, begin: str) -> str:
+        """The text to continue, with `begin` in the answer and not in a thought or a header."""
+        if thought := _OPEN_THOUGHT.search(prompt := prompt + self.answer_header):
+            prompt += f"\n</{thought[1]}>\n\n"
+        return prompt + begin
+
+
+async def probe(render: Render, *, tools: bool) -> Template:
+    """Has the server render a few short conversations, and compares them."""
+
+    async def shown(*messages: Message, offered: tuple[Tool, ...] = ()) -> str:
+        return await render(Request(messages, max_tokens=1, tools=offered)) or ""
+
+    if not (plain := await shown(_USER)):
+        return Template(takes_tools=False)
+    before, answered, _ = (await shown(_USER, _ANSWER, _USER)).partition(_ANSWER.content)
+    template = Template(
+        takes_system=_SYSTEM.content in await shown(_SYSTEM, _USER),
+        takes_tools=False,
+        answer_header=before[len(plain) :] if answered and before.startswith(plain) else "",
+    )
+    if not tools or _TOOL.name not in (offer := await shown(_USER, offered=(_TOOL,))):
+        return template
+    with_system = await shown(_SYSTEM, _USER, offered=(_TOOL,))
+    one_round = await shown(_USER, _CALL, _RESULT, offered=(_TOOL,))
+    return replace(
+        template,
+        takes_tools=_RESULT.content in one_round,
+        system_hides_tools=any(word not in with_system for word in _ABOUT_CALLS.findall(offer)),
+        call_markers=_markers(offer) if one_round and "probing_place" not in one_round else None,
+    )
+
+
+def _markers(instructions: str) -> tuple[str, str]:
+    opening = found[0] if (found := _CALL_MARKER.search(instructions)) else ""
+    closing = f"</{opening[1:]}"
+    return opening, closing if opening and closing in instructions else ""
+
+
+def _with_calls_as_text(message: Message, opening: str, closing: str) -> Message:
+    """A pair of markers holds one call; a lone marker starts a list."""
+    if not message.calls:
+        return message
+    calls = [{"name": call.name, "arguments": parsed_arguments(call)} for call in message.calls]
+    written = (
+        f"{opening}{json.dumps(value, ensure_ascii=False)}{closing}"
+        for value in (calls if closing else [calls])
+    )
+    return Message(message.role, "\n".join(filter(None, (message.content, *written))))
+
+
+def _joined(messages: Iterable[Message], *, into_results: bool) -> list[Message]:
+    turns: list[Message] = []
+    for message in messages:
+        last = turns[-1] if turns else None
+        if last and (
+            (last.role == message.role != "tool" and not last.calls)
+            or (into_results and (last.role, message.role) == ("tool", "user"))
+        ):
+            text = "\n\n".join(filter(None, (last.content, message.content)))
+            turns[-1] = replace(last, content=text, calls=message.calls)
+        else:
+            turns.append(message)
+    return turns
