@@ -1,4 +1,4 @@
-"""The source distributions that the benchmarks use, fetched once with pip or npm."""
+"""The source distributions and programs that the benchmarks use, fetched once with pip or npm."""
 
 import subprocess
 import sys
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+CACHE = user_cache_path("spine-tui") / "bench"
 RELEASES = {
     "scrapy": "scrapy==2.12.0",
     "mkdocs": "mkdocs==1.6.1",
@@ -25,15 +26,32 @@ RELEASES = {
 
 def source_of(project: str) -> Path:
     release = RELEASES[project]
-    folder = user_cache_path("spine-tui") / "bench" / release
+    folder = CACHE / release
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             subprocess.run(_fetch(release), cwd=scratch, check=True, stdout=subprocess.DEVNULL)
-            with tarfile.open(next(Path(scratch).iterdir())) as archive:
-                archive.extractall(Path(scratch, "unpacked"), filter="data")
-            next(Path(scratch, "unpacked").iterdir()).rename(folder)
+            unpack(next(Path(scratch).iterdir()), folder)
     return folder
+
+
+def unpack(archive: Path, folder: Path) -> None:
+    """The archive's one top folder becomes `folder`, whole or not at all."""
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        with tarfile.open(archive) as packed:
+            packed.extractall(scratch, filter="data")
+        next(filter(Path.is_dir, Path(scratch).iterdir())).rename(folder)
+
+
+def installed(requirement: str) -> Path:
+    """The `bin` folder of a virtual environment that is for this requirement alone."""
+    home = CACHE / requirement
+    if not (home / "installed").exists():
+        subprocess.run([sys.executable, "-m", "venv", home], check=True)
+        pip = [home / "bin/python", "-m", "pip"]
+        subprocess.run([*pip, "install", "--quiet", requirement], check=True)
+        (home / "installed").touch()
+    return home / "bin"
 
 
 def _fetch(release: str) -> list[str]:

@@ -1,0 +1,40 @@
+"""llama-server on loopback, and what it counts."""
+
+import os
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+
+from bench.real_bugs.arms import child
+from spine_tui.llm.native.cores import usable_cores
+
+WINDOW = 16384
+
+
+@contextmanager
+def serving(gguf: Path, home: Path) -> Iterator[str]:
+    """Gives its address, once the model is loaded."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    url = f"http://127.0.0.1:{port}"
+    options = f"--host 127.0.0.1 --port {port} -c {WINDOW} -np 1 -t {usable_cores()} --jinja"
+    command = ["llama-server", "-m", gguf, *options.split()]
+    environment = {"PATH": os.environ["PATH"], "HOME": str(home)}
+    with child.started(command, home, environment, home / "server") as process:
+        deadline = time.monotonic() + 120
+        while not _is_up(url):
+            if child.ended(process, 0.1) or time.monotonic() > deadline:
+                log = (home / "server.err").read_text(errors="replace")
+                raise RuntimeError(f"llama-server did not start:\n{log[-2000:]}")
+        yield url
+
+
+def _is_up(url: str) -> bool:
+    with suppress(httpx.TransportError):
+        return httpx.get(f"{url}/health", trust_env=False).is_success
+    return False
