@@ -43,7 +43,7 @@ class RefusedError(ModelError):
 
     def __init__(self, text: str, reason: str = "") -> None:
         super().__init__(text)
-        self.reason = reason  # its own words, if it said them before starting on a reply
+        self.reason = reason  # its own words
 
 
 class FaultError(RefusedError, TransientError):
@@ -274,7 +274,7 @@ class Endpoint:
             )
         if status == _FAULT and self.faults_pass:
             return FaultError(self._advice(status, reason or said), reason)
-        return RefusedError(self._advice(status, reason), "" if status == IN_STREAM else reason)
+        return RefusedError(self._advice(status, reason), reason)
 
     def _advice(self, status: int, reason: str) -> str:
         if not reason:

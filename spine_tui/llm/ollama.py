@@ -74,7 +74,11 @@ class OllamaProvider(ServedProvider):
 
     async def _inspect_template(self, template: str, modelfile: str) -> None:
         built_in = bool(_BUILT_IN.search(modelfile))
-        if (rendered := await self._render(_BEGUN, strict=True)) is None:
+        try:
+            rendered = await self._render(_BEGUN, strict=True)
+        except RefusedError:  # a template may refuse only the begun reply
+            rendered = await self._render(replace(_BEGUN, begin=""), strict=True)
+        if rendered is None:
             # Ollama is known to leave the last turn open only if it renders a prompt at a time.
             is_open = not built_in and "messages" not in template.lower()
             self.abilities = replace(self.abilities, begun_replies=is_open)
@@ -119,7 +123,8 @@ class OllamaProvider(ServedProvider):
                     yield delta
                 if chunk.done:
                     read = chunk.prompt_eval_count or 0
-                    yield Usage(read or prompt_tokens, 0, chunk.eval_count or usage.output)
+                    cached = min(chunk.prompt_eval_cached_count, read)
+                    yield Usage(read or prompt_tokens, cached, chunk.eval_count or usage.output)
                     self._refuse_cut_prompt(request, read)
                     cut_off = chunk.done_reason == "length"
                     yield Ended("length") if cut_off else self._ending(calls, "".join(thought))

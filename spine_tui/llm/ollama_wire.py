@@ -29,6 +29,7 @@ class Chunk(Wire):
     done: bool = False
     done_reason: str = ""
     prompt_eval_count: Count | None = None
+    prompt_eval_cached_count: Count = 0  # of those, from newer servers
     eval_count: Count | None = None
 
 

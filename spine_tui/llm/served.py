@@ -13,6 +13,7 @@ from spine_tui.llm.estimate import most_tokens
 from spine_tui.llm.provider import (
     DEFAULT_WINDOW,
     Abilities,
+    Delta,
     Message,
     ModelError,
     Progress,
@@ -124,14 +125,18 @@ class ServedProvider(ABC):
             body = self._body(fitted, min(limit + self._leeway.tokens, self.window - tokens))
             body = {key: value for key, value in body.items() if key not in self._refused}
             yield Progress("reading")
+            begun = False
             try:
                 async with aclosing(self._send(fitted, body, tokens)) as events:
                     async for event in events:
                         if fitted.must_call and _ends_without_a_call(event):
                             self.forces_calls = False  # it took `tool_choice` and ignored it
+                        begun = begun or isinstance(event, Delta)
                         yield event
                 return
             except RefusedError as refusal:
+                if begun:  # it took the request, and a second reply would be joined to this one
+                    raise
                 reason = refusal.reason
                 if not (self._rearrange(reason, fitted) or self._give_up_something(reason, body)):
                     raise

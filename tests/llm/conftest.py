@@ -4,7 +4,8 @@ from tests.llm.stand_in import StandIn
 
 
 @pytest.fixture
-def stand_in():
+def stand_in(monkeypatch):
+    monkeypatch.setattr("spine_tui.llm.retrying.FIRST_PAUSE", 0.001)
     with StandIn() as server:
         yield server
         server.shutdown()

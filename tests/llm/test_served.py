@@ -1,7 +1,5 @@
 """OpenAI-style servers and Anthropic, against stand-ins that follow their published APIs."""
 
-import json
-
 import pytest
 
 from spine_tui.llm import retrying
@@ -14,43 +12,13 @@ from spine_tui.llm.provider import (
     ToolCall,
     Usage,
 )
-from spine_tui.llm.registry import open_provider
-from spine_tui.llm.tuning import Tuning
 from spine_tui.settings.resolve import load_settings
 from spine_tui.settings.routing import Connection, route
 from spine_tui.tools.specs import READ_FILE
 from spine_tui.workspace.project import Project
 from tests.cli.driver import configure
 from tests.llm.driving import ask, ignore
-
-HELLO = {"choices": [{"delta": {"content": "Hello"}, "finish_reason": "stop"}]}
-
-
-@pytest.fixture(autouse=True)
-def _no_waiting(monkeypatch):
-    monkeypatch.setattr(retrying, "FIRST_PAUSE", 0.001)
-
-
-def stream(*chunks):
-    def answer(request):
-        request.begin(200, {"Content-Type": "text/event-stream"})
-        for chunk in chunks:
-            name = f"event: {chunk['type']}\n" if "type" in chunk else ""
-            request.wfile.write(f"{name}data: {json.dumps(chunk)}\n\n".encode())
-
-    return answer
-
-
-def refuse(status, message):
-    return lambda request: request.lines({"error": {"message": message}}, status=status)
-
-
-def serving(stand_in, kind, *answers, **tuning):
-    queue = [*answers]
-    path = "/v1/messages" if kind == "anthropic" else "/v1/chat/completions"
-    stand_in.routes[path] = lambda request: (queue.pop(0) if queue[1:] else queue[0])(request)
-    address = f"{stand_in.url}/v1"
-    return open_provider(f"{kind}:m", base_url=address, api_key="k3y-k3y", tuning=Tuning(**tuning))
+from tests.llm.serving import HELLO, refuse, serving, stream
 
 
 async def test_busy_answers_are_retried(stand_in):

@@ -11,6 +11,7 @@ import psutil
 
 _CONTAINER_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 _DEVICES = Path("/sys/devices")
+_SYSCTL = Path("/usr/sbin/sysctl")  # a folder that is often not on PATH
 
 
 def usable_cores() -> int:
@@ -31,7 +32,7 @@ def _performance_cores() -> int:
     """0 where all cores are alike."""
     with suppress(OSError, ValueError):
         if sys.platform == "darwin":
-            command = ["sysctl", "-n", "hw.perflevel0.physicalcpu"]
+            command = [str(_SYSCTL), "-n", "hw.perflevel0.physicalcpu"]
             return int(subprocess.run(command, capture_output=True, text=True).stdout)
         # Intel's hybrid processors; the threads of one core have the same siblings.
         threads = _numbers((_DEVICES / "cpu_core/cpus").read_text())
