@@ -7,7 +7,7 @@ import signal
 import socket
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 
 import httpx
 import pytest
@@ -20,6 +20,7 @@ CHATML = (
     "{{ range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}"
     "<|im_start|>assistant\n"
 )
+SERVERS = ("llama-server", "ollama")
 
 
 def free_port():
@@ -53,9 +54,10 @@ class RealServer:
         self.port = free_port()
         self.url = self.address = f"http://127.0.0.1:{self.port}"
         self._home = home
+        self.log = home / "server.log"
 
     def _start(self, command, env):
-        with (self._home / "server.log").open("wb") as log:
+        with self.log.open("wb") as log:
             self._process = subprocess.Popen(
                 command, env=env, stdout=log, stderr=log, start_new_session=True
             )
@@ -67,7 +69,7 @@ class RealServer:
                 if httpx.get(self.url + self.health, trust_env=False).is_success:
                     return
             time.sleep(0.1)
-        pytest.fail(f"The server did not start:\n{(self._home / 'server.log').read_text()}")
+        pytest.fail(f"The server did not start:\n{self.log.read_text()}")
 
     def close(self):
         if self._process.returncode is None:
@@ -79,48 +81,53 @@ class RealServer:
 
 class RealLlamaServer(RealServer):
     health = "/health"
+    spec = "openai:"
 
-    def __init__(self, program, home, gguf_path, window=1024):
+    def __init__(self, home, gguf_path, window):
         super().__init__(home)
         self.address = f"{self.url}/v1"
         options = f"--host 127.0.0.1 --port {self.port} -c {window} -np 1 -t {usable_cores()}"
-        self._start([program, "-m", gguf_path, *options.split()], {"HOME": str(home)})
+        command = [_program("llama-server"), "-m", gguf_path, *options.split()]
+        self._start(command, {"HOME": str(home)})
+        self.environment = {"OPENAI_BASE_URL": self.address}
 
 
 class RealOllama(RealServer):
     health = "/api/version"
 
-    def __init__(self, program, home):
+    def __init__(self, home):
         super().__init__(home)
-        self._program = program
-        self._env = {
+        self.environment = {"OLLAMA_HOST": self.url}
+        self._env = self.environment | {
             "PATH": os.environ["PATH"],
             "HOME": str(home),
-            "OLLAMA_HOST": self.url,
             "OLLAMA_MODELS": str(home / "models"),
             "OLLAMA_NO_CLOUD": "1",
+            "OLLAMA_DEBUG": "1",  # only its log tells of cache hits
         }
-        self._start([program, "serve"], self._env)
+        self._start([_program("ollama"), "serve"], self._env)
 
-    def create(self, name, gguf_path, template=CHATML):
+    def create(self, name, gguf_path, template=CHATML, more=""):
         """Import a GGUF file, to be opened as `ollama:NAME`."""
         modelfile = self._home / "Modelfile"
-        modelfile.write_text(
-            f'FROM {gguf_path}\nTEMPLATE """{template}"""\nPARAMETER stop <|im_end|>\n'
-        )
-        command = [self._program, "create", name, "-f", modelfile]
+        modelfile.write_text(f'FROM {gguf_path}\nTEMPLATE """{template}"""\n{more}\n')
+        command = [_program("ollama"), "create", name, "-f", modelfile]
         done = subprocess.run(command, env=self._env, capture_output=True, text=True, timeout=600)
         assert done.returncode == 0, done.stderr
+        self.spec = f"ollama:{name}"
 
 
-@pytest.fixture(scope="session")
-def ollama_server(tmp_path_factory):
-    program = shutil.which("ollama")
-    if program is None:
-        pytest.skip("`ollama` is not on PATH")
-    server = RealOllama(program, tmp_path_factory.mktemp("ollama"))
-    try:
+def _program(name):
+    return shutil.which(name) or pytest.fail(f"`{name}` is not on PATH. `.ci/servers` installs it.")
+
+
+@contextmanager
+def running(kind, home, gguf_path, window, name, template=CHATML):
+    """Only Ollama needs a name and a template, as it does not read the file's own."""
+    is_ollama = kind == "ollama"
+    server = RealOllama(home) if is_ollama else RealLlamaServer(home, gguf_path, window)
+    with closing(server):
         server.wait_until_up()
+        if is_ollama:
+            server.create(name, gguf_path, template)
         yield server
-    finally:
-        server.close()

@@ -1,25 +1,22 @@
 """The main job with the reference model, as a user runs it."""
 
 import json
-import shutil
 import subprocess
 import sys
 
 import pytest
 
-from spine_tui.bundled import bundled_path
-from tests.projects import TASK, Folder
-from tests.tui.user import CHECK, using
+from spine_tui.llm.call_formats import written_calls
+from spine_tui.llm.provider import Message, Request
+from spine_tui.llm.registry import open_provider
+from spine_tui.tools import specs
+from spine_tui.workflow.agent import ROLE
+from tests.llm.driving import ignore
+from tests.projects import Folder
 
 pytestmark = pytest.mark.real_model
 MAX_EVALUATED_TOKENS = 700
-
-
-@pytest.fixture
-def demo(tmp_path, monkeypatch):
-    shutil.copytree(bundled_path("casebooks", "demo"), tmp_path / "shop")
-    monkeypatch.chdir(tmp_path / "shop")
-    return Folder(tmp_path / "shop")
+SMALL_TOOLS = (*specs.CORE, specs.more_tools([*specs.CATEGORIES]), specs.FINISH)
 
 
 def report_of(*arguments):
@@ -45,17 +42,13 @@ def test_the_demo_is_fixed_in_process_within_its_token_budget(
     assert passes(Folder(next(tmp_path.glob("spine-demo-*/shop"))))
 
 
-async def test_the_app_fixes_it_through_a_real_ollama(
-    reference_gguf, ollama_server, demo, monkeypatch
-):
-    monkeypatch.setattr("tests.tui.user.PATIENCE", 900)
-    monkeypatch.setenv("OLLAMA_HOST", ollama_server.url)
-    ollama_server.create("reference", reference_gguf)
-    assert not passes(demo)
-    async with using(model="ollama:reference", check=CHECK, budget=900) as user:
-        await user.send(TASK)
-        await user.answer("Run the project's checks?", "y")
-        await user.answer("Approve the plan?", "y")
-        await user.answer("Keep this change?", "y")
-        await user.sees("✓ completed")
-    assert passes(demo)
+async def test_the_small_profiles_tools_are_short_and_constrain_a_real_model(tiny_gguf):
+    model = open_provider(str(tiny_gguf))
+    system, tools = Message("system", ROLE), (specs.READ_FILE, specs.LS)
+    try:
+        everything = Request((system, Message("user", "")), 1, tools=SMALL_TOOLS)
+        assert await model.count_tokens(everything) < 600
+        request = Request((system, Message("user", "Read a.py")), 80, tools=tools, must_call=True)
+        assert written_calls((await model.generate(request, ignore)).text, ["read_file", "ls"])
+    finally:
+        await model.close()

@@ -1,14 +1,12 @@
-"""Branching with a real model: in-process, from saved states, and over real servers."""
+"""Branching with a real model, in-process and from saved states."""
 
 import pytest
 
 from spine_tui.llm.native.branching import Branching
 from spine_tui.llm.native.engine import Engine
 from spine_tui.llm.native.vocabulary import Vocabulary
-from spine_tui.llm.served_branching import ServedBranching
-from tests.llm.driving import ask, ignore
+from tests.llm.driving import ignore
 from tests.llm.hybrid import write_hybrid
-from tests.llm.test_real_servers import served  # noqa: F401
 
 pytestmark = pytest.mark.real_model
 TEXT = "def add(a, b):\n    # é 世界\n    return a * b\n```"
@@ -73,17 +71,3 @@ def test_a_hybrid_model_branches_from_saved_states_as_it_would_write_afresh(tmp_
         texts = {branch["number"]: branch["text"] for branch in channel.all("branch")}
         assert [texts[number][: len(text)] for number, text in enumerate(wanted)] == wanted
         assert channel.all("usage")[-1]["cached"] == len(prompt) - 1
-
-
-async def test_a_server_gives_odds_and_finishes_lines(served):  # noqa: F811
-    _, model = served
-    await model.load(ignore)
-    assert model.abilities.odds
-    request = ask("Write add(a, b), which gives the sum.", begin="```python\n")
-    text, brancher = "def add(a, b):\n    return a * b\n```", ServedBranching(model)
-    steps = await brancher.survey(request, text, ignore)
-    [step] = [step for step in steps if step.offset == text.index(" *")]
-    assert len(step.rivals) > 1
-    assert max(step.rivals, key=lambda rival: rival[1])[0] == " +"
-    [ending] = await brancher.complete(request, text, [(step.offset, " +")], ignore)
-    assert ending.startswith(" + b")

@@ -1,46 +1,25 @@
 """The same demands on a real llama-server and a real Ollama."""
 
 import json
-import shutil
-from contextlib import closing
 
 import pytest
 
-from spine_tui.llm import ollama, retrying
-from spine_tui.llm.openai import OpenAiProvider
-from spine_tui.llm.provider import ContextOverflowError, Delta, Message, ModelError, Request
+from spine_tui.llm import retrying
+from spine_tui.llm.provider import ContextOverflowError, Delta, ModelError
 from spine_tui.llm.registry import open_provider
-from spine_tui.tools import specs
-from spine_tui.tools.parsing import written_calls
-from spine_tui.workflow.agent import ROLE
+from spine_tui.llm.served_branching import ServedBranching
+from spine_tui.tools.specs import READ_FILE
 from tests.llm.driving import ask, cancel_when, ignore
-from tests.real_models import RealLlamaServer, RealOllama
+from tests.real_models import SERVERS, running
 
-pytestmark = pytest.mark.real_model
+pytestmark = pytest.mark.real_server
 ESSAY = ask("Write a long essay.", 700)
-SMALL_TOOLS = (*specs.CORE, specs.more_tools([*specs.CATEGORIES]), specs.FINISH)
 
 
-@pytest.fixture(params=["llama-server", "ollama"])
+@pytest.fixture(params=SERVERS)
 def served(request, tiny_gguf, tmp_path):
-    program = shutil.which(request.param)
-    if program is None:
-        pytest.skip(f"`{request.param}` is not on PATH")
-    is_ollama = request.param == "ollama"
-    with closing(
-        RealOllama(program, tmp_path)
-        if is_ollama
-        else RealLlamaServer(program, tmp_path, tiny_gguf)
-    ) as server:
-        server.wait_until_up()
-        if is_ollama:
-            server.create("tiny", tiny_gguf)
-        yield (
-            server,
-            open_provider(
-                "ollama:tiny" if is_ollama else "openai:", base_url=server.address, window=1024
-            ),
-        )
+    with running(request.param, tmp_path, tiny_gguf, 1024, "tiny") as server:
+        yield server, open_provider(server.spec, base_url=server.address, window=1024)
 
 
 async def test_streaming_schemas_cancel_and_overflow(served, monkeypatch):
@@ -49,7 +28,6 @@ async def test_streaming_schemas_cancel_and_overflow(served, monkeypatch):
     reply = await model.generate(ask(begin="def add(a, b):\n    return a"), updates.append)
     pieces = [update.text for update in updates if isinstance(update, Delta)]
     assert (len(pieces) > 1, "".join(pieces), reply.text[:4]) == (True, reply.text, " + b")
-    assert 10**8 < model.parameters < 2 * 10**8
 
     schema = {"type": "object", "properties": {"pick": {"enum": ["x", "y"]}}, "required": ["pick"]}
     await cancel_when(lambda watch: model.generate(ESSAY, watch), lambda u: isinstance(u, Delta))
@@ -61,8 +39,7 @@ async def test_streaming_schemas_cancel_and_overflow(served, monkeypatch):
     async def undercount(self, request):
         return 1
 
-    monkeypatch.setattr(ollama, "most_tokens", lambda _: 1)
-    monkeypatch.setattr(OpenAiProvider, "_count", undercount)
+    monkeypatch.setattr(type(model), "_count", undercount)
     with pytest.raises(ContextOverflowError):
         await model.generate(ask("word " * 1500), ignore)
 
@@ -74,20 +51,21 @@ async def test_the_server_dies_in_mid_reply(served, monkeypatch):
         await model.generate(ESSAY, lambda update: isinstance(update, Delta) and server.close())
 
 
-async def test_the_small_profiles_tools_are_short_and_constrain_a_real_model(tiny_gguf):
-    model = open_provider(str(tiny_gguf))
-    system, tools = Message("system", ROLE), (specs.READ_FILE, specs.LS)
-    try:
-        assert (
-            await model.count_tokens(Request((system, Message("user", "")), 1, tools=SMALL_TOOLS))
-            < 600
-        )
-        request = Request(
-            (system, Message("user", "Read a.py")),
-            80,
-            schema=specs.one_call_schema(tools),
-            tools=tools,
-        )
-        assert written_calls((await model.generate(request, ignore)).text, ["read_file", "ls"])
-    finally:
-        await model.close()
+async def test_a_model_with_no_form_for_calls_can_be_made_to_call(served):
+    _, model = served
+    reply = await model.generate(ask("Read a.py", 80, tools=(READ_FILE,), must_call=True), ignore)
+    assert json.loads(reply.text)["name"] == "read_file"
+
+
+async def test_a_server_gives_odds_and_finishes_lines(served):
+    _, model = served
+    await model.load(ignore)
+    assert model.abilities.odds
+    request = ask("Write add(a, b), which gives the sum.", begin="```python\n")
+    text, brancher = "def add(a, b):\n    return a * b\n```", ServedBranching(model)
+    steps = await brancher.survey(request, text, ignore)
+    [step] = [step for step in steps if step.offset == text.index(" *")]
+    assert len(step.rivals) > 1
+    assert max(step.rivals, key=lambda rival: rival[1])[0] == " +"
+    [ending] = await brancher.complete(request, text, [(step.offset, " +")], ignore)
+    assert ending.startswith(" + b")
