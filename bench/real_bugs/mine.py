@@ -15,7 +15,7 @@ from bench.real_bugs.packages import PACKAGES, Package
 from bench.real_bugs.syntax import Span
 from bench.real_bugs.tasks import digest
 
-TEST_SECONDS = 20
+TEST_SECONDS = 60
 MAX_SKIPPED = 8
 
 

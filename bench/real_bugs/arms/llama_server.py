@@ -1,4 +1,4 @@
-"""llama-server on loopback, and what it counts."""
+"""llama-server on loopback."""
 
 import os
 import socket
@@ -13,6 +13,7 @@ from bench.real_bugs.arms import child
 from spine_tui.llm.native.cores import usable_cores
 
 WINDOW = 16384
+BATCH = 256  # it reports progress, and stops, only between batches
 
 
 @contextmanager
@@ -23,7 +24,7 @@ def serving(gguf: Path, home: Path) -> Iterator[str]:
         port = probe.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
     options = f"--host 127.0.0.1 --port {port} -c {WINDOW} -np 1 -t {usable_cores()} --jinja"
-    command = ["llama-server", "-m", gguf, *options.split()]
+    command = ["llama-server", "-m", gguf, "-b", str(BATCH), *options.split()]
     environment = {"PATH": os.environ["PATH"], "HOME": str(home)}
     with child.started(command, home, environment, home / "server") as process:
         deadline = time.monotonic() + 120

@@ -7,10 +7,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from bench.real_bugs.arms import child, llama_server
+from bench.real_bugs.arms import child, llama_server, meter
 from bench.real_bugs.sandbox import confined
 from bench.real_bugs.trial import Outcome, Trial
 from bench.sources import installed
+from spine_tui.llm.provider import Usage
 
 RELEASE = "mini-swe-agent==2.4.6"
 
@@ -70,25 +71,27 @@ def run(trial: Trial) -> Outcome:
         "MSWEA_CONFIGURED": "true",
         "LITELLM_LOCAL_MODEL_COST_MAP": "True",  # or it downloads a price list
     }
-    with llama_server.serving(trial.gguf, home) as url:
+    asked: list[meter.Exchange] = []
+    with llama_server.serving(trial.gguf, home) as server, meter.metered(server, asked) as url:
         loading = time.monotonic() - started
         settings.write_text(json.dumps(_settings(trial, url)))
         with child.started(
             [*command, "-t", trial.request], home, environment, home / "mini"
         ) as mini:
             in_time = child.ended(mini, trial.limit - loading)
-            work = llama_server.work_so_far(home)
-    if in_time and not work.requests:
+            tokens = sum((each.tokens for each in asked), Usage())
+            model_seconds = sum(each.seconds for each in asked)
+    if in_time and not asked:
         raise RuntimeError(f"mini-swe-agent asked nothing:\n{(home / 'mini.err').read_text()}")
     record = json.loads(trajectory.read_text()) if trajectory.exists() else {"messages": []}
     status = record["info"]["exit_status"] if in_time else "out of time"
     return Outcome(
         status,
         claimed=status == "Submitted",
-        requests=work.requests,
-        tokens=work.tokens,
+        requests=len(asked),
+        tokens=tokens,
         loading_seconds=loading,
-        model_seconds=work.seconds,
+        model_seconds=model_seconds,
         command_seconds=_command_seconds(record["messages"]),
     )
 
