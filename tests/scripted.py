@@ -35,7 +35,7 @@ class ScriptedModel(StandIn):
     text to a reply, which is also the place to act while the model "thinks".
     """
 
-    spec = "ollama:scripted"
+    spec = "ollama:smollm2"  # by this name, the catalog gives it the small profile
 
     def __init__(self):
         super().__init__()
@@ -44,10 +44,9 @@ class ScriptedModel(StandIn):
         self._replies = [""]
         self._pauses = []
         self.routes = {"/api/show": self._show, "/api/chat": self._chat}
-        self.parameters = 1_000_000_000
 
     def _show(self, request):
-        request.lines({"model_info": {"general.parameter_count": self.parameters}})
+        request.lines({})
 
     def __exit__(self, *error):
         for pause in self._pauses:

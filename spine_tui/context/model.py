@@ -11,11 +11,11 @@ from typing import Literal, cast
 from pydantic import TypeAdapter
 
 from spine_tui.context.budget import Fitted, Piece, Prompt, fit
-from spine_tui.events.live import Asking, Streamed, Waiting
+from spine_tui.events.live import Asking, Notice, Streamed, Waiting
 from spine_tui.events.recorded import ModelReplied
 from spine_tui.journal.log import Journal
 from spine_tui.llm.line_ends import finished_lines
-from spine_tui.llm.profile import is_capable
+from spine_tui.llm.profile import demote, is_capable
 from spine_tui.llm.provider import (
     Brancher,
     Delta,
@@ -72,7 +72,16 @@ class Model:
         """Whether it can plan, and find its own way with tools. Final once loaded."""
         if self._profile:
             return self._profile == "capable"
-        return is_capable(self.provider.name, self.provider.parameters)
+        return is_capable(self.provider)
+
+    def demote(self) -> None:
+        """After a whole tool loop without one call that worked."""
+        if not self._profile and demote(self.provider):
+            text = (
+                f"{self.provider.name} made no tool call that worked, so it now gets one small "
+                "job at a time. Set `profile:` in the config to decide this yourself."
+            )
+            self._journal.emit(Notice(text=text))
 
     @property
     def thinking_budget(self) -> int:
@@ -202,6 +211,8 @@ class Model:
         request = fitted.request
         if self._temperature and not request.temperature:
             request = replace(request, temperature=self._temperature)
+        said = [text for m in request.messages for text in (m.content, *map(str, m.calls))]
+        request = replace(request, private=self._journal.storable(said) != said)
         self._journal.emit(
             Asking(
                 messages=request.messages,

@@ -55,6 +55,7 @@ class Work:
     made: set[str] = field(default_factory=set)  # the slices whose work is in `settled`
     gaps: list[GapPlan] = field(default_factory=list)
     answer: steps.Answered | None = None
+    last_reply: ev.ModelReplied | None = None
     best: ev.CandidateJudged | None = None
     whole: ev.CandidateJudged | None = None  # the best patch, before a person dropped hunks
     dropped: tuple[int, ...] = ()
@@ -318,6 +319,7 @@ class Work:
     @_on.register
     def _(self, event: ev.ModelReplied) -> None:
         self.replies += 1
+        self.last_reply = event
         self.tokens += event.usage
         self.cost += event.cost
         self.tokens_by_model[event.model] += event.usage.prompt + event.usage.output

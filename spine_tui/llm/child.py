@@ -11,12 +11,13 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from spine_tui.llm.provider import ContextOverflowError, ModelError
+from spine_tui.llm.provider import ContextOverflowError, CrashError, ModelError
 
 Event = dict[str, Any]
 
 _IMPORT_ROOT = Path(__file__).parents[2]
 _LAST_WORDS_BYTES = 2000
+_FAULTS = (signal.SIGSEGV, signal.SIGILL, signal.SIGBUS, signal.SIGFPE, signal.SIGABRT)
 # With OpenMP's default, idle threads spin so long that one other busy process (the project's
 # tests, say) slows the model many times over.
 _SPIN_COUNT = "10000"
@@ -84,14 +85,20 @@ class Child:
             event: Event = json.loads(line)
             if event["call"] == number:  # others are left over from a cancelled call
                 return event
-        raise ModelError(self._describe_death(await self._process.wait()))
+        raise self._death(await self._process.wait())
 
-    def _describe_death(self, status: int) -> str:
+    def _death(self, status: int) -> ModelError:
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        return (
-            f"The model's process ended unexpectedly ({cause}{self._last_words()}). It restarts "
-            "when you try again. If this repeats, check the free memory or use a smaller model."
-        )
+        ended = f"The model's process ended unexpectedly ({cause}{self._last_words()})."
+        again = f"{ended} It restarts when you try again."
+        if -status in _FAULTS:
+            return CrashError(
+                f"{again} If this repeats, the fault is in llama.cpp or the model's file: upgrade "
+                "llama-cpp-python, download the model again, or use Ollama or llama-server."
+            )
+        if -status == signal.SIGKILL:  # which is how the system frees memory
+            again += " If this repeats, check the free memory or use a smaller model."
+        return ModelError(again)
 
     def _last_words(self) -> str:
         if self._noise.closed:

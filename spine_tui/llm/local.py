@@ -2,34 +2,59 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Sequence
-from contextlib import aclosing
-from dataclasses import replace
+from contextlib import aclosing, suppress
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from spine_tui.llm import recovery
+from spine_tui.llm.cache_settings import CacheSettings
+from spine_tui.llm.call_formats import words_before_calls, written_calls
 from spine_tui.llm.catalog import HubModel
+from spine_tui.llm.chat_template import Template, probe_fully
 from spine_tui.llm.child import Child, Event
 from spine_tui.llm.extra import require_llama_extra
-from spine_tui.llm.provider import Abilities, Delta, Progress, Reply, Request, Step, Update, Usage
+from spine_tui.llm.local_wire import encode
+from spine_tui.llm.provider import (
+    Abilities,
+    CrashError,
+    Delta,
+    ModelError,
+    Progress,
+    Reply,
+    Request,
+    Step,
+    Update,
+    Usage,
+)
 from spine_tui.llm.pulling import pull_hub_model
+from spine_tui.llm.reasoning import Reasoning
 from spine_tui.llm.replies import Ended, as_sent, collect_reply
-from spine_tui.llm.thinking import OPEN
-from spine_tui.llm.written_tools import written_out
+
+_SECONDS_TO_KEEP = 3  # for writing the last state to disk, on closing
 
 
 class LocalProvider:
-    abilities = Abilities(
-        schema=True, begun_replies=True, logits=True, native_tools=False, exact_token_counts=True
-    )
     concurrency = 1
 
     def __init__(self, model: Path | HubModel, window: int) -> None:
         self.name = str(model) if isinstance(model, Path) else model.name
         self.window = window
-        self.parameters: int | None = None
         self._model = model
+        self._template = Template(takes_tools=False)
         self._child: Child | None = None
         self._turn = asyncio.Lock()  # there is one cache, so calls queue up
+
+    @property
+    def abilities(self) -> Abilities:
+        return Abilities(
+            schema=True,
+            begun_replies=True,
+            logits=True,
+            native_tools=self._template.takes_tools,
+            exact_token_counts=True,
+        )
 
     async def load(self, on_progress: Callable[[Progress], None]) -> None:
         async with self._turn:
@@ -38,13 +63,25 @@ class LocalProvider:
     async def count_tokens(self, request: Request) -> int:
         async with self._turn:
             child = await self._ready(lambda _: None)
-            (count,) = [e async for e in child.call("count", request=_encode(as_sent(request)))]
+            (count,) = [e async for e in child.call("count", request=self._sent(as_sent(request)))]
             return int(count["tokens"])
 
     async def generate(self, request: Request, on_update: Callable[[Update], None]) -> Reply:
         async with self._turn:
-            child = await self._ready(on_update)
-            return await collect_reply(lambda sent: _stream(child, sent), request, on_update)
+            stream = partial(self._stream, await self._ready(on_update))
+            reply = await collect_reply(stream, request, on_update, markers=self._template.markers)
+        whole = reply.finish == "stop" and self._template.takes_tools and request.tools
+        calls = written_calls(reply.text, [tool.name for tool in request.tools]) if whole else []
+        if not calls:
+            return reply
+        marker = (self._template.call_markers or ("",))[0]
+        turn = {
+            "thinking": reply.thinking,
+            "written": reply.text * bool(marker and marker in reply.text),
+        }
+        kept = Reasoning(model=self.name, turn={k: v for k, v in turn.items() if v})
+        calls[0] = replace(calls[0], reasoning=kept.stored())
+        return replace(reply, text=words_before_calls(reply.text), calls=tuple(calls))
 
     async def score(
         self,
@@ -54,10 +91,11 @@ class LocalProvider:
         on_update: Callable[[Update], None],
     ) -> list[list[float]]:
         rows = []
-        arguments = {"request": _encode(request), "openings": [*openings], "choices": [*choices]}
         async with self._turn:
             child = await self._ready(on_update)
-            async with aclosing(child.call("score", **arguments)) as events:
+            arguments = {"openings": [*openings], "choices": [*choices]}
+            call = child.call("score", request=self._sent(request), **arguments)
+            async with aclosing(call) as events:
                 async for event in events:
                     if event["kind"] == "scores":
                         rows.append(event["scores"])
@@ -70,7 +108,7 @@ class LocalProvider:
     async def survey(
         self, request: Request, text: str, on_update: Callable[[Update], None]
     ) -> list[Step]:
-        events = await self._branch("survey", on_update, request=_encode(request), text=text)
+        events = await self._branch("survey", request, on_update, text=text)
         return [Step(e["offset"], e["odds"], tuple(map(tuple, e["rivals"]))) for e in events]
 
     async def complete(
@@ -80,18 +118,21 @@ class LocalProvider:
         forks: Sequence[tuple[int, str]],
         on_update: Callable[[Update], None],
     ) -> list[str]:
-        events = await self._branch(
-            "complete", on_update, request=_encode(request), text=text, forks=[*forks]
-        )
+        events = await self._branch("complete", request, on_update, text=text, forks=[*forks])
         return [event["text"] for event in sorted(events, key=lambda event: event["number"])]
 
     async def _branch(
-        self, operation: str, on_update: Callable[[Update], None], **arguments: Any
+        self,
+        operation: str,
+        request: Request,
+        on_update: Callable[[Update], None],
+        **arguments: Any,
     ) -> list[Event]:
         results = []
         async with self._turn:
             child = await self._ready(on_update)
-            async with aclosing(child.call(operation, **arguments)) as events:
+            call = child.call(operation, request=self._sent(request), **arguments)
+            async with aclosing(call) as events:
                 async for event in events:
                     if event["kind"] == "usage":
                         on_update(Usage(event["prompt"], event["cached"], event["output"]))
@@ -103,7 +144,14 @@ class LocalProvider:
 
     async def close(self) -> None:
         child, self._child = self._child, None
-        if child:
+        if not child:
+            return
+        try:
+            if child.alive and not self._turn.locked():
+                with suppress(TimeoutError, ModelError):
+                    async with asyncio.timeout(_SECONDS_TO_KEEP):
+                        await anext(child.call("keep"), None)
+        finally:
             await child.end()
 
     async def _ready(self, on_progress: Callable[[Progress], None]) -> Child:
@@ -114,45 +162,61 @@ class LocalProvider:
         if isinstance(self._model, HubModel):
             await pull_hub_model(self._model, on_progress)
         path = self._model if isinstance(self._model, Path) else self._model.path
+        *earlier, last = recovery.modes_to_try(path)
+        for mode in earlier:
+            with suppress(CrashError):
+                return await self._start(path, mode, on_progress)
+        return await self._start(path, last, on_progress)
+
+    async def _start(
+        self, path: Path, mode: recovery.Mode, on_progress: Callable[[Progress], None]
+    ) -> Child:
+        cache = asdict(CacheSettings.from_environment())
         on_progress(Progress("loading"))
         child = self._child = await Child.start()
         try:
-            async with aclosing(child.call("load", path=str(path), window=self.window)) as events:
+            call = child.call("load", path=str(path), window=self.window, mode=mode, cache=cache)
+            async with aclosing(call) as events:
                 async for event in events:
                     if event["kind"] == "loaded":
-                        self.window, self.parameters = event["window"], event["parameters"]
+                        self.window = event["window"]
                     else:
                         on_progress(Progress("loading", event["done"], event["total"]))
+            self._template = await probe_fully(partial(self._render, child), self.name)
         except BaseException:  # also when cancelled: ending the process is what stops a load
             await self.close()
             raise
+        recovery.remember(path, mode)
         return child
 
+    async def _render(self, child: Child, request: Request) -> str | None:
+        try:
+            call = child.call("render", request=encode(request, Template(), self.name))
+            (rendered,) = [event async for event in call]
+        except ModelError:
+            if not child.alive:
+                raise
+            return None
+        return str(rendered["text"])
 
-async def _stream(child: Child, request: Request) -> AsyncGenerator[Update | Ended, None]:
-    usage = Usage()
-    async with aclosing(child.call("generate", request=_encode(request))) as events:
-        async for event in events:
-            match event["kind"]:
-                case "progress":
-                    yield Progress("reading", event["done"], event["total"])
-                case "read":
-                    usage = Usage(event["prompt"], event["cached"])
-                    yield usage
-                case "thinking":
-                    yield Delta(OPEN)
-                case "token":
-                    usage = replace(usage, output=usage.output + 1)
-                    yield usage
-                    yield Delta(event["text"])
-                case "finish":
-                    yield Ended(event["reason"])
+    def _sent(self, request: Request) -> dict[str, Any]:
+        return encode(request, self._template, self.name)
 
-
-def _encode(request: Request) -> dict[str, Any]:
-    request = written_out(request)
-    return {
-        **vars(request),
-        "messages": [{"role": m.role, "content": m.content} for m in request.messages],
-        "schema": None if request.schema is None else dict(request.schema),
-    }
+    async def _stream(self, child: Child, request: Request) -> AsyncGenerator[Update | Ended, None]:
+        usage = Usage()
+        async with aclosing(child.call("generate", request=self._sent(request))) as events:
+            async for event in events:
+                match event["kind"]:
+                    case "progress":
+                        yield Progress("reading", event["done"], event["total"])
+                    case "read":
+                        usage = Usage(event["prompt"], event["cached"])
+                        yield usage
+                    case "thinking":
+                        yield Delta(self._template.markers.opening)
+                    case "token":
+                        usage = replace(usage, output=usage.output + 1)
+                        yield usage
+                        yield Delta(event["text"])
+                    case "finish":
+                        yield Ended(event["reason"])

@@ -9,6 +9,7 @@ from typing import Any
 
 from spine_tui.llm import ollama_wire as wire
 from spine_tui.llm.calls import StreamedCall, as_function, parsed_arguments
+from spine_tui.llm.chat_template import probe
 from spine_tui.llm.endpoint import (
     STALLS_TO_LOAD,
     TOKENS_PER_STALL,
@@ -30,7 +31,6 @@ from spine_tui.llm.reasoning import Reasoning, reasoning_of
 from spine_tui.llm.replies import Ended, Leeway
 from spine_tui.llm.sampling import MIN_P, SEED_RANGE, TOP_K, TOP_P
 from spine_tui.llm.served import ServedProvider
-from spine_tui.llm.served_template import probe
 from spine_tui.llm.tuning import Tuning
 
 _FIRST_WITH_ODDS = [0, 12, 11]

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from spine_tui.llm import openai_wire as wire
 from spine_tui.llm.calls import as_function, parsed_arguments
+from spine_tui.llm.chat_template import probe
 from spine_tui.llm.endpoint import END_OF_STREAM, Endpoint, RefusedError, patience_to_read
 from spine_tui.llm.estimate import looks_cut
 from spine_tui.llm.hosts import Host
@@ -20,7 +21,6 @@ from spine_tui.llm.replies import Ended
 from spine_tui.llm.retrying import TransientError
 from spine_tui.llm.sampling import MIN_P, SEED_RANGE, TOP_K, TOP_P
 from spine_tui.llm.served import ServedProvider
-from spine_tui.llm.served_template import probe
 from spine_tui.llm.tuning import Tuning
 
 _MAX_STOPS = 4

@@ -1,14 +1,24 @@
 """Tells a small model, which gets one tiny job at a time, from one that can plan and use tools."""
 
-import re
+from weakref import WeakSet
 
-_CAPABLE_PARAMETERS = 3e9
-_SIZE_IN_NAME = re.compile(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([bm])(?![a-z\d])", re.IGNORECASE)
+from spine_tui.llm.catalog import entry_named_in
+from spine_tui.llm.provider import Provider
+
+_demoted: WeakSet[Provider] = WeakSet()  # a provider lasts as long as its session
 
 
-def is_capable(name: str, parameters: int | None) -> bool:
-    """A model that gives no size, as hosted ones do not, is taken to be large."""
-    if parameters:
-        return parameters >= _CAPABLE_PARAMETERS
-    size = _SIZE_IN_NAME.search(name)
-    return not size or float(size[1]) * (1e9 if size[2] in "bB" else 1e6) >= _CAPABLE_PARAMETERS
+def is_capable(provider: Provider) -> bool:
+    """Size says little, so a model outside the catalog is capable until it shows otherwise."""
+    if entry := entry_named_in(provider.name):
+        return entry.profile == "capable"
+    abilities = provider.abilities
+    # In-process we read the template, and one with no place for tools was not trained on them.
+    return provider not in _demoted and (abilities.native_tools or not abilities.logits)
+
+
+def demote(provider: Provider) -> bool:
+    """Whether that changed its profile."""
+    was_capable = is_capable(provider)
+    _demoted.add(provider)
+    return was_capable and not is_capable(provider)

@@ -19,6 +19,10 @@ class ContextOverflowError(ModelError):
     """The prompt and the room for its reply do not fit the window."""
 
 
+class CrashError(ModelError):
+    """Native code faulted, which other settings may avoid."""
+
+
 class CredentialsError(ModelError):
     """The API key is missing, wrong, or out of rights or credit."""
 
@@ -77,6 +81,8 @@ class Request:
     # Without `native_tools`, which a server's refusal can turn off during this very request, they
     # are described in the system message and calls come back as `<tool_call>` text.
     tools: tuple[Tool, ...] = ()
+    must_call: bool = False  # the reply has to be a call to one of `tools`, natively or as JSON
+    private: bool = False  # it holds a secret, so its state must stay off the disk
     rivals: int = 0  # with the `odds` ability, each token comes with this many of the likeliest
 
 
@@ -148,10 +154,6 @@ class Provider(Protocol):
     @property
     def window(self) -> int:
         """Tokens of prompt and reply together. Final once loaded."""
-
-    @property
-    def parameters(self) -> int | None:
-        """The model's size, where the backend says. Final once loaded."""
 
     @property
     def concurrency(self) -> int:

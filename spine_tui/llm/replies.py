@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from spine_tui.llm import debug
+from spine_tui.llm.markers import Markers
 from spine_tui.llm.provider import (
     Delta,
     ModelError,
@@ -20,12 +21,12 @@ from spine_tui.llm.provider import (
 from spine_tui.llm.repetition import is_looping
 from spine_tui.llm.retrying import LostConnectionError, retrying
 from spine_tui.llm.shown_once import ShownOnce
-from spine_tui.llm.thinking import CLOSE, OPEN, ThinkingSplitter, unfinished_match
+from spine_tui.llm.thinking import ThinkingSplitter, unfinished_match
 from spine_tui.llm.tuning import Tuning
 
-_EMPTY_THOUGHT = f"{OPEN}\n\n{CLOSE}\n\n"
 _LEEWAY_TOKENS = 2048
 _UNTUNED = Tuning()
+_USUAL_MARKERS = Markers()
 
 _Finish = Literal["stop", "length", "repetition"]
 
@@ -68,11 +69,12 @@ async def collect_reply(
     on_update: Callable[[Update], None],
     tuning: Tuning = _UNTUNED,
     leeway: Leeway | None = None,
+    markers: Markers = _USUAL_MARKERS,
 ) -> Reply:
     request = as_sent(request)
     debug.log("request", request=request)
     try:
-        reply = await _Collector(stream, on_update, tuning, leeway).collect(request)
+        reply = await _Collector(stream, on_update, tuning, leeway, markers).collect(request)
     except ModelError as error:
         debug.log("error", error=str(error))
         raise
@@ -89,7 +91,9 @@ class _Collector:
         on_update: Callable[[Update], None],
         tuning: Tuning,
         leeway: Leeway | None,
+        markers: Markers,
     ) -> None:
+        self._markers = markers
         self._stream = stream
         self._on_update = on_update
         self._tuning = tuning
@@ -105,7 +109,7 @@ class _Collector:
             self._leeway.grant()
         elif not (request.begin or request.thinking_budget or request.schema is not None):
             # A model that thought though asked not to is handed a finished, empty thought.
-            direct = replace(direct, begin=_EMPTY_THOUGHT)
+            direct = replace(direct, begin=self._markers.empty_thought)
         if reply := await self._ask(direct):
             return replace(reply, thinking=thinking or reply.thinking)
         raise ModelError(
@@ -118,7 +122,7 @@ class _Collector:
         async def attempt() -> Reply | None:
             shown.start_again()
             leeway = self._leeway.tokens if self._leeway else 0
-            reader = _Reader(request, self._usage, shown, leeway)
+            reader = _Reader(request, self._usage, shown, leeway, self._markers)
             try:
                 reply = await reader.read(self._stream)
             except ModelError:
@@ -139,7 +143,12 @@ class _Collector:
 
 class _Reader:
     def __init__(
-        self, request: Request, spent: Usage, on_update: Callable[[Update], None], leeway: int
+        self,
+        request: Request,
+        spent: Usage,
+        on_update: Callable[[Update], None],
+        leeway: int,
+        markers: Markers,
     ) -> None:
         self.usage = Usage()
         self.ending: Ended | None = None
@@ -149,7 +158,7 @@ class _Reader:
         self._on_update = on_update
         self._prompt = "\n".join(message.content for message in request.messages)
         self._stops = [stop for stop in request.stop if stop]
-        self._split = ThinkingSplitter(begun=bool(request.begin))
+        self._split = ThinkingSplitter(begun=bool(request.begin), markers=markers)
         self._in_thought = False
         self._thinking_tokens = self._answer_tokens = 0
         self._thinking_shown = self._answer_shown = 0

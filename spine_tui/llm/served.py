@@ -8,6 +8,7 @@ from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
 
+from spine_tui.llm.chat_template import Template
 from spine_tui.llm.endpoint import Endpoint, RefusedError
 from spine_tui.llm.estimate import most_tokens
 from spine_tui.llm.provider import (
@@ -24,7 +25,6 @@ from spine_tui.llm.provider import (
 )
 from spine_tui.llm.replies import Ended, Leeway, as_sent, collect_reply
 from spine_tui.llm.retrying import retrying
-from spine_tui.llm.served_template import Template
 from spine_tui.llm.tuning import Tuning
 from spine_tui.llm.written_tools import one_call_schema, written_out
 

@@ -1,9 +1,11 @@
 """Tools, calls and their results as plain text, for a model that has no native form for them."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
-from spine_tui.llm.provider import Message, Request, ToolCall
+from spine_tui.llm.provider import Message, Request, Tool, ToolCall
 
 _HOW = 'Call a tool with <tool_call>{"name": ..., "arguments": {...}}</tool_call>. Tools:'
 
@@ -27,6 +29,20 @@ def written_out(request: Request) -> Request:
         tools = (json.dumps(vars(tool), ensure_ascii=False, default=dict) for tool in request.tools)
         messages.insert(0, Message("system", "\n".join((*system, _HOW, *tools))))
     return replace(request, messages=tuple(messages), tools=())
+
+
+def one_call_schema(tools: Sequence[Tool]) -> dict[str, Any]:
+    """For constrained decoding: a reply that can only be one well-formed call."""
+    return {
+        "anyOf": [
+            {
+                "type": "object",
+                "properties": {"name": {"const": tool.name}, "arguments": dict(tool.parameters)},
+                "required": ["name", "arguments"],
+            }
+            for tool in tools
+        ]
+    }
 
 
 def _call(call: ToolCall) -> str:

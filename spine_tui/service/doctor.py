@@ -1,4 +1,4 @@
-"""Looks the set-up over, and says how to mend each fault. It downloads and runs nothing."""
+"""Looks the set-up over, and says how to mend each fault. It downloads nothing."""
 
 import asyncio
 import shutil
@@ -10,10 +10,14 @@ from spine_tui.errors import SpineError
 from spine_tui.llm.catalog import REFERENCE_MODEL, catalog, hub_model
 from spine_tui.llm.discovery import find_models
 from spine_tui.llm.extra import HOW_TO_ADD, has_llama_extra
+from spine_tui.llm.provider import Message, Request
 from spine_tui.recall.store import index_folder
 from spine_tui.service.session import Session
+from spine_tui.settings.routing import entry_for
 from spine_tui.workspace.checks.discover import find_check, plain_words
 from spine_tui.workspace.checks.linters import find_linters
+
+_ONE_TOKEN = Request((Message("user", "Hello"),), max_tokens=1)
 
 
 @dataclass(frozen=True)
@@ -48,23 +52,25 @@ async def examine(session: Session) -> AsyncIterator[Finding]:
 
 
 async def _model(session: Session) -> Finding:
-    spec = session.model
+    spec, entry = session.model, None
     if spec is None:
         found = await find_models()
-        if found and not found[0].to_download:
-            return Finding("model", "ok", f"{found[0].spec} ({found[0].where}) will be used")
-        remedy = f"Run `spine-tui models pull {REFERENCE_MODEL}`, or start Ollama."
-        return Finding("model", "fault", "none is chosen or found", remedy)
+        if not found or found[0].to_download:
+            remedy = f"Run `spine-tui models pull {REFERENCE_MODEL}`, or start Ollama."
+            return Finding("model", "fault", "none is chosen or found", remedy)
+        spec = found[0].spec
+        entry = entry_for(session.settings, spec)
     try:
         from_hub = spec.startswith("hf:") or any(model.name == spec.lower() for model in catalog())
         if from_hub and not hub_model(spec).path.is_file():
             return Finding(
                 "model", "fault", f"{spec} is not here", f"Run `spine-tui models pull {spec}`."
             )
-        provider = session.provider()
+        provider = session.provider(entry)
         await provider.load(lambda _: None)
+        await provider.generate(_ONE_TOKEN, lambda _: None)
     except SpineError as error:
-        return Finding("model", "fault", f"{spec} does not load", str(error))
+        return Finding("model", "fault", f"{spec} does not run", str(error))
     return Finding("model", "ok", f"{provider.name} is ready, with a window of {provider.window:,}")
 
 

@@ -1,7 +1,6 @@
 """The tools that a model may be offered. Every word here is read on every turn."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from spine_tui.llm.provider import Tool
 
@@ -49,17 +48,3 @@ def more_tools(categories: Sequence[str]) -> Tool:
     fields = {"category": {"type": "string", "enum": [*categories]}}
     schema = {"type": "object", "properties": fields, "required": ["category"]}
     return Tool("more_tools", "Get more tools.", schema)
-
-
-def one_call_schema(tools: Sequence[Tool]) -> dict[str, Any]:
-    """For constrained decoding: a reply that can only be one well-formed call."""
-    return {
-        "anyOf": [
-            {
-                "type": "object",
-                "properties": {"name": {"const": tool.name}, "arguments": dict(tool.parameters)},
-                "required": ["name", "arguments"],
-            }
-            for tool in tools
-        ]
-    }

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from spine_tui.context import packs
 from spine_tui.context.budget import Need, Piece, Prompt
@@ -32,6 +33,7 @@ _CITATION = re.compile(r"([\w./-]+\.\w+):(\d{1,7})\b")
 _SHOWN = 3
 _CHARACTERS = (1200, 500)
 _ANSWER_TOKENS = 200
+_CHARACTERS_PER_TOKEN = 3
 
 
 async def answer(run: Run) -> None:
@@ -43,9 +45,8 @@ async def answer(run: Run) -> None:
     shown += [packs.file_piece(locator.sources, p) for p in locator.intent.mentioned_files[:_SHOWN]]
     try:
         async with asyncio.timeout(run.seconds_left):
-            if model.capable:
-                text = await research(run, model, question, name="ask", shown=shown)
-            else:
+            text = await _look(run, model, question, shown)
+            if text is None:
                 text, hits = await _read(run, model, question, shown, hits)
     except TimeoutError:
         raise SpineError(f"The time budget of {run.budget:g} s ran out.") from None
@@ -58,34 +59,71 @@ async def answer(run: Run) -> None:
     await run.journal.record(StatusChanged(status=Status.ANSWERED, reason="Nothing was changed."))
 
 
-async def research(
+async def research(run: Run, model: Model, question: str, *, name: str, draft: Files) -> str:
+    """In a fresh context, with only the tools that look."""
+    opening = [*await _surroundings(run), Piece("the question", (question,))]
+    try:
+        return await _loop(run, model, question, opening, name=name, draft=draft)
+    except GaveUpError as error:
+        return f"No answer was found. {error}"
+
+
+async def _look(run: Run, model: Model, question: str, shown: list[Piece]) -> str | None:
+    """None from a small model that has no tool calls of its own, or got nowhere with them."""
+    if not (model.capable or model.provider.abilities.native_tools):
+        return None
+    pieces = [*await _surroundings(run), *shown]
+    earlier, opening = _continued(run, model, _RESEARCHER, question, pieces)
+    try:
+        return await _loop(
+            run, model, run.instructions, opening, name="ask", draft={}, earlier=earlier
+        )
+    except GaveUpError as error:
+        return f"No answer was found. {error}" if model.capable else None
+
+
+async def _surroundings(run: Run) -> list[Piece]:
+    sources = (await run.locator()).sources
+    return [*packs.house_rules(sources), packs.layout_piece(sources, "")]
+
+
+def _continued(
+    run: Run, model: Model, role: str, question: str, pieces: Sequence[Piece]
+) -> tuple[tuple[Message, ...], tuple[Piece, ...]]:
+    """The earlier turns and the new one. Going on from them costs no reading, while they fit."""
+    turns = run.earlier.conversation if run.earlier else ()
+    said = "\n".join(f"{turn.content}{turn.calls}" for turn in turns)
+    fits = len(said) / _CHARACTERS_PER_TOKEN <= model.provider.window / 2
+    if turns[:1] != (Message("system", role),) or not fits:
+        return (), (*pieces, Piece("the question", (question,)))
+    new = (piece for piece in pieces if piece.forms[0] not in said)
+    return turns[1:], (*new, Piece("the question", (run.instructions,)))
+
+
+async def _loop(
     run: Run,
     model: Model,
-    question: str,
+    goal: str,
+    opening: Sequence[Piece],
     *,
     name: str,
-    draft: Files | None = None,
-    shown: Sequence[Piece] = (),
+    draft: Files,
+    earlier: Sequence[Message] = (),
 ) -> str:
-    """In a fresh context, with only the tools that look."""
-    sources = (await run.locator()).sources
-    looking = Looking(run.files, run.ground, sources)
-    looking.draft.update(draft or {})
-    opening = [*packs.house_rules(sources), packs.layout_piece(sources, ""), *shown]
+    looking = Looking(run.files, run.ground, (await run.locator()).sources)
+    looking.draft.update(draft)
     loop = Loop(
         run,
         model,
         Toolbox(run, looking),
         name=name,
         role=_RESEARCHER,
-        opening=[*opening, Piece("the question", (question,))],
-        goal=question,
+        opening=opening,
+        goal=goal,
         limits=READING_LIMITS,
+        earlier=earlier,
     )
-    try:
-        text = await loop.until_done()
-    except GaveUpError as error:
-        return f"No answer was found. {error}"
+    text = await loop.until_done()
     await loop.end("it answered")
     return text
 
@@ -114,8 +152,11 @@ async def _read(
 ) -> tuple[str, list[Hit]]:
     """The answer, and the hits that there was room to show."""
     pieces = shown or [packs.layout_piece((await run.locator()).sources, "")]
-    request = Request((Message("system", _READER),), _ANSWER_TOKENS)
-    prompt = Prompt(request, (*pieces, Piece("the question", (question,))))
+    earlier, opening = _continued(run, model, _READER, question, pieces)
+    request = Request((Message("system", _READER), *earlier), _ANSWER_TOKENS)
+    prompt = Prompt(request, opening)
+    if earlier:
+        prompt = replace(prompt, aim=prompt.aim + await model.provider.count_tokens(request))
     left_out = (await model.fit(prompt)).dropped
     reply = await model.ask(prompt)
     text = reply.text if reply.finish == "stop" else f"{reply.text.rstrip()}…"

@@ -10,11 +10,13 @@ from spine_tui.context.model import Model
 from spine_tui.context.packs import clip
 from spine_tui.errors import SpineError
 from spine_tui.events.steps import ModelCalledTools, ModelTold, Talk, TalkEnded, ToolAnswered
+from spine_tui.llm.call_formats import looks_like_a_call, words_before_calls, written_calls
 from spine_tui.llm.provider import ContextOverflowError, Message, Reply, Request, Tool, ToolCall
+from spine_tui.llm.written_tools import one_call_schema
 from spine_tui.tools import specs
 from spine_tui.tools.access import DeniedError, PermissionNeededError
 from spine_tui.tools.looking import MAX_RESULT_CHARACTERS, ToolError
-from spine_tui.tools.parsing import ArgumentError, arguments_of, looks_like_a_call, written_calls
+from spine_tui.tools.parsing import ArgumentError, arguments_of
 from spine_tui.workflow import transcript, watchdog
 from spine_tui.workflow.run import Run
 from spine_tui.workflow.toolbox import Toolbox
@@ -24,6 +26,7 @@ from spine_tui.workspace.files import FileError
 _MAX_REPLY_TOKENS = 8000
 _SMALL_REPLY_TOKENS = 512
 _MAX_CALLS = 16  # of one reply
+_GARBLED = "That is not a valid call."
 _THE_MODELS_TO_MEND = (ToolError, ArgumentError, EditError, DeniedError, FileError)
 _ONLY_LOOK = {tool.name for tool in specs.LOOKING}
 
@@ -45,9 +48,11 @@ class Loop:
         goal: str,
         limits: watchdog.Limits,
         token_cap: float = float("inf"),
+        earlier: Sequence[Message] = (),  # a conversation that the opening continues
     ) -> None:
         self._run, self._model, self._toolbox = run, model, toolbox
-        self._name, self._role, self._opening = name, role, tuple(opening)
+        self._name, self._opening = name, tuple(opening)
+        self._before = (Message("system", role), *earlier)
         self._reminder = f"(Your task: {' '.join(goal.split())[:100]})"
         self._limits = limits
         self._tokens_left = token_cap
@@ -98,6 +103,8 @@ class Loop:
                 f"The user has now been asked. Try again: {wanted.permission.command}", "steer"
             )
             raise wanted
+        if not any(answer.ok for _, answer in watchdog.exchanges(self._history)):
+            self._model.demote()
         await self.end(reason)
         raise GaveUpError(reason)
 
@@ -110,6 +117,12 @@ class Loop:
         abilities = self._model.provider.abilities
         return abilities.schema and not (self._model.capable or abilities.native_tools)
 
+    @property
+    def _garbled(self) -> bool:
+        """Only the reply after a garbled call is held to a grammar, so prose never is."""
+        last = self._history[-1] if self._history else None
+        return isinstance(last, ModelTold) and last.text.startswith(_GARBLED)
+
     async def _take_turn(self) -> str | None:
         tools = self._toolbox.offered(self._model, self._history)
         tools += [specs.FINISH] * self._constrained
@@ -117,16 +130,14 @@ class Loop:
         self._tokens_left -= reply.usage.prompt + reply.usage.output
         whole, names = reply.finish == "stop", [tool.name for tool in tools]
         calls = [*reply.calls] or (written_calls(reply.text, names) if whole else [])
-        text = reply.text if reply.calls or not calls else ""
+        text = reply.text if reply.calls or not calls else words_before_calls(reply.text)
         if calls and calls[0].name == specs.FINISH.name:
             text, calls = str(self._mended(calls[0], [specs.FINISH])[0].get("summary", "")), []
         await self._note_calls(text, calls[:_MAX_CALLS], tools, written=not reply.calls)
         if not whole:
             await self.tell("Your reply was cut off, so nothing ran. Make a smaller edit.", "nudge")
         elif not calls and looks_like_a_call(text):
-            await self.tell(
-                f"That is not a valid call. The tools are: {', '.join(names)}.", "nudge"
-            )
+            await self.tell(f"{_GARBLED} The tools are: {', '.join(names)}.", "nudge")
         elif not calls:
             return text
         return None
@@ -145,13 +156,14 @@ class Loop:
     def _prompt(self, tools: Sequence[Tool]) -> Prompt:
         model, window = self._model, self._model.provider.window
         request = Request(
-            (Message("system", self._role),),
+            self._before,
             min(_MAX_REPLY_TOKENS if model.capable else _SMALL_REPLY_TOKENS, window // 4),
             watchdog.temperature(self._history),
             seed=self._run.work.replies,
-            schema=specs.one_call_schema(tools) if self._constrained else None,
+            schema=one_call_schema(tools) if self._constrained else None,
             thinking_budget=model.thinking_budget,
             tools=tuple(tools),
+            must_call=self._garbled and not self._constrained,
         )
         old, recent = self._history[: self._summed_up], self._history[self._summed_up :]
         pieces = (*self._opening, *transcript.summary(old))

@@ -7,6 +7,7 @@ from spine_tui.context.packs import clip
 from spine_tui.events.artifacts import Target
 from spine_tui.events.recorded import GateAnswered
 from spine_tui.journal.work import Work
+from spine_tui.llm.provider import Message
 from spine_tui.recall.memory import Filters, Remembered
 from spine_tui.recall.results import Hit
 
@@ -30,6 +31,7 @@ class Earlier:
 
     told: str
     targets: tuple[Target, ...]
+    conversation: tuple[Message, ...] = ()  # of a question, as the model's cache holds it
 
     @classmethod
     def of(cls, work: Work) -> "Earlier":
@@ -42,9 +44,11 @@ class Earlier:
             else []
         )
         told = f"Earlier (already dealt with): {clip(work.task, _EARLIER_CHARACTERS)}"
+        last = work.last_reply if work.answer else None
         return cls(
             f"{told}\n{clip(outcome, _EARLIER_CHARACTERS)}\nNow:",
             (*places, *(work.answer.places if work.answer else ())),
+            (*last.messages, Message("assistant", last.text)) if last else (),
         )
 
 

@@ -42,17 +42,17 @@ class Toolbox:
         self._categories = {**specs.CATEGORIES, **({"mcp": tuple(foreign)} if foreign else {})}
 
     def offered(self, model: Model, history: Sequence[Talk]) -> list[Tool]:
+        """Tools come first in a prompt, so any change to them means reading all of it again."""
         tools = [*specs.CORE] if self._changing else [*specs.LOOKING]
         if self._changing and model.capable and model.provider.window > _SMALL_WINDOW:
             tools += [tool for category in self._categories.values() for tool in category]
         elif self._changing:
-            tools.append(specs.more_tools([*self._categories]))
+            tools += [*[specs.BASH] * model.capable, specs.more_tools([*self._categories])]
             asked = (c for c, _ in watchdog.exchanges(history) if c.name == "more_tools")
-            for name in dict.fromkeys(str(parsed_arguments(c).get("category")) for c in asked):
-                tools += self._categories.get(name, ())
-        failing = {tool.name: watchdog.failures_in_a_row(history, tool.name) for tool in tools}
-        working = [tool for tool in tools if failing[tool.name] < watchdog.WITHDRAW_AFTER]
-        return sorted(working, key=lambda tool: failing[tool.name] >= watchdog.DEMOTE_AFTER)
+            for call in asked:
+                more = self._categories.get(str(parsed_arguments(call).get("category")), ())
+                tools += [tool for tool in more if tool not in tools]
+        return tools
 
     async def use(self, tool: Tool, arguments: dict[str, Any]) -> str:
         run = self._run

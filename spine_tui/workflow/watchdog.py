@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from spine_tui.events.steps import ModelCalledTools, ModelTold, Talk, ToolAnswered
 from spine_tui.llm.provider import ToolCall
 
-DEMOTE_AFTER, WITHDRAW_AFTER = 3, 5  # failures of one tool in a row
 _NUDGES = 2
 _REPEATS = 3
 _TEMPERATURE = 0.3

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from spine_tui.llm.call_formats import written_calls
 from spine_tui.llm.provider import ToolCall
 from spine_tui.tools import specs
-from spine_tui.tools.parsing import ArgumentError, arguments_of, written_calls
+from spine_tui.tools.parsing import ArgumentError, arguments_of
 
 BODY = '{"name": "read_file", "arguments": {"file_path": "a.py"}}'
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from spine_tui.llm.profile import is_capable
 from spine_tui.workspace.checks.linters import find_linters, new_errors, read_errors
 from spine_tui.workspace.editing.additions import add_symbol
 from spine_tui.workspace.shell import CommandResult
@@ -155,20 +154,6 @@ def test_a_small_model_calls_tools_under_a_schema(shop, model):
     report = run().report
     assert report["status"] == "completed", report["reason"]
     assert "anyOf" in model.requests[-1]["format"]
-
-
-@pytest.mark.parametrize(
-    ("name", "parameters", "capable_"),
-    [
-        ("x", 17 * 10**8, False),
-        ("qwen:1.5b", None, False),
-        ("a-360M", None, False),
-        ("gpt-4o-mini", None, True),
-        ("Qwen3.6-35B-A3B", None, True),
-    ],
-)
-def test_the_profile_follows_the_models_size(name, parameters, capable_):
-    assert is_capable(name, parameters) is capable_
 
 
 def test_only_new_lint_errors_count_and_one_approval_covers_all(shop, model, monkeypatch):

@@ -141,7 +141,7 @@ def test_a_blind_or_lazy_rewrite_is_refused_every_time(shop, capable):
     assert shop.read("cart.py") == FIXED_CART
 
 
-def test_a_misquoted_edit_shows_the_closest_lines_and_a_failing_tool_is_withdrawn(capable):
+def test_a_misquoted_edit_shows_the_closest_lines_and_the_tools_stay_as_they_were(capable):
     misses = [edit("cart.py", f"return amount * {n} * percent", "0") for n in range(5)]
     _, bodies = turns(
         capable,
@@ -151,8 +151,7 @@ def test_a_misquoted_edit_shows_the_closest_lines_and_a_failing_tool_is_withdraw
     )
     assert "amount + amount" in results(bodies[1])[0]
     assert "smaller edit" in results(bodies[2])[1]
-    assert offered(bodies[3])[-1] == "edit_file"
-    assert "edit_file" not in offered(bodies[5])
+    assert offered(bodies[5]) == offered(bodies[0])  # or the whole prompt would be read again
 
 
 @pytest.mark.parametrize(("cycle", "rounds"), [([READ], 3), ([READ, call("ls")], 6)])

@@ -28,7 +28,7 @@ def new_machine(model, monkeypatch, tmp_path):
         monkeypatch.setenv(name, str(tmp_path / "home"))
     monkeypatch.setenv("SPINE_LOCAL_SERVERS", model.url)
     monkeypatch.setattr(discovery, "_memory_gb", lambda: 7.6)
-    listed = [("tiny", 1e8), ("nomic-embed-text", 3e9), ("huge", 4e10), ("scripted", 2e9)]
+    listed = [("tiny", 1e8), ("nomic-embed-text", 3e9), ("huge", 4e10), ("smollm2", 2e9)]
     tags = {"models": [{"name": name, "size": size} for name, size in listed]}
     model.routes["/api/tags"] = lambda request: request.lines(tags)
 
@@ -37,7 +37,7 @@ async def test_discovery_puts_what_is_ready_and_fits_first(new_machine, tmp_path
     (tmp_path / "home/Downloads").mkdir(parents=True)
     (tmp_path / "home/Downloads/mine.gguf").write_text("x")
     found = [model.spec.rpartition("/")[2] for model in await discovery.find_models()]
-    assert found[:5] == ["ollama:scripted", "ollama:tiny", "ollama:huge", "mine.gguf", "qwen3.5-4b"]
+    assert found[:5] == ["ollama:smollm2", "ollama:tiny", "ollama:huge", "mine.gguf", "qwen3.5-4b"]
 
 
 async def test_the_first_run_offers_models_and_remembers_the_choice(shop, new_machine):
@@ -45,9 +45,9 @@ async def test_the_first_run_offers_models_and_remembers_the_choice(shop, new_ma
         await user.sees("Choose a model", "download 2.7 GB from huggingface.co, untested")
         await user.waits(0.6)
         await user.press("enter")
-        await user.sees("Using ollama:scripted")
+        await user.sees("Using ollama:smollm2")
     doctor = await asyncio.to_thread(spine, "doctor")
-    assert "✓ model    ollama:scripted is ready" in doctor.out
+    assert "✓ model    ollama:smollm2 is ready" in doctor.out
 
 
 def test_a_run_takes_a_ready_model_but_downloads_none(shop, model, new_machine, monkeypatch):

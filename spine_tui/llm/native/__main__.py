@@ -1,12 +1,15 @@
 """The child process: whatever can crash, print or block in native code happens here."""
 
 import os
+import resource
 import traceback
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from spine_tui.llm.cache_settings import CacheSettings
 from spine_tui.llm.native.channel import Channel
 from spine_tui.llm.provider import ContextOverflowError, ModelError
+from spine_tui.llm.recovery import Mode
 
 if TYPE_CHECKING:
     from spine_tui.llm.native.chat import Chat
@@ -25,10 +28,16 @@ class _Operations:
 
         pull(repo, file, source, Path(target), self._channel.progress)
 
-    def load(self, path: str, window: int) -> None:
+    def load(self, path: str, window: int, mode: Mode, cache: dict[str, Any]) -> None:
         from spine_tui.llm.native.chat import Chat
 
-        self._chat = Chat(Path(path), window, self._channel)
+        self._chat = Chat(Path(path), window, mode, CacheSettings(**cache), self._channel)
+
+    def keep(self) -> None:
+        self._chat.cache.keep_all()
+
+    def render(self, request: dict[str, Any]) -> None:
+        self._chat.render(request)
 
     def count(self, request: dict[str, Any]) -> None:
         self._chat.count(request)
@@ -47,6 +56,7 @@ class _Operations:
 
 
 def _serve() -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a dump would hold all the weights
     channel = Channel()
     operations = _Operations(channel)
     while True:

@@ -9,12 +9,12 @@ import numpy
 
 from spine_tui.llm.line_ends import is_complete
 from spine_tui.llm.native.channel import Channel
-from spine_tui.llm.native.engine import Engine, Saved
+from spine_tui.llm.native.engine import Engine, shared_length
+from spine_tui.llm.native.prompt_cache import PromptCache
 from spine_tui.llm.native.vocabulary import Vocabulary
 from spine_tui.llm.provider import MAX_BRANCH_TOKENS, Progress
 
 _RIVALS = 16  # more than a server gives, as here they cost nothing
-_SAVED_BYTES = 400 * 2**20
 
 
 @dataclass
@@ -29,23 +29,29 @@ class _Branch:
 
 
 class Branching:
-    """Keeps the states of the last few texts, so that returning to one costs no reading."""
+    """One call."""
 
-    def __init__(self, engine: Engine, vocabulary: Vocabulary, channel: Channel) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        vocabulary: Vocabulary,
+        channel: Channel,
+        cache: PromptCache,
+        *,
+        private: bool,
+    ) -> None:
         self._engine = engine
         self._vocabulary = vocabulary
         self._channel = channel
-        self._saved: list[Saved] = []
+        self._cache, self._private = cache, private
         self._cached = self._read = self._written = 0
 
     def survey(self, prompt: list[int], text: str) -> None:
         """Each batch's logits are cut down to the top few at once, whatever the vocabulary."""
         engine, tokens = self._engine, self._vocabulary.tokenize_after(text)
-        self._begin(prompt[:-1], prompt[:-1])
+        self._begin(prompt[:-1], trims=True)
         if not self._reach(prompt[:-1]):
             return
-        if engine.stateful:
-            self._keep()
         fed, offsets = [prompt[-1], *tokens[:-1]], self._offsets(tokens)
         for start in range(0, len(fed), engine.logits_batch):
             batch = fed[start : start + engine.logits_batch]
@@ -56,8 +62,6 @@ class Branching:
             self._channel.progress(Progress("reading", start + len(batch), len(fed)))
             for index in range(len(batch)):
                 self._send_step(index, tokens[start + index], offsets[start + index])
-        if not engine.stateful:
-            self._keep()
 
     def complete(self, prompt: list[int], text: str, forks: Sequence[tuple[int, str]]) -> None:
         tokens = self._vocabulary.tokenize_after(text)
@@ -73,8 +77,8 @@ class Branching:
 
         waiting = deque(sorted(enumerate(forks), key=turn))
         ends = [len(prompt) + position_of[offset] for _, (offset, _) in waiting]
-        self._begin(whole[: min(ends)], whole[: max(ends)])
         engine, live = self._engine, dict[int, _Branch]()
+        self._begin(whole[: min(ends) if engine.stateful else max(ends)], trims=engine.stateful)
         try:
             while (waiting or live) and not self._channel.cancelled():
                 # A full step is the cheapest for each token, so no slot is left idle.
@@ -117,25 +121,13 @@ class Branching:
             self._channel.send("branch", number=branch.number, text=text + "\n" * ended)
         return over
 
-    def _begin(self, shortest: list[int], longest: list[int]) -> None:
-        """Start from whichever state holds most of what is needed."""
+    def _begin(self, wanted: list[int], *, trims: bool) -> None:
         engine = self._engine
-        wanted = shortest if engine.stateful else longest
-
-        def useful(held: Sequence[int]) -> int:
-            shared = next(
-                (i for i, (a, b) in enumerate(zip(held, wanted, strict=False)) if a != b),
-                min(len(held), len(wanted)),
-            )
-            return shared if shared == len(held) or not engine.stateful else 0
-
-        best = max(self._saved, key=lambda saved: useful(saved.tokens), default=None)
-        if best and useful(best.tokens) > useful(engine.tokens):
-            engine.restore(best)
-        had = useful(engine.tokens)
-        if had < len(wanted) or engine.stateful:
-            engine.rewind(had)
-        self._cached, self._read, self._written = had, 0, 0
+        self._cache.prepare(wanted, private=self._private, trims=trims)
+        shared = shared_length(wanted, engine.tokens)
+        if trims or shared < len(wanted):
+            engine.rewind(shared)
+        self._cached = min(shared, len(engine.tokens))
 
     def _reach(self, tokens: list[int]) -> bool:
         engine = self._engine
@@ -146,13 +138,6 @@ class Branching:
             had = len(engine.tokens)
             self._channel.progress(Progress("reading", had, len(tokens)))
         return had == len(tokens)
-
-    def _keep(self) -> None:
-        size = self._engine.state_size()
-        if size <= _SAVED_BYTES:
-            while size + sum(len(saved.state) for saved in self._saved) > _SAVED_BYTES:
-                del self._saved[0]
-            self._saved.append(self._engine.save())
 
     def _send_step(self, index: int, token: int, offset: int) -> None:
         odds = self._engine.log_probabilities(index)

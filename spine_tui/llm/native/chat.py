@@ -4,26 +4,33 @@ import codecs
 from pathlib import Path
 from typing import Any
 
-import llama_cpp
-
+from spine_tui.llm.cache_settings import CacheSettings
+from spine_tui.llm.markers import Markers
 from spine_tui.llm.native.branching import Branching
 from spine_tui.llm.native.channel import Channel
 from spine_tui.llm.native.engine import Engine
+from spine_tui.llm.native.prompt_cache import PromptCache
 from spine_tui.llm.native.sampler import Sampler, open_sampler
 from spine_tui.llm.native.scoring import Scoring
 from spine_tui.llm.native.vocabulary import Vocabulary
 from spine_tui.llm.provider import MAX_BRANCH_TOKENS, Progress, require_room
-from spine_tui.llm.thinking import CLOSE, OPEN
+from spine_tui.llm.recovery import Mode, build_id
 
 
 class Chat:
-    def __init__(self, path: Path, window: int, channel: Channel) -> None:
+    def __init__(
+        self, path: Path, window: int, mode: Mode, cache: CacheSettings, channel: Channel
+    ) -> None:
         self._channel = channel
-        self._engine = Engine(path, window, channel.progress)
+        self._engine = Engine(path, window, mode, channel.progress)
         self._vocabulary = Vocabulary(self._engine.model)
-        self._branching = Branching(self._engine, self._vocabulary, channel)
-        size = llama_cpp.llama_model_n_params(self._engine.model)
-        channel.send("loaded", window=self._engine.window, parameters=size)
+        file = path.stat()
+        identity = (path.resolve(), file.st_size, file.st_mtime_ns, build_id(), mode)
+        self.cache = PromptCache(self._engine, cache, ascii(identity))
+        channel.send("loaded", window=self._engine.window)
+
+    def render(self, request: dict[str, Any]) -> None:
+        self._channel.send("rendered", text=self._vocabulary.render(request))
 
     def count(self, request: dict[str, Any]) -> None:
         prompt, _ = self._prompt(request)
@@ -36,6 +43,7 @@ class Chat:
         with open_sampler(
             self._vocabulary.handle, request["temperature"], request["seed"], request["schema"]
         ) as sampler:
+            self.cache.prepare(prompt[:-1], private=request["private"])
             self._read(prompt)
             if starts_in_thought:
                 self._channel.send("thinking")
@@ -49,15 +57,21 @@ class Chat:
             texts = [self._prompt(request | {"begin": begin + choice})[0] for choice in choices]
             require_room(max(map(len, texts)), 0, self._engine.window)
             context = self._prompt(request | {"begin": begin})[0]
+            self.cache.prepare(context[:-1], private=request["private"])
             if (scores := scoring.endings(context, texts)) is None:
                 return
             self._channel.send("scores", scores=scores)
 
     def survey(self, request: dict[str, Any], text: str) -> None:
-        self._branching.survey(self._prompt_before(request, text), text)
+        self._branching(request).survey(self._prompt_before(request, text), text)
 
     def complete(self, request: dict[str, Any], text: str, forks: list[tuple[int, str]]) -> None:
-        self._branching.complete(self._prompt_before(request, text), text, forks)
+        self._branching(request).complete(self._prompt_before(request, text), text, forks)
+
+    def _branching(self, request: dict[str, Any]) -> Branching:
+        return Branching(
+            self._engine, self._vocabulary, self._channel, self.cache, private=request["private"]
+        )
 
     def _prompt_before(self, request: dict[str, Any], text: str) -> list[int]:
         prompt, _ = self._prompt(request)
@@ -69,13 +83,14 @@ class Chat:
 
     def _prompt(self, request: dict[str, Any]) -> tuple[list[int], bool]:
         """The tokens, and whether the template has opened the reply's thinking itself."""
-        think = request["thinking_budget"] > 0
-        text = self._vocabulary.render(request["messages"], think)
-        opened = text.rstrip().endswith(OPEN)
-        if opened and not think:
-            text += f"\n{CLOSE}\n\n"
-        tokens = self._vocabulary.tokenize(text + self._vocabulary.plain(request["begin"]))
-        return tokens, opened and think
+        text, markers = self._vocabulary.render(request), Markers(**request["markers"])
+        begin, free = request["begin"], request["schema"] is None
+        if request["thinking_budget"] and free and not begin:
+            return self._vocabulary.tokenize(text), markers.opened_by(text)
+        if begin == markers.empty_thought:  # ours, so its markers are tokens and not text
+            text, begin = text + begin * (not markers.opened_by(text)), ""
+        text = markers.past_thinking(text, may_call=bool(request["tools"]) and free and not begin)
+        return self._vocabulary.tokenize(text + self._vocabulary.plain(begin)), False
 
     def _read(self, prompt: list[int]) -> None:
         engine, channel = self._engine, self._channel
@@ -94,7 +109,7 @@ class Chat:
         for written in range(1, limit + 1):
             if self._channel.cancelled():
                 return
-            token = llama_cpp.llama_sampler_sample(sampler, self._engine.context, -1)
+            token = sampler.next_token(self._engine)
             if self._vocabulary.ends_reply(token):
                 self._channel.send("finish", reason="stop")
                 return

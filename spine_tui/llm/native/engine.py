@@ -3,7 +3,7 @@
 import ctypes
 import os
 import platform
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,9 +12,11 @@ import numpy
 import psutil
 from numpy.typing import NDArray
 
+from spine_tui.llm.native.checkpoints import Checkpoints, State, nearest
 from spine_tui.llm.native.cores import usable_cores
 from spine_tui.llm.native.log import NativeLog
 from spine_tui.llm.provider import ModelError, Progress
+from spine_tui.llm.recovery import Mode
 
 # Tokens read per native call. Progress is reported between calls, and a cancelled call's work
 # is lost, so a slow device gets small ones.
@@ -26,12 +28,24 @@ _WORTH_FILLING = 10
 _STATEFUL_BRANCHES = 4  # each needs a whole state of its own
 _ALL_LAYERS = -1
 _ABORTED = 2
+_TRIAL_BATCHES = (16, 1)  # reading and writing use different kernels
+_RECURRENT_PART = llama_cpp.LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY
 
 
 @dataclass(frozen=True)
 class Saved:
-    tokens: tuple[int, ...]
-    state: "ctypes.Array[ctypes.c_uint8]"
+    tokens: list[int]
+    state: State
+    checkpoints: dict[int, State]
+
+
+def shared_length(one: Sequence[int], other: Sequence[int]) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
+
+
+def _buffer(state: State) -> "ctypes.Array[ctypes.c_uint8]":
+    return (ctypes.c_uint8 * len(state)).from_buffer(state.data)
 
 
 class Engine:
@@ -39,10 +53,13 @@ class Engine:
 
     logits_batch = 64  # each row is as wide as the vocabulary
 
-    def __init__(self, path: Path, window: int, report: Callable[[Progress], None]) -> None:
+    def __init__(
+        self, path: Path, window: int, mode: Mode, report: Callable[[Progress], None]
+    ) -> None:
         self._log = NativeLog()
+        self._mode = mode
         llama_cpp.llama_backend_init()
-        on_gpu = llama_cpp.llama_supports_gpu_offload()
+        on_gpu = mode != "cpu" and llama_cpp.llama_supports_gpu_offload()
         try:
             self._open(path, window, on_gpu, report)
         except ModelError:
@@ -54,33 +71,46 @@ class Engine:
         assert vocabulary
         self._vocabulary = vocabulary
         self.tokens: list[int] = []
+        self.read_length = 0  # the tokens after these were written by the model
+        self.checkpoints = Checkpoints()
+        self._fork = 0
+        # A build that cannot compute crashes here, where the parent can try another mode.
+        for size in _TRIAL_BATCHES:
+            self.append([0] * min(size, self.window // 2))
+        self._forget()
+
+    def usable(self, wanted: Sequence[int], held: Sequence[int], checkpoints: Iterable[int]) -> int:
+        """How much of `wanted` a state with those tokens and checkpoints saves reading."""
+        shared = shared_length(wanted, held)
+        return nearest([*checkpoints, len(held)], shared) if self.stateful else shared
 
     def rewind(self, length: int) -> None:
-        """Keep at most `length` tokens. A recurrent model's cache cannot be cut, so keeps none."""
-        if length >= len(self.tokens):
-            return
-        if llama_cpp.llama_memory_seq_rm(self._memory, 0, length, -1):
-            del self.tokens[length:]
-        else:
-            self._forget()
+        """Keep at most `length` tokens. A recurrent state goes back to a checkpoint."""
+        if length < len(self.tokens):
+            self._fork = length
+            self._cut(length)
 
     def reuse_prefix(self, prompt: Sequence[int]) -> int:
         """Keep what `prompt` starts with, short of its last token, whose logits are needed."""
-        pairs = enumerate(zip(self.tokens, prompt[:-1], strict=False))
-        shortest = min(len(self.tokens), len(prompt) - 1)
-        self.rewind(next((index for index, (old, new) in pairs if old != new), shortest))
+        self.rewind(shared_length(self.tokens, prompt[:-1]))
         return len(self.tokens)
 
     def read(self, tokens: Sequence[int], cancelled: Callable[[], bool]) -> Iterator[None]:
         """Append `tokens`, yielding after each batch. Ends early when cancelled."""
+        had, end = len(self.tokens), len(self.tokens) + len(tokens)
+        stops = self.checkpoints.wanted(had, end, self._fork) if self.stateful else [end]
         # Asked between the graph's nodes. Writing does without it, as a token is soon done.
         abort = llama_cpp.ggml_abort_callback(lambda _: cancelled())
         llama_cpp.llama_set_abort_callback(self.context, abort, ctypes.c_void_p())
         try:
-            for start in range(0, len(tokens), self.batch_size):
-                if cancelled() or not self.append(tokens[start : start + self.batch_size]):
-                    return
-                yield
+            for stop in stops:
+                while (start := len(self.tokens)) < stop:
+                    batch = tokens[start - had : min(stop, start + self.batch_size) - had]
+                    if cancelled() or not self.append(batch):
+                        return
+                    if self.stateful and len(self.tokens) == stop:
+                        self._take_checkpoint()
+                    yield
         finally:
             no_abort = llama_cpp.ggml_abort_callback()
             llama_cpp.llama_set_abort_callback(self.context, no_abort, ctypes.c_void_p())
@@ -106,14 +136,13 @@ class Engine:
         status = llama_cpp.llama_decode(self.context, batch)
         if status == 0:
             self.tokens.extend(tokens)
+            if len(tokens) > 1:
+                self.read_length = len(self.tokens)
             return True
         if status != _ABORTED:
             raise self._failure()
         # A recurrent state is updated in place, so half a batch spoils it.
-        if self.stateful or not llama_cpp.llama_memory_seq_rm(
-            self._memory, 0, len(self.tokens), -1
-        ):
-            self._forget()
+        self._cut(len(self.tokens))
         return False
 
     def copy_to(self, slot: int, length: int) -> None:
@@ -141,17 +170,46 @@ class Engine:
             llama_cpp.llama_memory_seq_rm(self._memory, spare, -1, -1)
 
     def state_size(self) -> int:
-        return int(llama_cpp.llama_state_seq_get_size(self.context, 0))
+        checkpoints = sum(state.nbytes for state in self.checkpoints.states.values())
+        return int(llama_cpp.llama_state_get_size(self.context)) + checkpoints
 
     def save(self) -> Saved:
-        state = (ctypes.c_uint8 * self.state_size())()
-        llama_cpp.llama_state_seq_get_data(self.context, state, len(state), 0)
-        return Saved(tuple(self.tokens), state)
+        # One sequence's state would leave out the cells behind a sliding window.
+        state = numpy.empty(llama_cpp.llama_state_get_size(self.context), numpy.uint8)
+        size = llama_cpp.llama_state_get_data(self.context, _buffer(state), len(state))
+        return Saved([*self.tokens], state[:size], {**self.checkpoints.states})
 
     def restore(self, saved: Saved) -> None:
         self._forget()
-        if llama_cpp.llama_state_seq_set_data(self.context, saved.state, len(saved.state), 0):
-            self.tokens.extend(saved.tokens)
+        if not llama_cpp.llama_state_set_data(self.context, _buffer(saved.state), len(saved.state)):
+            self._forget()
+            return
+        self.tokens.extend(saved.tokens)
+        self.checkpoints.states.update(saved.checkpoints)
+
+    def _take_checkpoint(self) -> None:
+        size = llama_cpp.llama_state_seq_get_size_ext(self.context, 0, _RECURRENT_PART)
+        state = numpy.empty(size, numpy.uint8)
+        if llama_cpp.llama_state_seq_get_data_ext(
+            self.context, _buffer(state), size, 0, _RECURRENT_PART
+        ):
+            self.checkpoints.add(len(self.tokens), state)
+
+    def _cut(self, length: int) -> None:
+        if self.stateful:
+            length = nearest(self.checkpoints.states, length)
+            state = self.checkpoints.states.get(length)
+            if state is None or not llama_cpp.llama_state_seq_set_data_ext(
+                self.context, _buffer(state), len(state), 0, _RECURRENT_PART
+            ):
+                self._forget()
+                return
+        if not llama_cpp.llama_memory_seq_rm(self._memory, 0, length, -1):
+            self._forget()
+            return
+        del self.tokens[length:]
+        self.checkpoints.drop_after(length)
+        self.read_length = min(self.read_length, length)
 
     def _failure(self) -> ModelError:
         self._forget()
@@ -163,6 +221,8 @@ class Engine:
     def _forget(self) -> None:
         llama_cpp.llama_memory_clear(self._memory, False)
         self.tokens.clear()
+        self.checkpoints.drop_after(0)
+        self.read_length = 0
 
     def _open(
         self, path: Path, window: int, on_gpu: bool, report: Callable[[Progress], None]
@@ -180,6 +240,7 @@ class Engine:
         settings.n_ctx = self.window
         settings.n_batch = settings.n_ubatch = self.batch_size
         settings.n_threads = settings.n_threads_batch = usable_cores()
+        settings.op_offload = on_gpu
         settings.swa_full = True  # or a sliding-window cache could not be rewound
         context = llama_cpp.llama_init_from_model(model, settings)
         if not context:
@@ -200,6 +261,7 @@ class Engine:
 
         settings = llama_cpp.llama_model_default_params()
         settings.n_gpu_layers = _ALL_LAYERS if on_gpu else 0
+        settings.use_extra_bufts = self._mode == "fastest"
         # On a CPU the weights are repacked, and a mapped file would then be in memory twice.
         if not on_gpu and 2 * path.stat().st_size < psutil.virtual_memory().available:
             settings.load_mode = llama_cpp.LLAMA_LOAD_MODE_NONE

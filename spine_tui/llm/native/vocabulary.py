@@ -3,6 +3,7 @@
 import ctypes
 import re
 import secrets
+from collections.abc import Collection
 from typing import Any
 
 import llama_cpp
@@ -28,24 +29,43 @@ class Vocabulary:
         self._control = re.compile(f"({'|'.join(map(re.escape, longest_first)) or '(?!)'})")
         # Control text in a message is disguised until the template's own has been picked out.
         self._disguise = secrets.token_hex(16)
-        self._disguised = re.compile(f"{self._disguise}<(\\d+)>")
+        self._disguised = re.compile(rf"{self._disguise}\((\d+)\)")
         self._template = self._read_template(model)
 
-    def render(self, messages: list[dict[str, str]], think: bool) -> str:
+    def render(self, request: dict[str, Any]) -> str:
         """The prompt up to where the reply starts, for `tokenize`."""
-        plain: Any = [
-            {**message, "content": self.plain(message["content"])} for message in messages
+        messages = [
+            self._all_plain(m, request["call_markers"] if m["role"] == "assistant" else ())
+            for m in request["messages"]
         ]
+        tools, think = self._all_plain(request["tools"]) or None, request["thinking_budget"] > 0
         try:
-            return self._template(messages=plain, enable_thinking=think).prompt
-        except (TemplateError, ValueError, TypeError) as error:
+            # Families differ in their names for the same things.
+            return self._template(
+                messages=messages,
+                tools=tools,
+                xml_tools=tools,
+                enable_thinking=think,
+                thinking=think,
+            ).prompt
+        # A template is a program from a stranger, and fails with whatever its lookups raise.
+        except Exception as error:
             raise ModelError(
                 f"The model's chat template refused the messages ({error}). Use another model."
             ) from error
 
-    def plain(self, text: str) -> str:
-        """`text` in a form that `tokenize` never turns into control tokens."""
-        return self._control.sub(lambda m: f"{self._disguise}<{self._controls[m[0]]}>", text)
+    def plain(self, text: str, kept: Collection[str] = ()) -> str:
+        """`text` in a form that `tokenize` never turns into control tokens, but for `kept`."""
+        return self._control.sub(
+            lambda m: m[0] if m[0] in kept else f"{self._disguise}({self._controls[m[0]]})", text
+        )
+
+    def _all_plain(self, value: Any, kept: Collection[str] = ()) -> Any:
+        if isinstance(value, dict):
+            return {self.plain(key): self._all_plain(item, kept) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._all_plain(item) for item in value]
+        return self.plain(value, kept) if isinstance(value, str) else value
 
     def tokenize(self, prompt: str) -> list[int]:
         tokens: list[int] = []

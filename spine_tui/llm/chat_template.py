@@ -1,14 +1,16 @@
-"""What a server's chat template demands or leaves out, and requests that allow for it."""
+"""What a chat template demands or leaves out, and requests that allow for it."""
 
 import json
 import re
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from spine_tui.llm.calls import parsed_arguments
+from spine_tui.llm.markers import Markers
 from spine_tui.llm.provider import Message, Request, Tool, ToolCall
+from spine_tui.llm.reasoning import Reasoning
 
-# The prompt as the server would write it; None if it will not say.
+# The prompt as the backend would write it; None if it will not say.
 Render = Callable[[Request], Awaitable[str | None]]
 
 _SYSTEM = Message("system", "Probing rule")
@@ -19,10 +21,10 @@ _TOOL = Tool(
     "probing_look", "Look.", {"type": "object", "properties": _PLACE, "required": [*_PLACE]}
 )
 _CALL = Message("assistant", "", (ToolCall("probing01", _TOOL.name, '{"place": "probing_place"}'),))
+_THOUGHT = "Probing thought"
 _RESULT = Message("tool", "Probing result", call_id="probing01")
 _ABOUT_CALLS = re.compile(r"\w*(?:tool|call|function)\w*", re.IGNORECASE)
 _CALL_MARKER = re.compile(r"<\|?\w*call\w*\|?>|\[\w*CALLS?\]")
-_OPEN_THOUGHT = re.compile(r"<([\w:]*think\w*)>\s*\Z")
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Template:
     takes_tools: bool = True
     system_hides_tools: bool = False  # a system message replaces its own words on how to call
     call_markers: tuple[str, str] | None = None  # around a call, if it leaves past calls out
-    answer_header: str = ""  # what comes between the prompt and an answer's first word
+    markers: Markers = field(default_factory=Markers)
 
     def fit(self, request: Request) -> Request:
         messages: Iterable[Message] = request.messages
@@ -49,13 +51,11 @@ class Template:
 
     def begun(self, prompt: str, begin: str) -> str:
         """The text to continue, with `begin` in the answer and not in a thought or a header."""
-        if thought := _OPEN_THOUGHT.search(prompt := prompt + self.answer_header):
-            prompt += f"\n</{thought[1]}>\n\n"
-        return prompt + begin
+        return self.markers.past_thinking(prompt) + begin
 
 
 async def probe(render: Render, *, tools: bool) -> Template:
-    """Has the server render a few short conversations, and compares them."""
+    """Has the backend render a few short conversations, and compares them."""
 
     async def shown(*messages: Message, offered: tuple[Tool, ...] = ()) -> str:
         return await render(Request(messages, max_tokens=1, tools=offered)) or ""
@@ -63,10 +63,11 @@ async def probe(render: Render, *, tools: bool) -> Template:
     if not (plain := await shown(_USER)):
         return Template(takes_tools=False)
     before, answered, _ = (await shown(_USER, _ANSWER, _USER)).partition(_ANSWER.content)
+    header = before[len(plain) :] if answered and before.startswith(plain) else ""
     template = Template(
         takes_system=_SYSTEM.content in await shown(_SYSTEM, _USER),
         takes_tools=False,
-        answer_header=before[len(plain) :] if answered and before.startswith(plain) else "",
+        markers=Markers.found(plain, "", _THOUGHT, header),
     )
     if not tools or _TOOL.name not in (offer := await shown(_USER, offered=(_TOOL,))):
         return template
@@ -78,6 +79,19 @@ async def probe(render: Render, *, tools: bool) -> Template:
         system_hides_tools=any(word not in with_system for word in _ABOUT_CALLS.findall(offer)),
         call_markers=_markers(offer) if one_round and "probing_place" not in one_round else None,
     )
+
+
+async def probe_fully(render: Render, model: str) -> Template:
+    """For a backend that renders for free, and shows the template a past call's thinking."""
+    template = await probe(render, tools=True)
+    kept = Reasoning(model=model, turn={"thinking": _THOUGHT}).stored()
+    call = replace(_CALL, calls=(replace(_CALL.calls[0], reasoning=kept),))
+    asked = Request((_USER,), max_tokens=1, thinking_budget=1, tools=(_TOOL,))
+    past = await render(replace(asked, messages=(_USER, call, _RESULT))) or ""
+    markers = Markers.found(await render(asked) or "", past, _THOUGHT, template.markers.header)
+    twice = [(_USER, _USER), *[(_USER, _CALL, _RESULT, _USER)] * template.takes_tools]
+    refused = [await render(replace(asked, messages=turns)) is None for turns in twice]
+    return replace(template, markers=markers, alternates=any(refused))
 
 
 def _markers(instructions: str) -> tuple[str, str]:
