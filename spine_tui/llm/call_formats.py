@@ -22,8 +22,9 @@ _Reader = Callable[[str, re.Match[str]], tuple[Any, int]]
 _NAME = r"(?P<name>[\w.-]{1,128})"
 _SPACE = r"[\w｜|:]{0,16}?"  # a namespace, as in <atem:invoke>
 _MARKER = (
-    r"(?i:<(?!/)[^<>\s]{0,24}?(?:tool.?call|function.?call|start_action|python_tag|tools_prefix)"
-    r"[^<>\s]{0,24}>|\[TOOL_(?:CALLS|REQUEST)\])"
+    r"(?i:<(?!/)[^<>\s]{0,24}?"
+    r"(?:tool.?call|function.?call|invoke_tool|start_action|python_tag|tools_prefix)"
+    r"[^<>\s]{0,24}>|\[TOOL_(?:CALLS|REQUEST)\]|function call<\|role_sep\|>|<\|open\|>call\b)"
 )
 _MOST_GARBLED = 16  # each may cost a pass over the rest of the reply
 _ECHOED = re.compile(r"<tool_response>.*?(</tool_response>|\Z)", re.DOTALL)
@@ -197,6 +198,11 @@ def _python_calls(source: str) -> list[Any]:
             return _JSON_WORDS[node.id]
         return json.loads(json.dumps(ast.literal_eval(node)))
 
+    def on_one_line(part: re.Match[str]) -> str:
+        """LFM's template leaves line breaks raw in a short string, and so do its models."""
+        return part[0] if part[0].startswith(("'''", '"""')) else part[0].replace("\n", "\\n")
+
+    source = _PYTHON_PART.sub(on_one_line, source)
     try:
         with warnings.catch_warnings(action="ignore"):  # about escapes such as \d
             tree = ast.parse(source, mode="eval").body

@@ -72,9 +72,12 @@ async def probe(render: Render, *, tools: bool) -> Template:
     if not tools or _TOOL.name not in (offer := await shown(_USER, offered=(_TOOL,))):
         return template
     with_system = await shown(_SYSTEM, _USER, offered=(_TOOL,))
-    one_round = await shown(_USER, _CALL, _RESULT, offered=(_TOOL,))
+    one_round = await shown(_SYSTEM, _USER, _CALL, _RESULT, offered=(_TOOL,)) or await shown(
+        _USER, _CALL, _RESULT, offered=(_TOOL,)
+    )
     return replace(
         template,
+        takes_system=template.takes_system and (_SYSTEM.content in one_round or not one_round),
         takes_tools=_RESULT.content in one_round,
         system_hides_tools=any(word not in with_system for word in _ABOUT_CALLS.findall(offer)),
         call_markers=_markers(offer) if one_round and "probing_place" not in one_round else None,

@@ -74,11 +74,9 @@ class LocalProvider:
         calls = written_calls(reply.text, [tool.name for tool in request.tools]) if whole else []
         if not calls:
             return reply
-        marker = (self._template.call_markers or ("",))[0]
-        turn = {
-            "thinking": reply.thinking,
-            "written": reply.text * bool(marker and marker in reply.text),
-        }
+        # For a template that leaves past calls out; a grammar's JSON is not the model's own form.
+        replayed = self._template.call_markers and not request.must_call
+        turn = {"thinking": reply.thinking, "written": reply.text if replayed else ""}
         kept = Reasoning(model=self.name, turn={k: v for k, v in turn.items() if v})
         calls[0] = replace(calls[0], reasoning=kept.stored())
         return replace(reply, text=words_before_calls(reply.text), calls=tuple(calls))

@@ -24,7 +24,6 @@ def encode(request: Request, template: Template, model: str) -> dict[str, Any]:
         "tools": [as_function(tool) for tool in request.tools],
         "schema": None if schema is None else dict(schema),
         "markers": asdict(template.markers),
-        "call_markers": template.call_markers or (),
     }
 
 

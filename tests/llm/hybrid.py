@@ -5,6 +5,7 @@ import numpy
 from gguf.vocab import bytes_to_unicode
 
 VOCABULARY, WIDTH, HEADS, LAYERS = 151_936, 64, 2, 4
+PLAIN = "{% for m in messages %}{{ m.content }}<|im_end|>{% endfor %}"
 _SHARED = {
     "attn_norm.weight": (WIDTH,),
     "post_attention_norm.weight": (WIDTH,),
@@ -28,9 +29,10 @@ _RECURRENT = {
 }
 
 
-def write_hybrid(path):
+def write_hybrid(path, template=PLAIN):
     writer = gguf.GGUFWriter(path, "qwen35")
     _describe(writer)
+    writer.add_chat_template(template)
     shapes = {"token_embd.weight": (VOCABULARY, WIDTH), "output_norm.weight": (WIDTH,)}
     for layer in range(LAYERS):
         own = _SHARED | (_ATTENTION if layer == LAYERS - 1 else _RECURRENT)
@@ -70,4 +72,3 @@ def _describe(writer):
     writer.add_token_merges(["a b"])
     writer.add_bos_token_id(256)
     writer.add_eos_token_id(256)
-    writer.add_chat_template("{% for m in messages %}{{ m.content }}<|im_end|>{% endfor %}")

@@ -25,6 +25,7 @@ class Vocabulary:
             for token in range(llama_cpp.llama_vocab_n_tokens(handle))
             if llama_cpp.llama_vocab_get_attr(handle, token) & _CONTROL and self._text(token)
         }
+        self._call_markers = {text for text in self._controls if "call" in text.lower()}
         longest_first = sorted(self._controls, key=len, reverse=True)
         self._control = re.compile(f"({'|'.join(map(re.escape, longest_first)) or '(?!)'})")
         # Control text in a message is disguised until the template's own has been picked out.
@@ -33,9 +34,12 @@ class Vocabulary:
         self._template = self._read_template(model)
 
     def render(self, request: dict[str, Any]) -> str:
-        """The prompt up to where the reply starts, for `tokenize`."""
+        """The prompt up to where the reply starts, for `tokenize`.
+
+        Of all control text in messages, only the markers of the model's own calls stay tokens.
+        """
         messages = [
-            self._all_plain(m, request["call_markers"] if m["role"] == "assistant" else ())
+            self._all_plain(m, self._call_markers if m["role"] == "assistant" else ())
             for m in request["messages"]
         ]
         tools, think = self._all_plain(request["tools"]) or None, request["thinking_budget"] > 0
