@@ -35,23 +35,7 @@ def _tape(name: str, code: str, tests: str, *needs: str) -> Package:
 
 
 _ALL = (
-    _python("bracex"),
-    _python("cerberus"),
-    _python("cron-descriptor", "cron_descriptor"),
-    _python("croniter", "", "python-dateutil==2.9.0.post0", "pytz==2024.2"),
-    _python("docstring-parser", "docstring_parser"),
-    _python("dotmap"),
-    _python("dpath", "", "nose2==0.15.1"),
-    _python("furl", "", "six==1.17.0", "orderedmultidict==1.0.1"),
-    _python("h11"),
-    _python("json-repair", "json_repair"),
-    _python("json5"),
-    _python("markdownify", "", "beautifulsoup4==4.12.3", "six==1.17.0"),
-    _python("marko"),
-    _python("marshmallow", "", "pytz==2024.2", "simplejson==3.19.3", "tzdata==2024.2"),
-    _python("nameparser"),
     _python("pathspec"),
-    _python("pyhocon", "", "pyparsing==3.1.4", "mock==5.1.0", "python-dateutil==2.9.0.post0"),
     _python("python-slugify", "slugify", "text-unidecode==1.3"),
     _python("semantic-version", "semantic_version"),
     _python("shortuuid"),
