@@ -15,7 +15,7 @@ from spine_tui.events.live import Asking, Notice, Streamed, Waiting
 from spine_tui.events.recorded import ModelReplied
 from spine_tui.journal.log import Journal
 from spine_tui.llm.line_ends import finished_lines
-from spine_tui.llm.profile import demote, is_capable
+from spine_tui.llm.profile import is_capable, note_tool_use
 from spine_tui.llm.provider import (
     Brancher,
     Delta,
@@ -74,9 +74,9 @@ class Model:
             return self._profile == "capable"
         return is_capable(self.provider)
 
-    def demote(self) -> None:
-        """After a whole tool loop without one call that worked."""
-        if not self._profile and demote(self.provider):
+    def note_tool_use(self, *, worked: bool) -> None:
+        """After a call that worked, or a loop that gave up: whichever comes first counts."""
+        if not self._profile and note_tool_use(self.provider, worked=worked):
             text = (
                 f"{self.provider.name} made no tool call that worked, so it now gets one small "
                 "job at a time. Set `profile:` in the config to decide this yourself."

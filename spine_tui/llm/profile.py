@@ -1,11 +1,12 @@
 """Tells a small model, which gets one tiny job at a time, from one that can plan and use tools."""
 
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 from spine_tui.llm.catalog import entry_named_in
 from spine_tui.llm.provider import Provider
 
-_demoted: WeakSet[Provider] = WeakSet()  # a provider lasts as long as its session
+# What its first tool loop showed. A provider lasts as long as its session.
+_uses_tools: WeakKeyDictionary[Provider, bool] = WeakKeyDictionary()
 
 
 def is_capable(provider: Provider) -> bool:
@@ -14,11 +15,11 @@ def is_capable(provider: Provider) -> bool:
         return entry.profile == "capable"
     abilities = provider.abilities
     # In-process we read the template, and one with no place for tools was not trained on them.
-    return provider not in _demoted and (abilities.native_tools or not abilities.logits)
+    return _uses_tools.get(provider, True) and (abilities.native_tools or not abilities.logits)
 
 
-def demote(provider: Provider) -> bool:
-    """Whether that changed its profile."""
+def note_tool_use(provider: Provider, *, worked: bool) -> bool:
+    """Whether that demoted it."""
     was_capable = is_capable(provider)
-    _demoted.add(provider)
+    _uses_tools.setdefault(provider, worked)
     return was_capable and not is_capable(provider)

@@ -103,8 +103,7 @@ class Loop:
                 f"The user has now been asked. Try again: {wanted.permission.command}", "steer"
             )
             raise wanted
-        if not any(answer.ok for _, answer in watchdog.exchanges(self._history)):
-            self._model.demote()
+        self._model.note_tool_use(worked=any(a.ok for _, a in watchdog.exchanges(self._history)))
         await self.end(reason)
         raise GaveUpError(reason)
 
@@ -205,7 +204,9 @@ class Loop:
         for call in (call for call in latest[0].calls if call.id not in answered):
             before = dict(draft)
             output, ok = await self._carry_out(call)
-            if not ok and watchdog.failures_in_a_row(self._history, call.name):
+            if ok:
+                self._model.note_tool_use(worked=True)
+            elif watchdog.failures_in_a_row(self._history, call.name):
                 output += _ADVICE.get(call.name, " It keeps failing; try another way.")
             await self._note(
                 ToolAnswered(

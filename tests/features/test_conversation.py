@@ -3,7 +3,7 @@
 import pytest
 
 from spine_tui.workflow.messages import goes_on, is_question
-from tests.capable import call, offered, part, plan
+from tests.capable import call, offered, part, plan, results
 from tests.cli.driver import configure, run, spine
 from tests.projects import FIX, TASK, WRONG
 from tests.scripted import Pause
@@ -59,6 +59,25 @@ def test_a_capable_model_may_look_but_not_touch(shop, capable):
         True,
         False,
     )
+
+
+def test_a_call_that_arrives_as_text_is_carried_out_and_not_printed(shop, capable):
+    capable.on("You answer", '[TOOL_CALLS]read_file[ARGS]{"file_path": "cart.py"}', "By `sum`.")
+    result = spine("ask", "Add up prices how")
+    assert ("By `sum`." in result.out, "Sources" in result.out) == (True, True)
+    assert "def discount" in results(capable.requests[-1])[0]
+
+
+def test_a_second_question_extends_the_first_ones_prompt(shop, capable):
+    capable.on("You answer", call("read_file", file_path="cart.py"), "It adds.", "A number.")
+    spine("run", "How does discount work?")
+    spine("run", "--follow", "What does it return?")
+    _, first, second = (body["messages"] for body in capable.requests)
+    assert second == [
+        *first,
+        {"role": "assistant", "content": "It adds."},
+        {"role": "user", "content": "What does it return?"},
+    ]
 
 
 def test_hi_leaves_most_of_the_window_free(shop, capable):

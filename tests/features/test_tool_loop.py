@@ -97,6 +97,12 @@ def test_a_call_written_as_text_runs_under_the_same_policy_and_is_marked(capable
     assert [event["repaired"] for event in result.all("tools_called")] == [True, True, False]
 
 
+def test_only_the_reply_after_a_garbled_call_has_to_be_a_call(capable):
+    result, bodies = turns(capable, "[TOOL_CALLS]edit_file[ARGS]{file_path", MEND, "Done.")
+    assert result.outcome == (0, "completed")
+    assert [body.get("tool_choice") for body in bodies] == [None, "required", None]
+
+
 WRITTEN = json.dumps({"name": "write_file", "arguments": {"file_path": "x.py", "content": "1"}})
 
 
@@ -224,8 +230,9 @@ def test_a_turn_that_can_never_fit_stops_and_says_so(capable):
 
 def test_a_small_window_gets_few_tools_and_asks_for_a_category(capable):
     configure("window: 8192")
-    _, bodies = turns(capable, call("more_tools", category="shell"), MEND, "Done.")
-    assert offered(bodies[1]) == [*offered(bodies[0]), "bash"]
+    _, bodies = turns(capable, call("more_tools", category="edit"), MEND, "Done.")
+    assert "bash" in offered(bodies[0])
+    assert offered(bodies[1]) == [*offered(bodies[0]), "replace_symbol", "revert_changes"]
     assert len(offered(bodies[0])) == 5
 
 
