@@ -12,6 +12,10 @@ _SETTINGS = ("/etc/passwd", "/etc/group", "/etc/ssl/openssl.cnf")
 
 def confined(folder: Path) -> list[str]:
     """What goes before the command."""
+    return [*enclosure(folder), "--chdir", str(folder)]
+
+
+def enclosure(folder: Path) -> list[str]:
     node = Path(shutil.which("node") or "/usr/bin/node").resolve()
     command = ["bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
     command += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp"]
@@ -22,7 +26,7 @@ def confined(folder: Path) -> list[str]:
     libraries += ["/usr/lib/node_modules", "/usr/local/lib/node_modules", "/usr/share/nodejs"]
     for path in filter(os.path.isdir, libraries):
         command += ["--tmpfs", path]
-    command += ["--bind", str(folder), str(folder), "--chdir", str(folder), "--clearenv"]
+    command += ["--bind", str(folder), str(folder), "--clearenv"]
     settings = {
         "PATH": f"{folder}/.venv/bin:{folder}/node_modules/.bin:{node.parent}:/usr/bin:/bin",
         "HOME": "/tmp",

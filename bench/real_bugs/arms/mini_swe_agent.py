@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.real_bugs.arms import child, llama_server, meter
-from bench.real_bugs.sandbox import confined
+from bench.real_bugs.sandbox import enclosure
 from bench.real_bugs.trial import Outcome, Trial
 from bench.sources import installed
 from spine_tui.llm.provider import Usage
@@ -33,7 +33,8 @@ def program() -> Path:
 
 def _settings(trial: Trial, url: str) -> dict[str, Any]:
     """What differs from the mini_textbased.yaml that it ships."""
-    sandbox, *options = confined(trial.folder)
+    # It adds a --chdir. Bubblewrap warns of a second one, and the warning hides a submission.
+    sandbox, *options = enclosure(trial.folder)
     return {
         "agent": {"agent_class": "default", "cost_limit": 0, "max_consecutive_format_errors": 0},
         "environment": {
