@@ -2,14 +2,17 @@
 
 import pytest
 
+from spine_tui.llm.cache_settings import CacheSettings
 from spine_tui.llm.native.branching import Branching
 from spine_tui.llm.native.engine import Engine
+from spine_tui.llm.native.prompt_cache import PromptCache
 from spine_tui.llm.native.vocabulary import Vocabulary
 from tests.llm.driving import ignore
 from tests.llm.hybrid import write_hybrid
 
 pytestmark = pytest.mark.real_model
 TEXT = "def add(a, b):\n    # é 世界\n    return a * b\n```"
+RULES = "Keep the code short and plain. " * 5  # a short prompt is not worth saving
 AT = TEXT.index(" *")
 
 
@@ -27,17 +30,26 @@ class Recorder:
     cancelled = staticmethod(lambda: False)
 
 
-def test_branches_are_the_same_after_another_text_came_between(tiny_gguf):
-    engine, channel = Engine(tiny_gguf, 1024, ignore), Recorder()
+def parts(path):
+    engine, channel = Engine(path, 1024, "fastest", ignore), Recorder()
     vocabulary = Vocabulary(engine.model)
-    branching = Branching(engine, vocabulary, channel)
-    prompt = vocabulary.tokenize("Write add(a, b), which gives the sum.\n```python\n")
-    branching.survey(prompt, TEXT)
+    cache = PromptCache(engine, CacheSettings.from_environment(), "")
+
+    def branching():
+        return Branching(engine, vocabulary, channel, cache, private=False)
+
+    return engine, vocabulary, channel, branching
+
+
+def test_branches_are_the_same_after_another_text_came_between(tiny_gguf):
+    _, vocabulary, channel, branching = parts(tiny_gguf)
+    prompt = vocabulary.tokenize(f"{RULES}Write add(a, b), which gives the sum.\n```python\n")
+    branching().survey(prompt, TEXT)
     [step] = [step for step in channel.all("step") if step["offset"] == AT]
     assert max(step["rivals"], key=lambda rival: rival[1])[0] == " +"
     forks = [(AT, " +"), (TEXT.index(" b)"), " c"), *[(AT, " +")] * 27]
-    branching.survey(vocabulary.tokenize("Something else.\n"), "x = 1\n")
-    branching.complete(prompt, TEXT, forks)
+    branching().survey(vocabulary.tokenize("Something else.\n"), "x = 1\n")
+    branching().complete(prompt, TEXT, forks)
     endings = {
         branch["number"]: branch["text"].partition("\n")[0] for branch in channel.all("branch")
     }
@@ -46,10 +58,8 @@ def test_branches_are_the_same_after_another_text_came_between(tiny_gguf):
 
 
 def test_a_hybrid_model_branches_from_saved_states_as_it_would_write_afresh(tmp_path):
-    engine, channel = Engine(write_hybrid(tmp_path / "hybrid.gguf"), 1024, ignore), Recorder()
-    vocabulary = Vocabulary(engine.model)
-    branching = Branching(engine, vocabulary, channel)
-    prompt = vocabulary.tokenize("Write add(a, b).\n")
+    engine, vocabulary, channel, branching = parts(write_hybrid(tmp_path / "hybrid.gguf"))
+    prompt = vocabulary.tokenize(f"{RULES}Write add(a, b).\n")
 
     def afresh(offset, forced):
         engine.rewind(0)
@@ -64,10 +74,10 @@ def test_a_hybrid_model_branches_from_saved_states_as_it_would_write_afresh(tmp_
     wanted = [afresh(*fork) for fork in forks]
     assert engine.stateful
     assert len(set(wanted)) == len(set(forks))
-    branching.survey(prompt, TEXT)
+    branching().survey(prompt, TEXT)
     for _ in range(2):
-        branching.survey(vocabulary.tokenize("Something else.\n"), "x = 1\n")
-        branching.complete(prompt, TEXT, forks)
+        branching().survey(vocabulary.tokenize("Something else.\n"), "x = 1\n")
+        branching().complete(prompt, TEXT, forks)
         texts = {branch["number"]: branch["text"] for branch in channel.all("branch")}
         assert [texts[number][: len(text)] for number, text in enumerate(wanted)] == wanted
-        assert channel.all("usage")[-1]["cached"] == len(prompt) - 1
+        assert channel.all("usage")[-1]["cached"] >= len(prompt) - 1

@@ -43,7 +43,7 @@ def _applied(samplers: Sequence[_Native], tokens: ArrayLike, logits: ArrayLike) 
     array = llama_cpp.llama_token_data_array(data, len(candidates), -1, False)
     for sampler in samplers:
         llama_cpp.llama_sampler_apply(sampler, ctypes.pointer(array))
-    return candidates[0], array.data[max(0, array.selected)].id
+    return candidates[0], int(candidates["id"][max(0, array.selected)])
 
 
 @contextmanager
