@@ -13,7 +13,7 @@ from bench.real_bugs.arms import child
 from spine_tui.llm.native.cores import usable_cores
 
 WINDOW = 16384
-BATCH = 256  # it reports progress, and stops, only between batches
+BATCH = 256  # it reports progress only between batches
 
 
 @contextmanager
@@ -33,6 +33,7 @@ def serving(gguf: Path, home: Path) -> Iterator[str]:
                 log = (home / "server.err").read_text(errors="replace")
                 raise RuntimeError(f"llama-server did not start:\n{log[-2000:]}")
         yield url
+        process.kill()  # or it finishes its batch, on the arm's clock
 
 
 def _is_up(url: str) -> bool:
