@@ -200,8 +200,14 @@ class LocalProvider:
     def _sent(self, request: Request) -> dict[str, Any]:
         return encode(request, self._template, self.name)
 
+    def _has_listed_calls(self, written: str, request: Request) -> bool:
+        """After its list of calls, Granite goes on to make up their results."""
+        opening, closing = self._template.call_markers or ("", "")
+        is_a_list = opening and not closing and written.lstrip().startswith(opening)
+        return bool(is_a_list and written_calls(written, [tool.name for tool in request.tools]))
+
     async def _stream(self, child: Child, request: Request) -> AsyncGenerator[Update | Ended, None]:
-        usage = Usage()
+        usage, written = Usage(), ""
         async with aclosing(child.call("generate", request=self._sent(request))) as events:
             async for event in events:
                 match event["kind"]:
@@ -216,5 +222,8 @@ class LocalProvider:
                         usage = replace(usage, output=usage.output + 1)
                         yield usage
                         yield Delta(event["text"])
+                        written += event["text"]
+                        if "]" in event["text"] and self._has_listed_calls(written, request):
+                            yield Ended("stop")
                     case "finish":
                         yield Ended(event["reason"])

@@ -63,7 +63,7 @@ async def research(run: Run, model: Model, question: str, *, name: str, draft: F
     """In a fresh context, with only the tools that look."""
     opening = [*await _surroundings(run), Piece("the question", (question,))]
     try:
-        return await _loop(run, model, question, opening, name=name, draft=draft)
+        return await _loop(run, model, opening, name=name, draft=draft)
     except GaveUpError as error:
         return f"No answer was found. {error}"
 
@@ -75,9 +75,7 @@ async def _look(run: Run, model: Model, question: str, shown: list[Piece]) -> st
     pieces = [*await _surroundings(run), *shown]
     earlier, opening = _continued(run, model, _RESEARCHER, question, pieces)
     try:
-        return await _loop(
-            run, model, run.instructions, opening, name="ask", draft={}, earlier=earlier
-        )
+        return await _loop(run, model, opening, name="ask", draft={}, earlier=earlier)
     except GaveUpError as error:
         return f"No answer was found. {error}" if model.capable else None
 
@@ -103,7 +101,6 @@ def _continued(
 async def _loop(
     run: Run,
     model: Model,
-    goal: str,
     opening: Sequence[Piece],
     *,
     name: str,
@@ -119,7 +116,6 @@ async def _loop(
         name=name,
         role=_RESEARCHER,
         opening=opening,
-        goal=goal,
         limits=READING_LIMITS,
         earlier=earlier,
     )

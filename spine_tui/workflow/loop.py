@@ -45,7 +45,7 @@ class Loop:
         name: str,
         role: str,
         opening: Sequence[Piece],
-        goal: str,
+        goal: str = "",  # repeated after each round of results
         limits: watchdog.Limits,
         token_cap: float = float("inf"),
         earlier: Sequence[Message] = (),  # a conversation that the opening continues
@@ -53,7 +53,7 @@ class Loop:
         self._run, self._model, self._toolbox = run, model, toolbox
         self._name, self._opening = name, tuple(opening)
         self._before = (Message("system", role), *earlier)
-        self._reminder = f"(Your task: {' '.join(goal.split())[:100]})"
+        self._reminder = goal and f"\n(Your task: {' '.join(goal.split())[:100]})"
         self._limits = limits
         self._tokens_left = token_cap
         self._history: list[Talk] = []  # as it was said; the ledger's copy may be redacted

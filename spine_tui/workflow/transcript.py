@@ -25,7 +25,7 @@ def turns(history: Sequence[Talk], reminder: str) -> tuple[tuple[Message, Piece]
             text = step.text if step.calls else step.text or "(nothing)"
             found.append((Message("assistant", "", step.calls), Piece("its reply", (text,))))
         elif isinstance(step, ToolAnswered):
-            ending = f"\n{reminder}" if step.call_id == last_call else ""
+            ending = reminder if step.call_id == last_call else ""
             old = index < newest
             short = "[Dropped to save room.]" if old else clip(step.output, _SHORT_RESULT) + ending
             forms = (step.output + ending, short)
