@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from itertools import pairwise
 
 import pytest
 
@@ -11,6 +12,7 @@ from spine_tui.llm.provider import Message, Request
 from spine_tui.llm.registry import open_provider
 from spine_tui.tools import specs
 from spine_tui.workflow.agent import ROLE
+from tests.cli.driver import spine
 from tests.llm.driving import ignore
 from tests.projects import Folder
 
@@ -40,6 +42,18 @@ def test_the_demo_is_fixed_in_process_within_its_token_budget(
     assert (report["status"], report["files_changed"]) == ("completed", ["cart.py"])
     assert 0 < report["tokens"]["prompt"] - report["tokens"]["cached"] <= MAX_EVALUATED_TOKENS
     assert passes(Folder(next(tmp_path.glob("spine-demo-*/shop"))))
+
+
+def test_it_answers_through_its_own_tool_call_and_reads_no_token_twice(reference_gguf, shop):
+    shop.write({"opening.txt": "The shop opens at 07:43, and closes at 18:12.\n"})
+    model = ("--json", "--budget", "900", "--model", str(reference_gguf))
+    first = spine("ask", "Read the file opening.txt. At what time does the shop open?", *model)
+    second = spine("run", "--follow", "When does it close?", *model)
+    assert first.all("tools_called")[0]["calls"][0]["name"] == "read_file"
+    assert ("7:43" in first.report["answer"], "18:12" in second.report["answer"]) == (True, True)
+    usages = [event["usage"] for run in (first, second) for event in run.all("model_replied")]
+    for before, after in pairwise(usages):
+        assert after["cached"] >= before["prompt"] + before["output"] - 1
 
 
 async def test_the_small_profiles_tools_are_short_and_constrain_a_real_model(tiny_gguf):

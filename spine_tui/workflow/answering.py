@@ -20,7 +20,7 @@ from spine_tui.tools.looking import Looking
 from spine_tui.workflow.loop import GaveUpError, Loop
 from spine_tui.workflow.run import Run
 from spine_tui.workflow.toolbox import Toolbox
-from spine_tui.workflow.watchdog import READING_LIMITS
+from spine_tui.workflow.watchdog import READING_LIMITS, SMALL_READING_LIMITS
 from spine_tui.workspace.languages import language_of
 from spine_tui.workspace.sources import Sources
 
@@ -116,7 +116,7 @@ async def _loop(
         name=name,
         role=_RESEARCHER,
         opening=opening,
-        limits=READING_LIMITS,
+        limits=READING_LIMITS if model.capable else SMALL_READING_LIMITS,
         earlier=earlier,
     )
     text = await loop.until_done()

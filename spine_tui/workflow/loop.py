@@ -1,6 +1,7 @@
 """The tool loop: ask, carry out the calls, and go on until the model says that it is done."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import astuple, replace
 from typing import Literal
@@ -26,6 +27,7 @@ from spine_tui.workspace.files import FileError
 _MAX_REPLY_TOKENS = 8000
 _SMALL_REPLY_TOKENS = 512
 _MAX_CALLS = 16  # of one reply
+_LEAD_IN = re.compile(r"(?:^|(?<=[.!?]) )(?:(?![.!?] ).){1,200}:\s*\Z", re.MULTILINE)
 _GARBLED = "That is not a valid call."
 _THE_MODELS_TO_MEND = (ToolError, ArgumentError, EditError, DeniedError, FileError)
 _ONLY_LOOK = {tool.name for tool in specs.LOOKING}
@@ -116,11 +118,9 @@ class Loop:
         abilities = self._model.provider.abilities
         return abilities.schema and not (self._model.capable or abilities.native_tools)
 
-    @property
-    def _garbled(self) -> bool:
-        """Only the reply after a garbled call is held to a grammar, so prose never is."""
+    def _was_told(self, text: str) -> bool:
         last = self._history[-1] if self._history else None
-        return isinstance(last, ModelTold) and last.text.startswith(_GARBLED)
+        return isinstance(last, ModelTold) and last.text.startswith(text)
 
     async def _take_turn(self) -> str | None:
         tools = self._toolbox.offered(self._model, self._history)
@@ -132,6 +132,10 @@ class Loop:
         text = reply.text if reply.calls or not calls else words_before_calls(reply.text)
         if calls and calls[0].name == specs.FINISH.name:
             text, calls = str(self._mended(calls[0], [specs.FINISH])[0].get("summary", "")), []
+        elif calls and self._limits.hurries and self._was_told(watchdog.ANSWER_NOW):
+            # A small model answers, and then quotes the call that it made.
+            if words := _LEAD_IN.sub("", text).strip():
+                text, calls = words, []
         await self._note_calls(text, calls[:_MAX_CALLS], tools, written=not reply.calls)
         if not whole:
             await self.tell("Your reply was cut off, so nothing ran. Make a smaller edit.", "nudge")
@@ -162,7 +166,8 @@ class Loop:
             schema=one_call_schema(tools) if self._constrained else None,
             thinking_budget=model.thinking_budget,
             tools=tuple(tools),
-            must_call=self._garbled and not self._constrained,
+            # Only the reply after a garbled call is held to a grammar, so prose never is.
+            must_call=self._was_told(_GARBLED) and not self._constrained,
         )
         old, recent = self._history[: self._summed_up], self._history[self._summed_up :]
         pieces = (*self._opening, *transcript.summary(old))

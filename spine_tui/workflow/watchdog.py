@@ -18,6 +18,7 @@ Exchange = tuple[ToolCall, ToolAnswered]
 class Limits:
     rounds: int
     rounds_without_edit: int | None
+    hurries: bool = False  # one repeated call is enough to ask for the answer
 
     @classmethod
     def for_slices(cls, count: int) -> "Limits":
@@ -25,6 +26,8 @@ class Limits:
 
 
 READING_LIMITS = Limits(12, None)
+SMALL_READING_LIMITS = Limits(5, None, hurries=True)
+ANSWER_NOW = "Answer now, from what you have seen."
 
 
 def exchanges(history: Sequence[Talk]) -> list[Exchange]:
@@ -56,11 +59,13 @@ def nudge(history: Sequence[Talk], limits: Limits) -> str | None:
     if not history or isinstance(history[-1], ModelTold):
         return None
     if _cycles(history) == _REPEATS - 1:
+        if limits.hurries:
+            return ANSWER_NOW
         return "You are repeating yourself, and the result will not change. Do something else."
     idle, limit = _rounds(_since_edit(history)), limits.rounds_without_edit
     if limit and idle >= limit - _NUDGES:
         return "You have read enough. Make an edit now."
-    return "Answer now, from what you have seen." if _rounds(history) == limits.rounds - 1 else None
+    return ANSWER_NOW if _rounds(history) == limits.rounds - 1 else None
 
 
 def failures_in_a_row(history: Sequence[Talk], tool: str) -> int:

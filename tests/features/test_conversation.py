@@ -68,6 +68,14 @@ def test_a_call_that_arrives_as_text_is_carried_out_and_not_printed(shop, capabl
     assert "def discount" in results(capable.requests[-1])[0]
 
 
+def test_a_small_model_that_quotes_its_call_after_the_answer_is_not_sent_round_again(shop, capable):
+    configure("profile: small")
+    read = '<tool_call>{"name": "read_file", "arguments": {"file_path": "cart.py"}}</tool_call>'
+    capable.on("You answer", read, f"It is in cart.py. This is the call that I made:\n{read}")
+    result = spine("ask", "--json", "Add up prices how")
+    assert (result.all("answered")[0]["text"], len(capable.requests)) == ("It is in cart.py.", 3)
+
+
 def test_a_second_question_extends_the_first_ones_prompt(shop, capable):
     capable.on("You answer", call("read_file", file_path="cart.py"), "It adds.", "A number.")
     spine("run", "How does discount work?")

@@ -54,20 +54,22 @@ class PromptCache:
         # What the model wrote is not asked for again once a prompt has left it out.
         shared = shared_length(wanted, engine.tokens)
         if saved or shared < len(wanted) or trims:
-            self._keep(engine.read_length, 0 if saved else shared)
+            fewest = max(_FEWEST_TOKENS, engine.read_length // _SMALLEST_SHARE)
+            self._keep(engine.read_length, 0 if saved else shared, fewest)
         if saved:
             engine.restore(saved)
         self._private = private or (self._private and not (saved or trims) and live == len(wanted))
 
     def keep_all(self) -> None:
-        self._keep(len(self._engine.tokens), 0)
+        """At the end of a run, when no request waits for the writing."""
+        if (length := len(self._engine.tokens)) >= _FEWEST_TOKENS:
+            self._keep(length, 0, fewest=1)
 
-    def _keep(self, length: int, staying: int) -> None:
+    def _keep(self, length: int, staying: int, fewest: int) -> None:
         engine, entries = self._engine, self._entries()
         stored = (shared_length(engine.tokens, entry.tokens) for entry in entries.values())
         lost = length - max(staying, *stored, 0)
-        worth_it = lost >= max(_FEWEST_TOKENS, length // _SMALLEST_SHARE)
-        if self._private or not worth_it or engine.state_size() > self._most_bytes:
+        if self._private or lost < fewest or engine.state_size() > self._most_bytes:
             return
         with suppress(OSError):  # a full or read-only disk only costs time
             for path, entry in entries.items():
