@@ -125,6 +125,7 @@ class Loop:
     async def _take_turn(self) -> str | None:
         tools = self._toolbox.offered(self._model, self._history)
         tools += [specs.FINISH] * self._constrained
+        hurried = self._limits.hurries and self._was_told(watchdog.ANSWER_NOW)
         reply = await self._ask(tools)
         self._tokens_left -= reply.usage.prompt + reply.usage.output
         whole, names = reply.finish == "stop", [tool.name for tool in tools]
@@ -132,10 +133,8 @@ class Loop:
         text = reply.text if reply.calls or not calls else words_before_calls(reply.text)
         if calls and calls[0].name == specs.FINISH.name:
             text, calls = str(self._mended(calls[0], [specs.FINISH])[0].get("summary", "")), []
-        elif calls and self._limits.hurries and self._was_told(watchdog.ANSWER_NOW):
-            # A small model answers, and then quotes the call that it made.
-            if words := _LEAD_IN.sub("", text).strip():
-                text, calls = words, []
+        elif calls and hurried and (words := _LEAD_IN.sub("", text).strip()):
+            text, calls = words, []  # a small model answers, and then quotes the call that it made
         await self._note_calls(text, calls[:_MAX_CALLS], tools, written=not reply.calls)
         if not whole:
             await self.tell("Your reply was cut off, so nothing ran. Make a smaller edit.", "nudge")
