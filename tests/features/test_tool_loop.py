@@ -231,9 +231,9 @@ def test_a_turn_that_can_never_fit_stops_and_says_so(capable):
 def test_a_small_window_gets_few_tools_and_asks_for_a_category(capable):
     configure("window: 8192")
     _, bodies = turns(capable, call("more_tools", category="edit"), MEND, "Done.")
-    assert "bash" in offered(bodies[0])
-    assert offered(bodies[1]) == [*offered(bodies[0]), "replace_symbol", "revert_changes"]
-    assert len(offered(bodies[0])) == 5
+    first = ["read_file", "grep", "edit_file", "write_file", "bash", "more_tools"]
+    assert offered(bodies[0]) == first
+    assert offered(bodies[1]) == [*first, "replace_symbol", "revert_changes"]
 
 
 def test_what_a_command_writes_joins_the_draft_and_goes_back_on_failure(shop, capable):
