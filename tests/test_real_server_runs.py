@@ -10,9 +10,10 @@ import pytest
 
 from spine_tui.bundled import bundled_path
 from spine_tui.llm.provider import DEFAULT_WINDOW, Usage
+from tests.cli.driver import spine
 from tests.projects import TASK, Folder
 from tests.real_models import SERVERS, running
-from tests.test_real_runs import passes, report_of
+from tests.test_real_runs import passes
 from tests.tui.user import CHECK, using
 
 pytestmark = pytest.mark.real_server
@@ -74,8 +75,9 @@ def usages(server, tmp_path, monkeypatch):
 def test_a_question_is_answered_by_reading_a_file_and_nothing_is_read_twice(server, demo, usages):
     demo.write({"opening.txt": "The shop opens at 07:43.\n"})
     question = "Read the file opening.txt. At what time does the shop open?"
-    report = report_of("ask", question, "--model", server.spec)
-    assert "7:43" in report["answer"]
+    result = spine("ask", question, "--json", "--budget", "900", "--model", server.spec)
+    assert result.all("tools_called")[0]["calls"][0]["name"] == "read_file"
+    assert "7:43" in result.all("answered")[0]["text"]
     rounds = usages()
     assert len(rounds) > 1
     for before, after in pairwise(rounds):
