@@ -77,6 +77,7 @@ def test_a_question_is_answered_by_reading_a_file_and_nothing_is_read_twice(serv
     question = "Read the file opening.txt. At what time does the shop open?"
     result = spine("ask", question, "--json", "--budget", "900", "--model", server.spec)
     assert result.all("tools_called")[0]["calls"][0]["name"] == "read_file"
+    assert "7:43" in result.all("tool_answered")[0]["output"]
     assert "7:43" in result.all("answered")[0]["text"]
     rounds = usages()
     assert len(rounds) > 1

@@ -64,7 +64,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 def written_calls(text: str, known: Collection[str]) -> list[ToolCall]:
     """The calls of the first kind that holds any. `text` is a whole reply, without its thinking."""
-    for kind in (_marked, _fenced, _whole):
+    for kind in (_marked, _leading, _fenced, _whole):
         calls = [call for value in kind(text) for call in _calls_in(value) if call.name in known]
         if calls:
             return calls
@@ -104,6 +104,16 @@ def _marked(text: str) -> Iterator[Any]:
             except (ValueError, RecursionError):
                 garbled += 1
             else:
+                yield value
+
+
+def _leading(text: str) -> Iterator[Any]:
+    """llama-server drops Granite's marker, and lets it go on to guess the result."""
+    text = text.strip()
+    with suppress(ValueError, RecursionError):
+        if text.startswith("["):
+            value, end = _json_at(text, 0)
+            if text[end:].lstrip(" ").startswith("\n"):
                 yield value
 
 

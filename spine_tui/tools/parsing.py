@@ -39,7 +39,10 @@ def arguments_of(call: ToolCall, tool: Tool) -> tuple[dict[str, Any], bool]:
     if not isinstance(given, dict):
         raise ArgumentError(f"The arguments of {tool.name} must be a JSON object.")
     fields = tool.parameters.get("properties", {})
-    mended = {name: value for name, value in given.items() if value is not None}
+    # Ollama passes on a whole call as the arguments, if the model gave its name under another key.
+    is_wrapped = isinstance(given.get("arguments"), dict) and "arguments" not in fields
+    inner = given["arguments"] if is_wrapped else given
+    mended = {name: value for name, value in inner.items() if value is not None}
     for name, field in fields.items():
         alias = next((a for a in _ALIASES.get(name, ()) if a in mended and a not in fields), None)
         if alias and name not in mended:

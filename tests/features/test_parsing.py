@@ -21,6 +21,7 @@ BODY = '{"name": "read_file", "arguments": {"file_path": "a.py"}}'
         f"Reading it.\n```json\n{BODY}\n```",
         BODY,
         f"[{BODY}]",
+        f"[{BODY}]\n\nThe file is empty.",
         BODY.replace('"arguments"', '"parameters"'),
         BODY.replace('"}}', '",},}'),
         '{"tool": "read_file", "args": {"file_path": "a.py"}}',
@@ -67,8 +68,9 @@ def test_each_form_is_read(text):
         '```python\nread_file(file_path="a.py")\n```',
         "[read_file(file_path=open('a').read())]",
         "<tool_call>{" * 10_000,
+        f"[{BODY}] is how a call looks.",
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_what_is_not_a_call(text):
     assert written_calls(text, ["read_file"]) == []
@@ -111,6 +113,11 @@ def test_mending_leaves_strings_alone():
     given = '{"path": "a.py", "text": "x = [1,]\\ny = {2,}",}'
     arguments, mended = arguments_of(ToolCall("1", "write_file", given), specs.WRITE_FILE)
     assert (arguments, mended) == ({"file_path": "a.py", "content": "x = [1,]\ny = {2,}"}, True)
+
+
+def test_a_whole_call_given_as_the_arguments_is_unwrapped():
+    call = ToolCall("1", "read_file", BODY.replace('"name"', '"type"'))
+    assert arguments_of(call, specs.READ_FILE) == ({"file_path": "a.py"}, True)
 
 
 def test_only_obvious_types_are_mended():
