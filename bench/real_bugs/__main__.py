@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from bench.real_bugs import environments, releases, results, scoring, tasks
-from bench.real_bugs.arms import mini_swe_agent, resampled, spine
+from bench.real_bugs.arms import llama_build, mini_swe_agent, resampled, spine
 from bench.real_bugs.summary import summary
 from bench.real_bugs.trial import Arm, measure
 from spine_tui.llm.catalog import REFERENCE_MODEL
@@ -58,7 +58,7 @@ def _prepare(keys: Sequence[results.Key], chosen: Mapping[str, tasks.Task], mode
     """Whatever can fail for want of a program or the network fails now, not hours into a run."""
     with_peer = any(key.arm == "mini-swe-agent" for key in keys)
     own = [chosen[name] for name in dict.fromkeys(key.task for key in keys)]
-    programs = ["bwrap", "git", *["llama-server"] * with_peer]
+    programs = ["bwrap", "git", *["cmake", "c++"] * with_peer]
     programs += ["node", "npm"] * any(task.package.language == "javascript" for task in own)
     if missing := [program for program in programs if not shutil.which(program)]:
         sys.exit(f"Not on PATH: {', '.join(missing)}. See docs/real-bugs.md.")
@@ -67,6 +67,7 @@ def _prepare(keys: Sequence[results.Key], chosen: Mapping[str, tasks.Task], mode
         environments.libraries_of(task.package)
     if with_peer:
         mini_swe_agent.program()
+        llama_build.program()
     try:
         gguf = asyncio.run(pull_model(model, lambda _: None))
     except ModelError as error:

@@ -51,8 +51,12 @@ def fetch(package: Package, versions: Iterable[str]) -> None:
             unpack(Path(scratch, f"{package.name}-{version}.tgz"), _folder(package, version))
 
 
-def files_of(package: Package, version: str) -> Files:
+def folder_of(package: Package, version: str) -> Path:
     fetch(package, [version])
-    root = _folder(package, version)
+    return _folder(package, version)
+
+
+def files_of(package: Package, version: str) -> Files:
+    root = folder_of(package, version)
     files = filter(Path.is_file, sorted(root.rglob("*")))
     return {file.relative_to(root).as_posix(): file.read_bytes() for file in files}

@@ -1,6 +1,5 @@
 """llama-server on loopback."""
 
-import os
 import socket
 import time
 from collections.abc import Iterator
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import httpx
 
-from bench.real_bugs.arms import child
+from bench.real_bugs.arms import child, llama_build
 from spine_tui.llm.native.cores import usable_cores
 
 WINDOW = 16384
@@ -24,8 +23,10 @@ def serving(gguf: Path, home: Path) -> Iterator[str]:
         port = probe.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
     options = f"--host 127.0.0.1 --port {port} -c {WINDOW} -np 1 -t {usable_cores()} --jinja"
-    command = ["llama-server", "-m", gguf, "-b", str(BATCH), *options.split()]
-    environment = {"PATH": os.environ["PATH"], "HOME": str(home)}
+    command = [llama_build.program(), "-m", gguf, "-b", str(BATCH), *options.split()]
+    # GCC 12's AMX code crashes. spine-tui recovers by loading in this way too.
+    command += ["--no-repack"] * ("amx_int8" in Path("/proc/cpuinfo").read_text())
+    environment = {"LD_LIBRARY_PATH": llama_build.libraries(), "HOME": str(home)}
     with child.started(command, home, environment, home / "server") as process:
         deadline = time.monotonic() + 120
         while not _is_up(url):
