@@ -1,4 +1,4 @@
-"""Copies the reference model with its vocabulary padded to Qwen's size, to measure memory.
+"""Copies SmolLM2-1.7B with its vocabulary padded to Qwen's size, to measure memory.
 
 python -m bench.wide_vocabulary wide.gguf
 python -m bench.repair --model wide.gguf --arms spine-tui --quick
@@ -11,9 +11,9 @@ from pathlib import Path
 import gguf
 import numpy
 
-from spine_tui.llm.catalog import REFERENCE_MODEL
 from spine_tui.llm.registry import pull_model
 
+MODEL = "smollm2-1.7b"
 SIZE = 151_936
 
 
@@ -43,4 +43,4 @@ def widen(source: Path, out: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("out", type=Path)
-    widen(asyncio.run(pull_model(REFERENCE_MODEL, lambda _: None)), parser.parse_args().out)
+    widen(asyncio.run(pull_model(MODEL, lambda _: None)), parser.parse_args().out)
