@@ -20,9 +20,9 @@ import psutil
 from websockets.sync.client import connect
 
 from spine_tui.bundled import bundled_path
-from spine_tui.llm.catalog import REFERENCE_MODEL
+from spine_tui.llm.models.catalog import REFERENCE_MODEL
 from tests.projects import TASK, Folder
-from tests.unattended.serving import Api, serving
+from tests.server.serving import Api, serving
 
 CLIENTS, SECONDS, PAUSE = 50, 30, 0.5
 

@@ -21,7 +21,7 @@ from pathlib import Path
 
 from bench.repair_peers import aider_program
 from spine_tui.bundled import bundled_path
-from spine_tui.llm.catalog import REFERENCE_MODEL
+from spine_tui.llm.models.catalog import REFERENCE_MODEL
 from tests.cli.driver import PROGRAM
 from tests.projects import UNITTEST, Folder
 

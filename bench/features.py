@@ -19,10 +19,10 @@ from pathlib import Path
 
 from spine_tui.context.packs import fenced
 from spine_tui.context.prompts import code_in
-from spine_tui.llm.catalog import REFERENCE_MODEL
+from spine_tui.languages.language import language_of
+from spine_tui.llm.models.catalog import REFERENCE_MODEL
 from spine_tui.llm.provider import Message, Request
 from spine_tui.llm.registry import open_provider
-from spine_tui.workspace.languages import language_of
 from tests.projects import Folder
 
 TASKS = Path(__file__).with_name("feature_tasks")

@@ -14,10 +14,10 @@ import time
 from llama_cpp import Llama
 
 from bench.repair import peak_memory
-from spine_tui.llm.catalog import REFERENCE_MODEL
-from spine_tui.llm.native.cores import usable_cores
+from spine_tui.llm.models.catalog import REFERENCE_MODEL
 from spine_tui.llm.provider import Delta, Message, Request
 from spine_tui.llm.registry import open_provider, pull_model
+from spine_tui.process.cores import usable_cores
 
 ROUNDS, READ, WRITTEN = 7, 256, 48
 

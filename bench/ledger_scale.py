@@ -17,15 +17,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from spine_tui.events import recorded as ev
+from spine_tui.events.log import Log
+from spine_tui.events.nodes import links, new_node_id, now, to_node
 from spine_tui.events.vocabulary import Status, WorkType
-from spine_tui.journal.log import Log
-from spine_tui.journal.nodes import links, new_node_id, now, to_node
-from spine_tui.journal.work import Work
+from spine_tui.events.work import Work
 from spine_tui.ledger.envelope import Entry
 from spine_tui.ledger.store import Ledger
 from spine_tui.ledger.verify import verify
 from spine_tui.policy.effects import Disposition, Effect
-from spine_tui.service.history import History
+from spine_tui.service.history.history import History
 
 SIZES = (1_000, 10_000, 100_000)
 ROUNDS = 21

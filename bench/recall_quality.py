@@ -14,11 +14,11 @@ from statistics import mean
 
 from bench.sources import source_of
 from spine_tui.recall.code import Recall
+from spine_tui.recall.index.store import index_folder
+from spine_tui.recall.index.terms import query_terms
 from spine_tui.recall.options import ModelChoice, Options
 from spine_tui.recall.ranking import ranked
 from spine_tui.recall.searcher import Searcher
-from spine_tui.recall.store import index_folder
-from spine_tui.recall.terms import query_terms
 from spine_tui.workspace.project import Project
 
 QUERIES = Path(__file__).with_name("recall_queries")

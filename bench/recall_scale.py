@@ -20,19 +20,19 @@ import numpy as np
 import psutil
 
 from bench.sources import source_of
+from spine_tui.languages.language import language_of
 from spine_tui.ledger.envelope import GENESIS, Node, row_hash
 from spine_tui.ledger.store import Ledger
-from spine_tui.recall.chunks import chunks_of
-from spine_tui.recall.embedders import Embedder
-from spine_tui.recall.indexer import indexed_files
+from spine_tui.recall.index.chunks import chunks_of
+from spine_tui.recall.index.indexer import indexed_files
+from spine_tui.recall.index.schemas import code_store
+from spine_tui.recall.index.store import index_folder
 from spine_tui.recall.memory import Memory
 from spine_tui.recall.options import Options
-from spine_tui.recall.schemas import code_store
-from spine_tui.recall.store import index_folder
-from spine_tui.recall.vectors import VectorFile, to_blobs
+from spine_tui.recall.semantic.embedders import Embedder
+from spine_tui.recall.semantic.vectors import VectorFile, to_blobs
 from spine_tui.service.search import Search
 from spine_tui.settings.resolve import load_settings
-from spine_tui.workspace.languages import language_of
 from spine_tui.workspace.listing import project_files
 from spine_tui.workspace.project import Project
 

@@ -26,9 +26,9 @@ import psutil
 
 from bench import repair_peers
 from bench.repair_tasks import check_command, lay_out, original_of, passes, tasks_in
-from spine_tui.llm.catalog import REFERENCE_MODEL
+from spine_tui.languages.sources import is_test_path
+from spine_tui.llm.models.catalog import REFERENCE_MODEL
 from spine_tui.llm.registry import pull_model
-from spine_tui.workspace.sources import is_test_path
 from tests.projects import TASK, Folder
 
 SECONDS = 120

@@ -16,16 +16,16 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from bench.repair_tasks import check_command, original_of
+from spine_tui.checks.discover import find_check
+from spine_tui.checks.run import run_check
 from spine_tui.context.excerpt import excerpt
 from spine_tui.context.prompts import code_in
+from spine_tui.editing.regions import replace_symbol
+from spine_tui.editing.search_replace import EditError
 from spine_tui.events.artifacts import Target
-from spine_tui.llm.native.cores import usable_cores
 from spine_tui.llm.provider import Message, Request, Usage
 from spine_tui.llm.registry import open_provider
-from spine_tui.workspace.checks.discover import find_check
-from spine_tui.workspace.checks.run import run_check
-from spine_tui.workspace.editing.patch import EditError
-from spine_tui.workspace.editing.regions import replace_symbol
+from spine_tui.process.cores import usable_cores
 from tests.projects import TASK
 from tests.real_models import RealServer
 

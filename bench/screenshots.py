@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from spine_tui.bundled import bundled_path
-from spine_tui.llm.catalog import REFERENCE_MODEL
+from spine_tui.llm.models.catalog import REFERENCE_MODEL
 from spine_tui.llm.registry import pull_model
 from spine_tui.settings.approvals import Approvals
 from tests.projects import TASK, Folder

@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from spine_tui.service.options import Options
-from spine_tui.service.queue import Queue
+from spine_tui.service.queue.queue import Queue
 from spine_tui.service.session import Session
 from tests.cli.driver import PROGRAM
 from tests.projects import FIX, FIXED_CART, SHOP, TASK, Folder

@@ -5,8 +5,9 @@ import uuid
 
 import pytest
 
+from spine_tui.process.sandbox import Sandbox, sandbox_problem
 from tests.capable import CapableModel
-from tests.projects import SHOP, Folder
+from tests.projects import FIX, SHOP, Folder
 from tests.scripted import ScriptedModel
 
 pytest_plugins = ["tests.real_models"]
@@ -69,3 +70,22 @@ def capable(user_home, monkeypatch):
         for name, value in server.environment.items():
             monkeypatch.setenv(name, value)
         yield server
+
+
+@pytest.fixture
+def repository(shop, model):
+    shop.commit()
+    model.say(FIX)
+    return shop
+
+
+@pytest.fixture
+def sandbox():
+    if problem := sandbox_problem():
+        pytest.skip(problem)
+    return Sandbox()
+
+
+@pytest.fixture(params=["plain", "sandboxed"])
+def any_sandbox(request):
+    return request.getfixturevalue("sandbox") if request.param == "sandboxed" else None

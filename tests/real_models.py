@@ -12,9 +12,9 @@ from contextlib import closing, contextmanager, suppress
 import httpx
 import pytest
 
-from spine_tui.llm.catalog import REFERENCE_MODEL
-from spine_tui.llm.native.cores import usable_cores
+from spine_tui.llm.models.catalog import REFERENCE_MODEL
 from spine_tui.llm.registry import pull_model
+from spine_tui.process.cores import usable_cores
 
 CHATML = (
     "{{ range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}"

@@ -11,7 +11,7 @@ from spine_tui.llm.call_formats import written_calls
 from spine_tui.llm.provider import Message, Request
 from spine_tui.llm.registry import open_provider
 from spine_tui.tools import specs
-from spine_tui.workflow.agent import ROLE
+from spine_tui.workflow.agent.editing import ROLE
 from tests.cli.driver import spine
 from tests.llm.driving import ignore
 from tests.projects import Folder

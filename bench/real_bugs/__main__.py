@@ -16,7 +16,7 @@ from bench.real_bugs import environments, releases, results, scoring, tasks
 from bench.real_bugs.arms import llama_build, mini_swe_agent, resampled, spine
 from bench.real_bugs.summary import summary
 from bench.real_bugs.trial import Arm, measure
-from spine_tui.llm.catalog import REFERENCE_MODEL
+from spine_tui.llm.models.catalog import REFERENCE_MODEL
 from spine_tui.llm.provider import ModelError
 from spine_tui.llm.registry import pull_model
 

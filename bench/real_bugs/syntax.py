@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from spine_tui.workspace.languages import language_of
+from spine_tui.languages.language import language_of
 
 Span = tuple[int, int]  # the first and last line, from 1
 

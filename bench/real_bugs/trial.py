@@ -13,8 +13,8 @@ from bench.real_bugs import folders, patches, scoring
 from bench.real_bugs.results import Key, Row
 from bench.real_bugs.tasks import HERE, Task
 from bench.repair import peak_memory
-from spine_tui.llm.native.cores import usable_cores
 from spine_tui.llm.provider import Usage
+from spine_tui.process.cores import usable_cores
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from spine_tui.diagnosis.evaluation import TrapResult, evaluate
 from spine_tui.diagnosis.traps import Score, load_traps
 from spine_tui.errors import SpineError
 from spine_tui.events.live import Event, Waiting
-from spine_tui.service.cases import Cases
+from spine_tui.service.cases.cases import Cases
 from spine_tui.service.session import Session
 
 

@@ -22,8 +22,8 @@ def open_app(args: argparse.Namespace) -> int:
 
 def demo(args: argparse.Namespace) -> int:
     from spine_tui.cli.work import drive
-    from spine_tui.llm.catalog import REFERENCE_MODEL
-    from spine_tui.llm.extra import has_llama_extra
+    from spine_tui.llm.models.catalog import REFERENCE_MODEL
+    from spine_tui.llm.models.extra import has_llama_extra
     from spine_tui.service.setup import DEMO_TASK, copy_demo
 
     args.model = args.model or (REFERENCE_MODEL if has_llama_extra() else None)

@@ -8,9 +8,9 @@ from typing import TypeVar
 from spine_tui.cli.output import exit_code, print_json, print_notices, say
 from spine_tui.events import recorded as ev
 from spine_tui.events.live import Event
-from spine_tui.service.branches import Branches
 from spine_tui.service.options import Options
 from spine_tui.service.session import Session
+from spine_tui.service.tasks.branches import Branches
 
 T = TypeVar("T")
 

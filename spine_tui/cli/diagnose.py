@@ -12,8 +12,8 @@ from spine_tui.diagnosis.method import pasteable_prompt
 from spine_tui.errors import SpineError
 from spine_tui.events import cases as ev
 from spine_tui.events.live import Event, Listener, Notice, Waiting
-from spine_tui.service.case_lines import carry_out, is_command
-from spine_tui.service.cases import MAX_TEXT_CHARACTERS, Cases, CaseView
+from spine_tui.service.cases.cases import MAX_TEXT_CHARACTERS, Cases, CaseView
+from spine_tui.service.cases.commands import carry_out, is_command
 from spine_tui.service.session import Session
 from spine_tui.visible import visible
 

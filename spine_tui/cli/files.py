@@ -12,7 +12,7 @@ from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
 from spine_tui.service.options import Options
 from spine_tui.service.session import Session
-from spine_tui.service.tasks import Tasks
+from spine_tui.service.tasks.tasks import Tasks
 from spine_tui.tools.restore import UndoConflictError
 from spine_tui.visible import visible
 

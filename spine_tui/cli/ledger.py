@@ -12,21 +12,21 @@ from typing import Any
 
 from spine_tui.cli.output import print_notices, say
 from spine_tui.events import recorded as ev
-from spine_tui.journal.nodes import summary
+from spine_tui.events.nodes import summary
 from spine_tui.ledger.anchor import anchor_path
 from spine_tui.ledger.envelope import LedgerError
 from spine_tui.ledger.verify import Audit
 from spine_tui.ledger.verify import verify as verify_file
 from spine_tui.recall.memory import Filters
-from spine_tui.service import wiki
-from spine_tui.service.casebook_folder import locate
-from spine_tui.service.casebooks import open_casebook
-from spine_tui.service.details import relation_words
-from spine_tui.service.history import History, node_type
-from spine_tui.service.hits import ledger_hit
-from spine_tui.service.knowledge import Knowledge, checked_fact
+from spine_tui.service.cases.casebook_folder import locate
+from spine_tui.service.cases.casebooks import open_casebook
+from spine_tui.service.history import wiki
+from spine_tui.service.history.details import relation_words
+from spine_tui.service.history.history import History, node_type
+from spine_tui.service.history.hits import ledger_hit
+from spine_tui.service.history.knowledge import Knowledge, checked_fact
+from spine_tui.service.history.provenance import Answered
 from spine_tui.service.options import Options
-from spine_tui.service.provenance import Answered
 from spine_tui.service.search import Search, search_ledger_file
 from spine_tui.service.session import Session
 from spine_tui.settings.resolve import load_settings

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import Progress as Bars
 from rich.table import Table
 
-from spine_tui.llm.catalog import (
+from spine_tui.llm.models.catalog import (
     REFERENCE_MODEL,
     CatalogModel,
     HubModel,

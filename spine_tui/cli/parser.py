@@ -183,7 +183,9 @@ def _add_work(commands: Any) -> None:
     for add in (_model, _posture, _json):
         add(diagnose)
 
-    execute = command(commands, "exec", "work:execute", "run a shell command through the door")
+    execute = command(
+        commands, "exec", "work:execute", "run a shell command, with a receipt and undo"
+    )
     execute.add_argument("command", nargs="+", metavar="COMMAND")
     _posture(execute)
     _json(execute)

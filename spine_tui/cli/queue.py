@@ -23,9 +23,9 @@ from spine_tui.events.live import Event, Listener
 from spine_tui.events.wording import cost
 from spine_tui.policy.effects import Posture
 from spine_tui.service.choosing import ensure_model
-from spine_tui.service.queue import Queue, status_of
+from spine_tui.service.queue.queue import Queue, status_of
+from spine_tui.service.queue.worker import Worker
 from spine_tui.service.session import Session
-from spine_tui.service.worker import Worker
 
 _LISTED = 200
 

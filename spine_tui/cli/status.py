@@ -9,11 +9,11 @@ from typing import TypeVar
 
 from spine_tui.cli.output import Lines, print_notices, say
 from spine_tui.errors import SpineError
-from spine_tui.journal.work import Work
-from spine_tui.service.history import History, Replay
+from spine_tui.events.work import Work
+from spine_tui.service.history.history import History, Replay
 from spine_tui.service.options import Options
 from spine_tui.service.session import Session
-from spine_tui.service.turns import Turns
+from spine_tui.service.tasks.locks import Locks
 from spine_tui.workflow.report import report
 
 T = TypeVar("T")
@@ -95,7 +95,7 @@ def _read(query: Callable[[History], Awaitable[T]]) -> T | None:
         async with Session.open(Options(), print_notices) as session:
             if not session.has_ledger:
                 return None
-            await Turns(session).recover()
+            await Locks(session).recover()
             return await query(History(await session.log()))
 
     return asyncio.run(read())

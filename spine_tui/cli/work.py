@@ -17,10 +17,10 @@ from spine_tui.events import recorded as ev
 from spine_tui.events.live import Event
 from spine_tui.events.vocabulary import Status, WorkType
 from spine_tui.events.wording import scope_label
-from spine_tui.service.decisions import MAX_TASK_CHARACTERS, Decision, PlanChange
 from spine_tui.service.options import Options
 from spine_tui.service.session import Session
-from spine_tui.service.tasks import Tasks
+from spine_tui.service.tasks.decisions import MAX_TASK_CHARACTERS, Decision, PlanChange
+from spine_tui.service.tasks.tasks import Tasks
 from spine_tui.visible import visible
 
 Action = Callable[[Tasks], Awaitable[ev.Report]]

@@ -4,11 +4,11 @@ import re
 import textwrap
 from dataclasses import dataclass
 
+from spine_tui.editing.search_replace import EditError
 from spine_tui.events.artifacts import Target
-from spine_tui.workspace.editing.patch import EditError
-from spine_tui.workspace.languages import PYTHON, language_of
-from spine_tui.workspace.sources import split_lines
-from spine_tui.workspace.symbols import Symbol, docstring_of, find_symbols, is_stub, text_of
+from spine_tui.languages.language import PYTHON, language_of
+from spine_tui.languages.sources import split_lines
+from spine_tui.languages.symbols import Symbol, docstring_of, find_symbols, is_stub, text_of
 
 _FEW_SYMBOLS = 3  # in such a file, the module's text is about each of them
 

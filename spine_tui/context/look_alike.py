@@ -5,8 +5,8 @@ import re
 from spine_tui.context.budget import Need, Piece
 from spine_tui.context.packs import fenced, source_of
 from spine_tui.events.artifacts import Target
-from spine_tui.workspace.sources import Sources
-from spine_tui.workspace.symbols import Symbol, docstring_of
+from spine_tui.languages.sources import Sources
+from spine_tui.languages.symbols import Symbol, docstring_of
 
 _MAX_CHARACTERS = 450  # reading it must cost less than one batch of branches
 _MIN_SHARED = 0.5

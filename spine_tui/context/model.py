@@ -12,8 +12,8 @@ from pydantic import TypeAdapter
 
 from spine_tui.context.budget import Fitted, Piece, Prompt, fit
 from spine_tui.events.live import Asking, Notice, Streamed, Waiting
+from spine_tui.events.log import Journal
 from spine_tui.events.recorded import ModelReplied
-from spine_tui.journal.log import Journal
 from spine_tui.llm.line_ends import finished_lines
 from spine_tui.llm.profile import is_capable, note_tool_use
 from spine_tui.llm.provider import (
@@ -28,7 +28,7 @@ from spine_tui.llm.provider import (
     Update,
     Usage,
 )
-from spine_tui.llm.served_branching import ServedBranching
+from spine_tui.llm.providers.served_branching import ServedBranching
 
 _THINKING_TOKENS = 2000
 _NOT_PICKED = -3.0  # about one in twenty
@@ -158,16 +158,16 @@ class Model:
             return steps
 
     async def complete(
-        self, prompt: Prompt, text: str, forks: Sequence[tuple[int, str]]
+        self, prompt: Prompt, text: str, points: Sequence[tuple[int, str]]
     ) -> list[str]:
         async with self._call(prompt) as call:
             self._journal.emit(Waiting(stage="branching"))
             endings = await self._brancher.complete(
-                call.request, text, forks, lambda u: self._follow(call, u)
+                call.request, text, points, lambda u: self._follow(call, u)
             )
             lines = (
                 finished_lines(text[:at], ending)[0]
-                for (at, _), ending in zip(forks, endings, strict=True)
+                for (at, _), ending in zip(points, endings, strict=True)
             )
             call.pieces, call.finish = ["\n".join(lines)], "stop"
             self._journal.emit(Streamed(text=call.pieces[0]))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from spine_tui.context.model import Model
-from spine_tui.journal.log import Journal
+from spine_tui.events.log import Journal
 from spine_tui.llm.provider import Provider
 from spine_tui.settings.resolve import Settings
 from spine_tui.settings.routing import entry_for, escalation, route

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from spine_tui.context.budget import Need, Piece
+from spine_tui.languages.language import language_of
+from spine_tui.languages.sources import Sources
+from spine_tui.languages.symbols import Symbol
 from spine_tui.recall.results import Hit
-from spine_tui.workspace.languages import language_of
-from spine_tui.workspace.sources import Sources
-from spine_tui.workspace.symbols import Symbol
 
 _HOUSE_RULES = "AGENTS.md"
 _PROHIBITION = re.compile(r"\b(never|do not|don['’]t|must not|avoid|forbidden)\b", re.IGNORECASE)

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
+from spine_tui.checks.results import Failure
 from spine_tui.context.budget import Need, Piece, Prompt
 from spine_tui.context.excerpt import Excerpt
 from spine_tui.context.packs import clip, fence_for, fenced, output_piece
+from spine_tui.languages.language import PYTHON, language_of
 from spine_tui.llm.provider import Message, Request
-from spine_tui.workspace.checks.results import Failure
-from spine_tui.workspace.languages import PYTHON, language_of
 
 _ROOM_TO_GROW = 256  # tokens of reply beyond the size of the code
 _MAX_DESCRIPTION = 700

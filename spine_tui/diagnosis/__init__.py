@@ -1,0 +1,1 @@
+"""Causes against evidence. It may import `tools`, `context` and all below them."""

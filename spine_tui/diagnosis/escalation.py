@@ -11,7 +11,7 @@ from spine_tui.diagnosis.critic import survivor
 from spine_tui.diagnosis.loop import Diagnosis
 from spine_tui.diagnosis.probes import Probes
 from spine_tui.events.cases import CaseEscalated
-from spine_tui.journal.log import Journal
+from spine_tui.events.log import Journal
 from spine_tui.tools.commands import CommandTools
 
 

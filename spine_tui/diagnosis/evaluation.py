@@ -13,16 +13,16 @@ from spine_tui.diagnosis.probes import Probes
 from spine_tui.diagnosis.traps import Score, Trap, score, write_files
 from spine_tui.diagnosis.wording import failed_fixes
 from spine_tui.events.cases import CaseOpened
+from spine_tui.events.log import Journal, Log
 from spine_tui.events.vocabulary import Record
-from spine_tui.journal.log import Journal, Log
 from spine_tui.llm.provider import Message, Provider, Request
 from spine_tui.policy.effects import Posture
 from spine_tui.policy.permissions import Rules
+from spine_tui.process.shell import run_command
 from spine_tui.settings.approvals import Approvals
 from spine_tui.tools.access import Access
 from spine_tui.tools.commands import CommandTools
 from spine_tui.workspace.project import Project
-from spine_tui.workspace.shell import run_command
 
 _CHECK_SECONDS = 60
 

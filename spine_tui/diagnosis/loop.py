@@ -14,8 +14,8 @@ from spine_tui.diagnosis.study import Study
 from spine_tui.diagnosis.wording import polarity
 from spine_tui.errors import SpineError
 from spine_tui.events import cases as ev
+from spine_tui.events.log import Journal
 from spine_tui.events.recorded import GateAnswered, GateOpened, GridUpdated, Recorded
-from spine_tui.journal.log import Journal
 from spine_tui.tools.access import PermissionNeededError
 
 _FOR_A_FIX = 130  # tokens

@@ -9,8 +9,8 @@ from spine_tui.diagnosis.advisor import Advisor
 from spine_tui.diagnosis.case import Candidate, Case, Cause, Evidence
 from spine_tui.diagnosis.probes import Probes
 from spine_tui.events import cases as ev
+from spine_tui.events.log import Journal
 from spine_tui.events.recorded import Recorded
-from spine_tui.journal.log import Journal
 
 E = TypeVar("E", bound=Recorded)
 

@@ -8,12 +8,12 @@ from typing import ClassVar, Literal
 
 from pydantic import JsonValue
 
+from spine_tui.checks.results import WHOLE_CHECK, CheckResult
 from spine_tui.events.artifacts import PhaseArtifact, SliceResult, Target
 from spine_tui.events.vocabulary import Answer, Phase, Record, Scope, Status, WorkType
 from spine_tui.ledger.envelope import Relation
 from spine_tui.llm.provider import Message, Usage
 from spine_tui.policy.effects import Disposition, Effect, Posture
-from spine_tui.workspace.checks.results import WHOLE_CHECK, CheckResult
 
 
 class Recorded(Record):

@@ -15,7 +15,7 @@ class WorkType(StrEnum):
     CRITICAL_TASK = "critical_task"
     REVIEWED_TASK = "reviewed_task"
     CRITICAL_REVIEWED_TASK = "critical_reviewed_task"
-    # The user's own edit or command: no model, but the same door and the same undo.
+    # The user's own edit or command: no model, but the same receipts and the same undo.
     PATCH = "patch"
     COMMAND = "command"
     QUESTION = "question"  # read-only

@@ -1,0 +1,1 @@
+"""Append-only SQLite with a hash chain. It may import only `policy` and `errors`."""

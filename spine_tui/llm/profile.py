@@ -2,7 +2,7 @@
 
 from weakref import WeakKeyDictionary
 
-from spine_tui.llm.catalog import entry_named_in
+from spine_tui.llm.models.catalog import entry_named_in
 from spine_tui.llm.provider import Provider
 
 # What its first tool loop showed. A provider lasts as long as its session.

@@ -194,7 +194,7 @@ class Brancher(Protocol):
         self,
         request: Request,
         text: str,
-        forks: Sequence[tuple[int, str]],
+        points: Sequence[tuple[int, str]],
         on_update: Callable[[Update], None],
     ) -> list[str]:
         """For each step's offset and a rival there: that rival, and the rest of its line."""

@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from spine_tui.llm.catalog import catalog, hub_model
+from spine_tui.llm.models.catalog import catalog, hub_model
 from spine_tui.llm.provider import DEFAULT_WINDOW, ModelError, Progress, Provider
-from spine_tui.llm.tuning import Tuning
+from spine_tui.llm.providers.tuning import Tuning
 
 _OLLAMA = "ollama:"
 _SERVED = ("openai:", "openrouter:", "anthropic:")
@@ -29,12 +29,12 @@ def open_provider(
         return _served(spec, base_url, api_key, window, tuning)
     window = window or DEFAULT_WINDOW
     if spec.startswith(_OLLAMA):
-        from spine_tui.llm.ollama import OllamaProvider
-        from spine_tui.llm.ollama_server import OllamaServer
+        from spine_tui.llm.http.ollama_server import OllamaServer
+        from spine_tui.llm.providers.ollama import OllamaProvider
 
         server = OllamaServer(spec.removeprefix(_OLLAMA), base_url, api_key)
         return OllamaProvider(server, window, tuning)
-    from spine_tui.llm.local import LocalProvider
+    from spine_tui.llm.providers.local import LocalProvider
 
     return LocalProvider(_existing_file(spec) if _is_path(spec) else hub_model(spec), window)
 
@@ -43,7 +43,7 @@ async def pull_model(spec: str, on_progress: Callable[[Progress], None]) -> Path
     """Fetch a model without loading it. Gives its file, unless a server keeps it."""
     spec = spec.strip()
     if spec.startswith(_OLLAMA):
-        from spine_tui.llm.ollama_server import OllamaServer
+        from spine_tui.llm.http.ollama_server import OllamaServer
 
         await OllamaServer(spec.removeprefix(_OLLAMA), None, None).pull(on_progress)
         return None
@@ -51,7 +51,7 @@ async def pull_model(spec: str, on_progress: Callable[[Progress], None]) -> Path
         raise ModelError(f"{spec} runs on its server, so there is nothing to pull. Use --model.")
     if _is_path(spec):
         return _existing_file(spec)
-    from spine_tui.llm.pulling import pull_hub_model
+    from spine_tui.llm.models.pulling import pull_hub_model
 
     model = hub_model(spec)
     await pull_hub_model(model, on_progress)
@@ -74,9 +74,9 @@ def spec_on_backend(model: str, backend: str) -> str:
 def _served(
     spec: str, base_url: str | None, api_key: str | None, window: int | None, tuning: Tuning
 ) -> Provider:
-    from spine_tui.llm.anthropic import AnthropicProvider, AnthropicServer
-    from spine_tui.llm.hosts import HOSTS
-    from spine_tui.llm.openai import OpenAiProvider, OpenAiServer
+    from spine_tui.llm.providers.anthropic import AnthropicProvider, AnthropicServer
+    from spine_tui.llm.providers.hosts import HOSTS
+    from spine_tui.llm.providers.openai import OpenAiProvider, OpenAiServer
 
     prefix, _, model = spec.partition(":")
     host, model = HOSTS[prefix], model.strip()

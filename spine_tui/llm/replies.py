@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from spine_tui.llm import debug
+from spine_tui.llm.http.retrying import LostConnectionError, retrying
 from spine_tui.llm.markers import Markers
 from spine_tui.llm.provider import (
     Delta,
@@ -18,11 +19,10 @@ from spine_tui.llm.provider import (
     Update,
     Usage,
 )
+from spine_tui.llm.providers.shown_once import ShownOnce
+from spine_tui.llm.providers.tuning import Tuning
 from spine_tui.llm.repetition import is_looping
-from spine_tui.llm.retrying import LostConnectionError, retrying
-from spine_tui.llm.shown_once import ShownOnce
 from spine_tui.llm.thinking import ThinkingSplitter, unfinished_match
-from spine_tui.llm.tuning import Tuning
 
 _LEEWAY_TOKENS = 2048
 _UNTUNED = Tuning()

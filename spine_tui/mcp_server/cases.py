@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from spine_tui.events.cases import CaseOpened, QuestionAsked
 from spine_tui.events.live import Event, Notice, Waiting
 from spine_tui.events.wording import waiting_for
-from spine_tui.service import casebook_folder, casebooks
-from spine_tui.service.cases import MAX_TEXT_CHARACTERS, Cases, CaseView
+from spine_tui.service.cases import casebook_folder, casebooks
+from spine_tui.service.cases.cases import MAX_TEXT_CHARACTERS, Cases, CaseView
 from spine_tui.service.session import Session
 
 _PROGRESS_SECONDS = 2

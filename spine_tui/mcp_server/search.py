@@ -6,8 +6,8 @@ from pydantic import BaseModel, Field
 
 from spine_tui.recall.memory import Filters
 from spine_tui.recall.results import Hit
-from spine_tui.service.history import History, node_type
-from spine_tui.service.hits import LedgerHit, ledger_hit
+from spine_tui.service.history.history import History, node_type
+from spine_tui.service.history.hits import LedgerHit, ledger_hit
 from spine_tui.service.session import Session
 
 Count = Annotated[int, Field(ge=1, le=50)]

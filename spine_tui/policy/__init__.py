@@ -1,4 +1,7 @@
-"""Pure decisions about effects. docs/policy.md describes this API."""
+"""Pure decisions about effects. docs/policy.md describes this API.
+
+It may import only `errors`, the standard library and tree-sitter.
+"""
 
 from spine_tui.policy.effects import Disposition, Effect, Posture, most_restrictive, transition
 from spine_tui.policy.errors import HookError, ManifestError, PolicyError, PostureError

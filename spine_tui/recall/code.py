@@ -3,9 +3,9 @@
 import threading
 from functools import partial
 
+from spine_tui.recall.index.store import index_folder
 from spine_tui.recall.options import Options, RecallError
 from spine_tui.recall.results import Coverage, Hit, Progress, Refreshed
-from spine_tui.recall.store import index_folder
 from spine_tui.recall.worker import CancelledError, OnProgress, Worker
 from spine_tui.workspace.project import Project
 
@@ -23,11 +23,11 @@ class Recall:
         self._project = project
         self._options = options
         self._indexer = Worker(
-            "spine_tui.recall.indexer:Indexer", root, folder, options.index_tests, niceness=5
+            "spine_tui.recall.index.indexer:Indexer", root, folder, options.index_tests, niceness=5
         )
         self._searcher = Worker("spine_tui.recall.searcher:Searcher", folder, options)
         self._filler = Worker(
-            "spine_tui.recall.filler:Filler", root, folder, options.embedder, niceness=19
+            "spine_tui.recall.semantic.filler:Filler", root, folder, options.embedder, niceness=19
         )
         self._may_embed = threading.Event()
         self._may_embed.set()

@@ -7,7 +7,7 @@ from typing import Literal
 
 from spine_tui.ledger.envelope import Node, Relation
 from spine_tui.recall.code import MAX_HITS, clean_query
-from spine_tui.recall.store import index_folder
+from spine_tui.recall.index.store import index_folder
 from spine_tui.recall.worker import Worker
 from spine_tui.workspace.project import Project
 
@@ -51,7 +51,9 @@ class Memory:
 
     def __init__(self, ledger: Path, project: Project | None = None) -> None:
         folder = None if project is None else index_folder(project)
-        self._index = Worker("spine_tui.recall.ledger_index:LedgerIndex", ledger.absolute(), folder)
+        self._index = Worker(
+            "spine_tui.recall.index.ledger_index:LedgerIndex", ledger.absolute(), folder
+        )
 
     def search(self, query: str, filters: Filters | None = None, k: int = 5) -> list[Remembered]:
         """Reads any new rows first. A blank query gives the newest nodes that pass the filters.

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from spine_tui.errors import SpineError
-from spine_tui.recall.chunks import Chunk
-from spine_tui.recall.embedders import Embedder
-from spine_tui.recall.lexical import Lexical
+from spine_tui.recall.index.chunks import Chunk
+from spine_tui.recall.index.lexical import Lexical
+from spine_tui.recall.index.schemas import code_store
+from spine_tui.recall.index.terms import query_terms
 from spine_tui.recall.options import Options, RecallError
 from spine_tui.recall.ranking import (
     MEANING,
@@ -23,12 +24,11 @@ from spine_tui.recall.ranking import (
     reciprocal_ranks,
 )
 from spine_tui.recall.results import Hit
-from spine_tui.recall.schemas import code_store
-from spine_tui.recall.terms import query_terms
-from spine_tui.recall.vectors import Matrix, Similarities, VectorFile
+from spine_tui.recall.semantic.embedders import Embedder
+from spine_tui.recall.semantic.vectors import Matrix, Similarities, VectorFile
 
 if TYPE_CHECKING:
-    from spine_tui.recall.rerankers import Reranker
+    from spine_tui.recall.semantic.rerankers import Reranker
 
 T = TypeVar("T")
 
@@ -159,7 +159,7 @@ class Searcher:
         return self._load_reranker(download=False)
 
     def _load_reranker(self, download: bool) -> "Reranker":
-        from spine_tui.recall.rerankers import load_reranker  # httpx is slow to import
+        from spine_tui.recall.semantic.rerankers import load_reranker  # httpx is slow to import
 
         assert self._options.reranker
         return load_reranker(self._options.reranker, download=download)

@@ -1,0 +1,1 @@
+"""The HTTP API and GitHub's webhook. It may import `service` and all below it."""

@@ -14,7 +14,7 @@ from spine_tui.server import feed, github, health, invoke, runs
 from spine_tui.server.access import MAX_BODY_BYTES, Gatekeeper
 from spine_tui.server.errors import Error, explain_errors
 from spine_tui.server.state import Server
-from spine_tui.service.worker import Worker
+from spine_tui.service.queue.worker import Worker
 
 _SHUTDOWN_SECONDS = 2
 

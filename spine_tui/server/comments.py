@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from spine_tui.service.queue import Mode
+from spine_tui.service.queue.queue import Mode
 
 _VERBS: dict[str, Mode] = {"ask": "ask", "plan": "plan", "run": "run", "agent": "run"}
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 
 from spine_tui.errors import SpineError
 from spine_tui.ledger.envelope import LedgerError
-from spine_tui.service.queue import NoSuchItemError, QueueFullError
+from spine_tui.service.queue.queue import NoSuchItemError, QueueFullError
 
 
 class Error(BaseModel):

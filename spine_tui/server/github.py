@@ -9,14 +9,14 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, ValidationError
 
 from spine_tui.errors import SpineError
-from spine_tui.journal.nodes import now
+from spine_tui.events.nodes import now
 from spine_tui.ledger.tables import Records
 from spine_tui.policy.redact import redact
 from spine_tui.server.comments import Command, command_in
 from spine_tui.server.errors import ApiError, as_api_error
 from spine_tui.server.invoke import record_event
 from spine_tui.server.state import DAY, Json, Limit, Offset, Served, Server
-from spine_tui.service.queue import NoSuchItemError
+from spine_tui.service.queue.queue import NoSuchItemError
 
 router = APIRouter()
 _COMMENTS = ("issue_comment", "pull_request_review_comment")

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Header, Response
 from pydantic import Field, JsonValue
 
 from spine_tui.errors import SpineError
-from spine_tui.journal.nodes import now, storable
+from spine_tui.events.nodes import now, storable
 from spine_tui.server.errors import ApiError, as_api_error
 from spine_tui.server.state import (
     DAY,

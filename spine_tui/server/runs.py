@@ -8,13 +8,13 @@ from pydantic import Field
 
 from spine_tui.events.artifacts import Plan
 from spine_tui.events.vocabulary import Answer, Phase
-from spine_tui.journal.work import Work
+from spine_tui.events.work import Work
 from spine_tui.ledger.tables import Item
 from spine_tui.server.errors import ApiError
 from spine_tui.server.state import Body, Instruction, Json, Limit, Name, Offset, Served
-from spine_tui.service.checkpoints import Checkpoints
-from spine_tui.service.decisions import Decision, PlanChange
-from spine_tui.service.queue import Mode, status_of
+from spine_tui.service.queue.checkpoints import Checkpoints
+from spine_tui.service.queue.queue import Mode, status_of
+from spine_tui.service.tasks.decisions import Decision, PlanChange
 from spine_tui.workflow.report import report
 
 router = APIRouter()

@@ -10,12 +10,12 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 from starlette.requests import HTTPConnection
 
+from spine_tui.events.log import Journal
 from spine_tui.events.recorded import Noted
-from spine_tui.journal.log import Journal
-from spine_tui.journal.work import Work
+from spine_tui.events.work import Work
 from spine_tui.server.access import Guard
-from spine_tui.service.decisions import MAX_TASK_CHARACTERS
-from spine_tui.service.queue import Queue
+from spine_tui.service.queue.queue import Queue
+from spine_tui.service.tasks.decisions import MAX_TASK_CHARACTERS
 
 DAY = 24 * 3600
 Json = dict[str, Any]

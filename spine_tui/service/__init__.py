@@ -1,0 +1,1 @@
+"""All that front ends call. It may import `workflow` and all below it, and no front end."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from spine_tui.events.live import Notice, Waiting
-from spine_tui.llm.discovery import Found, find_models
+from spine_tui.llm.models.discovery import Found, find_models
 from spine_tui.llm.provider import ModelError, Progress
 from spine_tui.service.session import Session
 from spine_tui.settings.choice import remember_model

@@ -6,16 +6,16 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Literal
 
+from spine_tui.checks.discover import find_check, plain_words
+from spine_tui.checks.linters import find_linters
 from spine_tui.errors import SpineError
-from spine_tui.llm.catalog import REFERENCE_MODEL, catalog, hub_model
-from spine_tui.llm.discovery import find_models
-from spine_tui.llm.extra import HOW_TO_ADD, has_llama_extra
+from spine_tui.llm.models.catalog import REFERENCE_MODEL, catalog, hub_model
+from spine_tui.llm.models.discovery import find_models
+from spine_tui.llm.models.extra import HOW_TO_ADD, has_llama_extra
 from spine_tui.llm.provider import Message, Request
-from spine_tui.recall.store import index_folder
+from spine_tui.recall.index.store import index_folder
 from spine_tui.service.session import Session
 from spine_tui.settings.routing import entry_for
-from spine_tui.workspace.checks.discover import find_check, plain_words
-from spine_tui.workspace.checks.linters import find_linters
 
 _ONE_TOKEN = Request((Message("user", "Hello"),), max_tokens=1)
 

@@ -11,10 +11,10 @@ from typing import TypeVar
 
 from spine_tui.errors import SpineError
 from spine_tui.recall.code import Recall
+from spine_tui.recall.index.selection import LIMIT_NOTE
 from spine_tui.recall.memory import Filters, Memory, Remembered
 from spine_tui.recall.options import ModelChoice, RecallError
 from spine_tui.recall.results import Coverage, Hit, Progress, Refreshed
-from spine_tui.recall.selection import LIMIT_NOTE
 from spine_tui.recall.worker import CancelledError, OnProgress
 from spine_tui.settings.resolve import Settings, expand_variables
 from spine_tui.settings.schema import SettingsError

@@ -6,12 +6,13 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
 from spine_tui.events.live import Event, Listener, Notice
-from spine_tui.journal.log import Log
+from spine_tui.events.log import Log
 from spine_tui.ledger.store import Ledger
-from spine_tui.llm.catalog import REFERENCE_MODEL
+from spine_tui.llm.models.catalog import REFERENCE_MODEL
 from spine_tui.llm.provider import ModelError, Provider
 from spine_tui.llm.registry import installed_default
 from spine_tui.policy.effects import Posture, transition
+from spine_tui.process.sandbox import sandbox_problem
 from spine_tui.service.options import Options
 from spine_tui.service.search import Search
 from spine_tui.service.tracing import Tracing
@@ -22,7 +23,6 @@ from spine_tui.settings.schema import LlmEntry
 from spine_tui.tools.access import Access
 from spine_tui.tools.mcp_client import McpTools
 from spine_tui.workspace.project import Project
-from spine_tui.workspace.sandbox import sandbox_problem
 
 
 class Session:

@@ -1,0 +1,1 @@
+"""Config and trust. It may import `events` and all below it."""

@@ -1,0 +1,4 @@
+"""The model's tools, and the one path for effects with their receipts.
+
+It may import `settings` and all below it.
+"""

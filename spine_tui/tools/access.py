@@ -1,4 +1,4 @@
-"""What the door may let through right now, and how it says no."""
+"""Which effects are allowed right now, and how one is refused."""
 
 from dataclasses import dataclass
 

@@ -10,25 +10,25 @@ from pathlib import Path
 from typing import Literal
 
 from spine_tui.cancellation import uninterrupted
+from spine_tui.checks.discover import Check
+from spine_tui.checks.linters import read_errors
+from spine_tui.checks.results import CheckResult
+from spine_tui.checks.run import run_check, run_series
 from spine_tui.events import recorded as ev
 from spine_tui.events.live import Waiting
+from spine_tui.events.log import Journal
 from spine_tui.events.steps import LintRan
 from spine_tui.events.vocabulary import Scope
-from spine_tui.journal.log import Journal
 from spine_tui.policy.effects import Effect
 from spine_tui.policy.permissions import rule_on_check, rule_on_command, suggest_patterns
 from spine_tui.policy.shell.analysis import analyse
+from spine_tui.process.sandbox import Sandbox
+from spine_tui.process.shell import MAX_OUTPUT_CHARS, CommandResult, run_command
 from spine_tui.tools.access import Access, DeniedError
 from spine_tui.tools.confinement import acts_on_the_machine, names_a_withheld_path
-from spine_tui.tools.door import Call, Outcome, door
-from spine_tui.workspace.checks.discover import Check
-from spine_tui.workspace.checks.linters import read_errors
-from spine_tui.workspace.checks.results import CheckResult
-from spine_tui.workspace.checks.run import run_check, run_series
+from spine_tui.tools.effects import Call, Outcome, perform
 from spine_tui.workspace.files import fingerprint
 from spine_tui.workspace.project import Project
-from spine_tui.workspace.sandbox import Sandbox
-from spine_tui.workspace.shell import MAX_OUTPUT_CHARS, CommandResult, run_command
 from spine_tui.workspace.watch import Watch
 
 Versions = Sequence[Mapping[str, bytes]]
@@ -64,7 +64,7 @@ class CommandTools:
         access, command = self._access, check.command
         call = self._check_call(command, only, check.linters)
         ruling = call.ruling
-        async with door(self._journal, call) as outcome, self._watching(command, "check"):
+        async with perform(self._journal, call) as outcome, self._watching(command, "check"):
             result = await run_check(
                 check,
                 self._project.root,
@@ -111,7 +111,7 @@ class CommandTools:
                 hidden_variables=access.key_variables,
             )
 
-        async with door(
+        async with perform(
             self._journal, replace(call, subject=f"{subject}: {check.command}")
         ) as outcome:
             yield trial, outcome
@@ -120,7 +120,7 @@ class CommandTools:
         self, command: str, purpose: Literal["baseline", "candidate", "verify"]
     ) -> LintRan:
         access, root, call = self._access, self._project.root, self._check_call(command)
-        async with door(self._journal, call) as outcome, self._watching(command, "check"):
+        async with perform(self._journal, call) as outcome, self._watching(command, "check"):
             result = await run_command(
                 command,
                 root,
@@ -186,7 +186,7 @@ class CommandTools:
         )
         by: _Runner = "edit" if edits else "command"
         watching = self._watching(command, by, durably=ruling.effect is not Effect.READ)
-        async with door(self._journal, call) as outcome, watching:
+        async with perform(self._journal, call) as outcome, watching:
             result = await run_command(
                 command,
                 self._project.root,

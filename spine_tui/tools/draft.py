@@ -8,7 +8,7 @@ from spine_tui.events.recorded import FileVersions
 from spine_tui.tools.access import ConflictError
 from spine_tui.tools.files import FileTools
 from spine_tui.tools.restore import roll_back
-from spine_tui.workspace.editing.diff import unified_diff
+from spine_tui.workspace.diff import unified_diff
 from spine_tui.workspace.files import fingerprint, read_file
 
 Files = Mapping[str, bytes | None]  # None: no such file

@@ -10,11 +10,12 @@ from typing import Literal
 
 from spine_tui.cancellation import uninterrupted
 from spine_tui.events import recorded as ev
-from spine_tui.journal.log import Journal
+from spine_tui.events.log import Journal
+from spine_tui.languages.sources import MAX_FILES, Sources
 from spine_tui.policy.effects import Posture
 from spine_tui.policy.permissions import rule_on_file
 from spine_tui.tools.access import Access, ConflictError
-from spine_tui.tools.door import Call, door
+from spine_tui.tools.effects import Call, perform
 from spine_tui.workspace.files import (
     file_mode,
     fingerprint,
@@ -24,7 +25,6 @@ from spine_tui.workspace.files import (
 )
 from spine_tui.workspace.listing import project_files
 from spine_tui.workspace.project import Project
-from spine_tui.workspace.sources import MAX_FILES, Sources
 
 _READING = ("read_file", "grep", "glob", "ls", "recall")
 
@@ -37,12 +37,12 @@ class FileTools:
 
     async def survey(self) -> Sources:
         """One receipt covers reading around the project to find what a task is about."""
-        async with door(self.journal, self._call("read_file", ".")):
+        async with perform(self.journal, self._call("read_file", ".")):
             root = self.project.root
             return Sources(root, lambda: list(islice(project_files(root), MAX_FILES)))
 
     async def read(self, path: str) -> bytes | None:
-        async with door(self.journal, self._call("read_file", path)) as outcome:
+        async with perform(self.journal, self._call("read_file", path)) as outcome:
             content = read_file(self.project.root / path)
             outcome.summary = "no such file" if content is None else f"{len(content)} bytes"
             return content
@@ -50,7 +50,7 @@ class FileTools:
     @asynccontextmanager
     async def drafting(self, tool: str, path: str) -> AsyncIterator[None]:
         """A model's call on its draft is ruled on as if it acted on the file."""
-        async with door(self.journal, self._call(tool, path)) as outcome:
+        async with perform(self.journal, self._call(tool, path)) as outcome:
             outcome.summary = "done" if tool in _READING else "changed in the draft"
             yield
 
@@ -86,7 +86,7 @@ class FileTools:
         by: Literal["edit", "undo"] | None,
         mode: int | None,
     ) -> None:
-        async with door(self.journal, call) as outcome:
+        async with perform(self.journal, call) as outcome:
             # Through a link, the file that it points to is the one written and recorded.
             target = Path(os.path.realpath(self.project.root / call.subject))
             path = target.relative_to(self.project.root).as_posix()

@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING, Any
 
 from spine_tui.events import recorded as ev
 from spine_tui.events.live import Notice
+from spine_tui.events.log import Journal
 from spine_tui.events.vocabulary import Scope
-from spine_tui.journal.log import Journal
 from spine_tui.llm.provider import Tool
 from spine_tui.policy.permissions import rule_on_foreign_tool
 from spine_tui.settings.resolve import expand_variables
 from spine_tui.settings.schema import McpServer
 from spine_tui.tools.access import Access
-from spine_tui.tools.door import Call, door
-from spine_tui.tools.looking import ToolError
+from spine_tui.tools.effects import Call, perform
+from spine_tui.tools.read_tools import ToolError
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -78,7 +78,7 @@ class McpTools:
             "arguments": arguments,
         }
         call = Call(f"mcp:{ruling.effect}", fields, command, access.posture, ruling, permission)
-        async with door(journal, call) as outcome:
+        async with perform(journal, call) as outcome:
             try:
                 result = await offered.client.call_tool(offered.name, arguments)
             except Exception as error:  # the SDK's errors share no base class

@@ -10,7 +10,7 @@ from spine_tui.cancellation import uninterrupted
 from spine_tui.events import recorded as ev
 from spine_tui.tools.access import ConflictError
 from spine_tui.tools.files import FileTools
-from spine_tui.workspace.editing.diff import unified_diff
+from spine_tui.workspace.diff import unified_diff
 from spine_tui.workspace.files import (
     draft_path,
     file_mode,

@@ -33,7 +33,7 @@ INJECT_CONTEXT = _tool("inject_context", "Keep a note that outlasts old output."
 SPAWN_AGENT = _tool("spawn_agent", "Have a read-only helper research a question.", "task")
 FINISH = _tool("finish", "End with a summary or the answer.", "summary")
 
-LOOKING = (READ_FILE, GREP, GLOB, LS, RECALL)
+READING = (READ_FILE, GREP, GLOB, LS, RECALL)
 CORE = (READ_FILE, GREP, EDIT_FILE, WRITE_FILE)
 # In a small window only the core is offered at first, and the model asks for a category.
 CATEGORIES = {

@@ -1,0 +1,1 @@
+"""The terminal app. It may import `service` and all below it."""

@@ -17,13 +17,13 @@ from textual.widgets import Static
 
 from spine_tui.service.options import Options
 from spine_tui.tui import themes
-from spine_tui.tui.help import PALETTE
-from spine_tui.tui.prompt import Prompt
+from spine_tui.tui.panes.prompt import Prompt
+from spine_tui.tui.screens.help import PALETTE
 
 if TYPE_CHECKING:
-    from spine_tui.tui.desk import Desk
+    from spine_tui.tui.screens.main import MainScreen
 
-_DESK = "spine_tui.tui.desk"
+_MAIN_SCREEN = "spine_tui.tui.screens.main"
 
 
 class Opening(Screen[None]):
@@ -50,11 +50,11 @@ class SpineApp(App[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+q", "quit", "Quit", priority=True, id="quit", tooltip="Work can be resumed"),
     ]
-    desk: "Desk"
+    main: "MainScreen"
 
     def __init__(self, options: Options, *, task: str = "", casebook: Path | None = None) -> None:
         super().__init__()
-        self._desk_arguments = options, task, casebook
+        self._main_arguments = options, task, casebook
         usable, self._theme_problems = themes.load_themes()
         for theme in usable:
             self.register_theme(theme)
@@ -65,12 +65,12 @@ class SpineApp(App[None]):
         return {"muted": "auto 60%"}
 
     def get_default_screen(self) -> Screen[None]:
-        return self._make_desk() if _DESK in sys.modules else Opening()
+        return self._make_main() if _MAIN_SCREEN in sys.modules else Opening()
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        if screen is getattr(self, "desk", None) and not screen.has_class("-viewing"):
+        if screen is getattr(self, "main", None) and not screen.has_class("-viewing"):
             for line, title in PALETTE.items():
-                yield SystemCommand(title, line, partial(self.desk.action_command, line))
+                yield SystemCommand(title, line, partial(self.main.action_command, line))
         yield from super().get_system_commands(screen)
 
     def on_mount(self) -> None:
@@ -83,25 +83,25 @@ class SpineApp(App[None]):
             for ending in (signal.SIGTERM, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(ending, self.exit)
 
-    def _make_desk(self) -> "Desk":
-        from spine_tui.tui.desk import Desk
+    def _make_main(self) -> "MainScreen":
+        from spine_tui.tui.screens.main import MainScreen
 
-        self.desk = Desk(*self._desk_arguments)
-        return self.desk
+        self.main = MainScreen(*self._main_arguments)
+        return self.main
 
     async def _import_desk(self, opening: Opening) -> None:
-        await asyncio.to_thread(import_module, _DESK)
+        await asyncio.to_thread(import_module, _MAIN_SCREEN)
         self.call_later(self._show_desk, opening)
 
     async def _show_desk(self, opening: Opening) -> None:
         """Keys queue up behind this call, so none is lost between the two screens."""
-        desk = self._make_desk()
-        await self.push_screen(desk)
-        if not self._desk_arguments[2]:
-            desk.set_focus(desk.prompt)
-        desk.prompt.add(opening.prompt.text)
+        main = self._make_main()
+        await self.push_screen(main)
+        if not self._main_arguments[2]:
+            main.set_focus(main.prompt)
+        main.prompt.add(opening.prompt.text)
         if opening.sent:
-            desk.call_after_refresh(desk.on_prompt_submitted, Prompt.Submitted(opening.prompt.text))
+            main.call_after_refresh(main.on_prompt_submitted, Prompt.Submitted(opening.prompt.text))
 
     def _remember_theme(self, theme: Theme) -> None:
         if theme.name != themes.chosen_theme():

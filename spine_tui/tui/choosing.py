@@ -7,11 +7,11 @@ from textual.app import App
 from textual.content import Content
 
 from spine_tui.errors import SpineError
-from spine_tui.llm.discovery import Found, find_models
-from spine_tui.llm.extra import HOW_TO_ADD
+from spine_tui.llm.models.discovery import Found, find_models
+from spine_tui.llm.models.extra import HOW_TO_ADD
 from spine_tui.service.choosing import choose
 from spine_tui.service.session import Session
-from spine_tui.tui.picker import pick
+from spine_tui.tui.screens.picker import pick
 from spine_tui.tui.text import ALERT, MUTED, one_line, plain
 
 _NOTE = "Best first, for this machine's memory. If a download fails, the next smaller one is tried."

@@ -12,28 +12,30 @@ from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
 from spine_tui.events.cases import CaseOpened
 from spine_tui.events.vocabulary import WorkType
-from spine_tui.journal.work import Work
+from spine_tui.events.work import Work
 from spine_tui.policy.effects import Posture
-from spine_tui.service import case_lines, casebooks, wiki
-from spine_tui.service.branches import Branches
-from spine_tui.service.casebooks import Casebook
-from spine_tui.service.cases import Cases
-from spine_tui.service.decisions import Decision, PlanChange, plan_to_edit
-from spine_tui.service.history import History
-from spine_tui.service.knowledge import Knowledge
-from spine_tui.service.queue import Mode, Queue
-from spine_tui.service.review import hunks_of
+from spine_tui.service.cases import casebooks
+from spine_tui.service.cases.casebooks import Casebook
+from spine_tui.service.cases.cases import Cases
+from spine_tui.service.cases.commands import carry_out
+from spine_tui.service.history import wiki
+from spine_tui.service.history.history import History
+from spine_tui.service.history.knowledge import Knowledge
+from spine_tui.service.queue.queue import Mode, Queue
 from spine_tui.service.session import Session
-from spine_tui.service.tasks import Tasks
-from spine_tui.service.turns import Turns
-from spine_tui.tui.board import Board
+from spine_tui.service.tasks.branches import Branches
+from spine_tui.service.tasks.decisions import Decision, PlanChange, plan_to_edit
+from spine_tui.service.tasks.hunks import hunks_of
+from spine_tui.service.tasks.locks import Turns
+from spine_tui.service.tasks.tasks import Tasks
 from spine_tui.tui.choosing import pick_model
 from spine_tui.tui.editor import edit_text
-from spine_tui.tui.help import help_text
-from spine_tui.tui.history import Source, clock_time
-from spine_tui.tui.picker import pick, shown
-from spine_tui.tui.queue import QueueScreen
-from spine_tui.tui.review import ReviewScreen
+from spine_tui.tui.panes.history import Source, clock_time
+from spine_tui.tui.panes.layout import Panes
+from spine_tui.tui.screens.help import help_text
+from spine_tui.tui.screens.picker import pick, shown
+from spine_tui.tui.screens.queue import QueueScreen
+from spine_tui.tui.screens.review import ReviewScreen
 from spine_tui.tui.text import GOOD, MUTED, lines, one_line, plain
 
 _CYCLE = {Posture.INTERACTIVE: Posture.AUTONOMOUS, Posture.AUTONOMOUS: Posture.DRY_RUN}
@@ -48,9 +50,9 @@ def works_any_time(line: str) -> bool:
 
 
 class Commands:
-    def __init__(self, session: Session, board: Board) -> None:
+    def __init__(self, session: Session, panes: Panes) -> None:
         self._session = session
-        self._board = board
+        self._panes = panes
         self._tasks = Tasks(session)
         self._cases = Cases(session)
         self._case_id: str | None = None
@@ -119,17 +121,17 @@ class Commands:
     async def note_case(self, case_id: str) -> None:
         """A case is known by its first event, so that one that was cancelled can go on."""
         self._case_id = case_id
-        self._board.read_from(Source(History(await self._cases.log())))
+        self._panes.read_from(Source(History(await self._cases.log())))
 
     async def _to_case(self, line: str) -> None:
-        done = await case_lines.carry_out(self._cases, line, self._case_id)
+        done = await carry_out(self._cases, line, self._case_id)
         if view := done.view:
             await self.note_case(view.case_id)
             if done.loaded:
-                self._board.replay(await self._cases.events(view.case_id))
+                self._panes.replay(await self._cases.events(view.case_id))
             self.answering = view.waiting or view.status == "paused"
         if "\n" in done.message:
-            self._board.open_evidence("/spine", plain(done.message))
+            self._panes.open_evidence("/spine", plain(done.message))
         elif done.message:
             self._tell(done.message)
 
@@ -164,11 +166,11 @@ class Commands:
 
     async def show_project(self) -> History:
         history = History(await self._session.log(), self._session.project)
-        self._board.read_from(Source(history))
+        self._panes.read_from(Source(history))
         return history
 
     def _tell(self, text: str) -> None:
-        self._board.conversation.add(plain(text, GOOD), "-apart")
+        self._panes.conversation.add(plain(text, GOOD), "-apart")
 
     async def _ask(self, text: str) -> None:
         await self._tasks.start(text, WorkType.QUESTION)
@@ -176,7 +178,7 @@ class Commands:
     async def _edit_plan(self, _: str) -> None:
         work = await self._work_in_view()
         text = plan_to_edit(work).model_dump_json(indent=2, exclude={"kind", "author"}).encode()
-        if (written := edit_text(self._board.app, "plan.json", text)) != text:
+        if (written := edit_text(self._panes.app, "plan.json", text)) != text:
             await self._tasks.change_plan(work.id, PlanChange(written))
 
     async def _drop(self, rest: str) -> None:
@@ -186,9 +188,9 @@ class Commands:
         await self._tasks.change_plan((await self._work_in_view()).id, change)
 
     async def _work_in_view(self) -> Work:
-        if not self._board.timeline.work_id:
+        if not self._panes.timeline.work_id:
             raise SpineError("No work is waiting. /resume opens unfinished work.")
-        return await (await self._history()).work(self._board.timeline.work_id)
+        return await (await self._history()).work(self._panes.timeline.work_id)
 
     async def _undo(self, rest: str) -> None:
         work_id, force = _id_and_force(rest)
@@ -216,7 +218,7 @@ class Commands:
         await self.show_project()
         self.answering = False
         events = await history.log.events(work_id=wanted[-1].id)
-        self._board.replay(events[:-1] if isinstance(events[-1], ev.Report) else events)
+        self._panes.replay(events[:-1] if isinstance(events[-1], ev.Report) else events)
         return wanted[-1].id
 
     async def _open(self, _: str) -> None:
@@ -238,7 +240,7 @@ class Commands:
             for path, about in books
         ]
         note = "Unfinished work goes on. A casebook is taken up as new work."
-        match await pick(self._board.app, "Open", note, rows):
+        match await pick(self._panes.app, "Open", note, rows):
             case Path() as path:
                 async with casebooks.open_casebook(path) as casebook:
                     await self.take_up(casebook)
@@ -248,20 +250,20 @@ class Commands:
                 await self._bring_up(work.id)
 
     async def _model(self, typed: str) -> None:
-        if chosen := await pick_model(self._board.app, self._session, typed):
+        if chosen := await pick_model(self._panes.app, self._session, typed):
             self._tell(f"Using {chosen.spec}. It is remembered, unless a config names another.")
 
     async def _review(self, _: str) -> None:
         work, project = await self._work_in_view(), self._session.project
         root = project.worktree(work.id).root if work.branch else project.root
         hunks = await asyncio.to_thread(hunks_of, work, project.snapshots)
-        if (dropped := await shown(self._board.app, ReviewScreen(hunks, root))) is not None:
+        if (dropped := await shown(self._panes.app, ReviewScreen(hunks, root))) is not None:
             await self._tasks.choose_hunks(work.id, dropped)
 
     async def _queue(self, rest: str) -> None:
         queue, (verb, text) = await Queue.open(self._session), _first_word(rest)
         if not rest:
-            self._board.app.push_screen(QueueScreen(queue))
+            self._panes.app.push_screen(QueueScreen(queue))
             return
         mode: Mode = "ask" if verb.lower() == "ask" else "plan" if verb.lower() == "plan" else "run"
         work_id = await queue.add(rest if mode == "run" else text, mode)
@@ -283,20 +285,20 @@ class Commands:
             session.set_posture(following)
 
     async def _save(self, name: str) -> None:
-        if self._case_id and not self._board.timeline.work_id:
+        if self._case_id and not self._panes.timeline.work_id:
             self._tell(f"Saved as {await self._cases.save(self._case_id, name)}")
             return
         history = await self._history()
         tasks = [work for work in await history.works(_LISTED) if work.work_type.phases]
         if not tasks:
             raise SpineError("There is no task to save yet.")
-        work_id = self._board.timeline.work_id or tasks[-1].id
+        work_id = self._panes.timeline.work_id or tasks[-1].id
         self._tell(f"Saved as {await casebooks.save(history.log, work_id, name)}")
 
     async def _why(self, reference: str) -> None:
-        source = self._board.source
+        source = self._panes.source
         history = source.history if source else await self._history()
-        self._board.open_evidence(f"Why {reference}", plain((await history.why(reference)).text))
+        self._panes.open_evidence(f"Why {reference}", plain((await history.why(reference)).text))
 
     async def _knowledge(self) -> Knowledge:
         return Knowledge((await self.show_project()).log)
@@ -304,7 +306,7 @@ class Commands:
     async def _facts(self, _: str) -> None:
         facts = await (await self._knowledge()).facts() if self._session.has_ledger else []
         rows = [plain(f"#{fact.seq} ", MUTED) + plain(fact.text) for fact in facts]
-        self._board.open_evidence("Facts", lines(*rows) or plain("None yet. /remember adds one."))
+        self._panes.open_evidence("Facts", lines(*rows) or plain("None yet. /remember adds one."))
 
     async def _remember(self, text: str) -> None:
         self._tell(f"Remembered as #{(await (await self._knowledge()).remember(text)).seq}.")
@@ -320,10 +322,10 @@ class Commands:
         self._tell((await wiki.promote(self._session, *_first_word(rest))).headline)
 
     async def _help(self, _: str) -> None:
-        self._board.open_evidence("Help", help_text(self._board.screen.active_bindings.values()))
+        self._panes.open_evidence("Help", help_text(self._panes.screen.active_bindings.values()))
 
     async def _quit(self, _: str) -> None:
-        self._board.app.exit()
+        self._panes.app.exit()
 
 
 def _first_word(text: str) -> tuple[str, str]:

@@ -14,13 +14,15 @@ from spine_tui.tools.access import ConflictError, DeniedError, PermissionNeededE
 from spine_tui.tools.commands import describe_exit
 from spine_tui.tools.files import FileTools
 from spine_tui.tools.restore import roll_back
-from spine_tui.workflow import critics, gates, planning
-from spine_tui.workflow.answering import answer
+from spine_tui.workflow import gates
+from spine_tui.workflow.agent.answering import answer
+from spine_tui.workflow.agent.toolbox import QuestionError
 from spine_tui.workflow.artifact_files import write_artifact
 from spine_tui.workflow.implement import implement
+from spine_tui.workflow.judging.verify import apply_best, verify
+from spine_tui.workflow.planning import critics, phases
 from spine_tui.workflow.report import files_changed, report
-from spine_tui.workflow.run import Run
-from spine_tui.workflow.toolbox import QuestionError
+from spine_tui.workflow.run_context import RunContext
 from spine_tui.workflow.transitions import (
     AnswerQuestion,
     ApplyBest,
@@ -30,24 +32,23 @@ from spine_tui.workflow.transitions import (
     keeps_edits,
     next_step,
 )
-from spine_tui.workflow.verify import apply_best, verify
 from spine_tui.workspace.files import fingerprint, read_file
 from spine_tui.workspace.worktree import commit
 
 COMMAND_SECONDS = 120
 _GRACE_SECONDS = 20
 
-_PHASES: dict[Phase, Callable[[Run], Awaitable[ev.PhaseFinished]]] = {
-    Phase.SPECIFY: planning.specify,
+_PHASES: dict[Phase, Callable[[RunContext], Awaitable[ev.PhaseFinished]]] = {
+    Phase.SPECIFY: phases.specify,
     Phase.CRITIC_SPECIFY: critics.critic_specify,
-    Phase.PLAN: planning.plan,
+    Phase.PLAN: phases.plan,
     Phase.CRITIC_PLAN: critics.critic_plan,
     Phase.IMPLEMENT: implement,
     Phase.VERIFY: verify,
 }
 
 
-async def advance(run: Run) -> ev.Report:
+async def advance(run: RunContext) -> ev.Report:
     """Always ends with a report, also when it is cancelled."""
     work = run.work
     try:
@@ -83,7 +84,7 @@ async def halt(files: FileTools, ending: ev.GateOpened | ev.StatusChanged) -> No
     await files.journal.record(ending)
 
 
-def _keep(run: Run, ending: ev.StatusChanged) -> ev.StatusChanged:
+def _keep(run: RunContext, ending: ev.StatusChanged) -> ev.StatusChanged:
     work, root = run.work, run.project.root
     files = work.best.files if work.best else ()
     if any(fingerprint(read_file(root / file.path)) != file.after for file in files):
@@ -95,7 +96,7 @@ def _keep(run: Run, ending: ev.StatusChanged) -> ev.StatusChanged:
     return ending
 
 
-async def _run_phase(run: Run, phase: Phase) -> ev.PhaseFinished:
+async def _run_phase(run: RunContext, phase: Phase) -> ev.PhaseFinished:
     """Implement ends itself with its best patch, and a proof is never cut short."""
     if phase in (Phase.IMPLEMENT, Phase.VERIFY):
         return await _PHASES[phase](run)
@@ -111,7 +112,7 @@ async def _run_phase(run: Run, phase: Phase) -> ev.PhaseFinished:
         await uninterrupted(asyncio.wait([task]))
 
 
-async def _take_steps(run: Run) -> None:
+async def _take_steps(run: RunContext) -> None:
     work, record = run.work, run.journal.record
     while step := next_step(work, run.access.posture):
         match step:

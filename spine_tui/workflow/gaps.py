@@ -7,7 +7,7 @@ from spine_tui.events.artifacts import (
     Verification,
 )
 from spine_tui.events.vocabulary import Phase
-from spine_tui.journal.work import Work
+from spine_tui.events.work import Work
 
 _GRANTED_CYCLES, _MOST_CYCLES = 2, 8
 _DETAIL_CHARACTERS = 300
@@ -20,9 +20,9 @@ def gap_plan(work: Work) -> GapPlan | None:
     results = verification.verification_results
     gaps = tuple(dict.fromkeys(gap for result in results for gap in result.gaps))
     counts = [*(len(earlier.gaps_identified) for earlier in work.gaps), len(gaps)]
-    # A lone slice has had the whole ladder, and would only climb it again.
-    climbed = len(results) == 1 and implementation.slices[0].status == "blocked"
-    if climbed or implementation.out_of_budget or not is_granted(counts):
+    # A lone slice has had every strategy, and would only try them again.
+    exhausted = len(results) == 1 and implementation.slices[0].status == "blocked"
+    if exhausted or implementation.out_of_budget or not is_granted(counts):
         return None
     parts = {part.id: part for part in work.plan.feature_slices}
     fixes = tuple(

@@ -14,7 +14,7 @@ from spine_tui.events.artifacts import (
 )
 from spine_tui.events.recorded import GateOpened, Permission
 from spine_tui.events.vocabulary import Phase
-from spine_tui.journal.work import Work
+from spine_tui.events.work import Work
 from spine_tui.policy.effects import Posture
 
 _MIN_ARTIFACT_CHARACTERS = 50

@@ -1,4 +1,4 @@
-"""The implement phase: the plan's slices, in waves, each climbing the ladder."""
+"""The implement phase: the plan's slices, in waves, each trying the strategies in turn."""
 
 import asyncio
 from typing import Literal
@@ -7,16 +7,16 @@ from spine_tui.events.artifacts import Implementation, Slice, SliceResult, Targe
 from spine_tui.events.recorded import Noted, PhaseFinished
 from spine_tui.events.steps import SliceFinished, TestDropped
 from spine_tui.events.vocabulary import Phase
-from spine_tui.workflow.bench import Bench
 from spine_tui.workflow.gates import listed
-from spine_tui.workflow.judge import Building, CollisionError, Judge
-from spine_tui.workflow.ladder import TOKEN_BUDGET, climb
-from spine_tui.workflow.run import Run
-from spine_tui.workflow.slicing import waves
-from spine_tui.workflow.suspects import Suspect
+from spine_tui.workflow.judging.judge import Building, CollisionError, Judge
+from spine_tui.workflow.locate.suspects import Suspect
+from spine_tui.workflow.planning.slicing import waves
+from spine_tui.workflow.run_context import RunContext
+from spine_tui.workflow.slice_context import SliceContext
+from spine_tui.workflow.strategies import TOKEN_BUDGET, try_strategies
 
 
-async def implement(run: Run) -> PhaseFinished:
+async def implement(run: RunContext) -> PhaseFinished:
     work, parts = run.work, run.work.plan.feature_slices
     building = Building(await run.ground.load(work.settled))
     if work.test:
@@ -40,7 +40,7 @@ async def implement(run: Run) -> PhaseFinished:
 
 
 class _Builder:
-    def __init__(self, run: Run, building: Building) -> None:
+    def __init__(self, run: RunContext, building: Building) -> None:
         self._run = run
         self._building = building
         self._token_limit = run.tokens_spent + TOKEN_BUDGET * len(building.unfinished)
@@ -81,13 +81,17 @@ class _Builder:
             return
         for target in part.targets:
             await run.ground.original(target.path)
-        bench = Bench(run, part, judge, [Suspect(target, 1) for target in part.targets], afresh)
+        context = SliceContext(
+            run, part, judge, [Suspect(target, 1) for target in part.targets], afresh
+        )
         try:
             async with asyncio.timeout(run.seconds_left):
                 if part.id in run.work.made:
                     await judge.accept_if_mended(Target(path=part.target_files[0]))
                 stopped = (
-                    "" if judge.accepted is not None else await climb(bench, self._token_limit)
+                    ""
+                    if judge.accepted is not None
+                    else await try_strategies(context, self._token_limit)
                 )
         except TimeoutError:
             stopped = f"The time budget of {run.budget:g} s ran out."

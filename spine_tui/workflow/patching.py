@@ -1,15 +1,15 @@
-"""The user's own search and replace: no model, but the same door and the same undo."""
+"""The user's own search and replace: no model, but the same receipts and the same undo."""
 
 import asyncio
 
+from spine_tui.editing.search_replace import Edit, EditError, search_replace
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
+from spine_tui.events.log import Log
 from spine_tui.events.vocabulary import Status, WorkType
-from spine_tui.journal.log import Log
 from spine_tui.tools.files import FileTools
 from spine_tui.workflow.engine import halt
-from spine_tui.workspace.editing.diff import unified_diff
-from spine_tui.workspace.editing.patch import Edit, EditError, search_replace
+from spine_tui.workspace.diff import unified_diff
 from spine_tui.workspace.files import fingerprint
 
 

@@ -2,7 +2,7 @@
 
 from spine_tui.events.recorded import Report
 from spine_tui.events.vocabulary import Status
-from spine_tui.journal.work import Work
+from spine_tui.events.work import Work
 
 
 def report(work: Work, more_seconds: float = 0.0) -> Report:

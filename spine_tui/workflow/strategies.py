@@ -1,100 +1,115 @@
-"""Strategies that rewrite one place. Each only yields candidates; the judge does the rest."""
+"""The strategies, cheapest first: a slice tries each until the judge accepts a candidate."""
 
-import asyncio
-from collections import Counter
+import math
+from collections.abc import Callable
 from contextlib import aclosing
+from dataclasses import dataclass
 
-from spine_tui.context import prompts
-from spine_tui.context.packs import clip
-from spine_tui.diagnosis.escalation import diagnose_failure
-from spine_tui.events.artifacts import Target
-from spine_tui.workflow.agent import tool_loop
-from spine_tui.workflow.bench import Bench, Candidates
-from spine_tui.workflow.gates import listed
-from spine_tui.workflow.judge import Candidate
-from spine_tui.workflow.test_writing import TestWriter
-from spine_tui.workspace.editing.renaming import renamed_files
+from spine_tui.context.excerpt import excerpt
+from spine_tui.events.recorded import AttemptStarted
+from spine_tui.workflow.agent.editing import stronger_model, tool_loop
+from spine_tui.workflow.earlier import earlier_notes
+from spine_tui.workflow.locate.suspects import grid
+from spine_tui.workflow.repair import rewrites
+from spine_tui.workflow.repair.token_search import Search
+from spine_tui.workflow.slice_context import Candidates, SliceContext
 
-_DIRECT_TARGETS = 2
-_MAX_SAMPLES = 16  # in one attempt
-_MAX_UNJUDGED_SAMPLES = 4  # with no failing test, only an unusable reply is asked for again
-_SAMPLES_PER_PROMPT = 2  # the second costs no reading
-_TEMPERATURE = 0.9
-_DIAGNOSIS_SHARE = 0.5  # of the time that is left
-_MIN_SECONDS_TO_DIAGNOSE = 60
+_FIRST_BATCHES = 12
+_SHORT_CHARACTERS = 600
+TOKEN_BUDGET = 100_000  # for each slice, read and written; a fast model would reach no time limit
 
 
-async def rename(bench: Bench) -> Candidates:
-    """Code does this better than any model."""
-    assert bench.intent.rename
-    path, symbol, new = bench.intent.rename
-    sources = (await bench.run.locator()).sources
-    files = await asyncio.to_thread(renamed_files, sources, path, symbol, new)
-    yield Candidate(Target(path=path, symbol=symbol), files=files)
+@dataclass(frozen=True)
+class Strategy:
+    name: str
+    propose: Callable[[SliceContext], Candidates]
+    applies: Callable[[SliceContext], object]
 
 
-async def new_test(bench: Bench) -> Candidates:
-    assert bench.intent.tested
-    target = bench.suspects[0].target
-    writer = TestWriter(bench.run, await bench.run.locator(), bench.intent.tested, target.path)
-    for sample in range(_MAX_UNJUDGED_SAMPLES):
-        lines = await writer.assertions(_TEMPERATURE if sample else 0)
-        # A small model miscalculates, and its first assertion is the likeliest to be right.
-        for count in range(len(lines), 0, -1):
-            content = writer.file_with(lines[:count], bench.judge.start(target.path))
-            yield Candidate(target, files={target.path: content})
-
-
-async def direct_patch(bench: Bench, places: int = _DIRECT_TARGETS) -> Candidates:
-    """The model's likeliest answer, with the body shown and then with it hidden."""
-    for suspect in bench.likeliest()[: places if bench.judge.unmet else 1]:
-        for afresh in (False, True):
-            ask = await bench.ask_about(suspect)
-            if ask and (ask.can_write_afresh if afresh else not ask.excerpt.is_unwritten):
-                prompt = prompts.write_afresh(ask) if afresh else prompts.rewrite(ask)
-                if candidate := await bench.propose(suspect.target, prompt, temperature=0):
-                    yield candidate
-
-
-async def resampling(bench: Bench) -> Candidates:
-    turns = Counter[Target]()
-    samples = (
-        _MAX_SAMPLES if bench.judge.unmet and not bench.run.work.test else _MAX_UNJUDGED_SAMPLES
+def _can_branch(context: SliceContext) -> bool:
+    return (
+        context.can_rewrite()
+        and context.is_repair
+        and context.run.model.provider.abilities.begun_replies
     )
-    for _ in range(samples // _SAMPLES_PER_PROMPT):
-        for suspect in bench.likeliest()[:1]:
-            turns[suspect.target] += 1
-            for sample in range(_SAMPLES_PER_PROMPT):
-                ask = await bench.ask_about(suspect)
-                if ask is None:
-                    break
-                if ask.excerpt.is_unwritten or (
-                    ask.can_write_afresh and turns[suspect.target] % 2 == 0
-                ):
-                    prompt = prompts.write_afresh(ask)
-                else:  # the bug may be in the signature too
-                    prompt = prompts.rewrite(ask, keep_signature=not sample)
-                if candidate := await bench.propose(suspect.target, prompt, _TEMPERATURE):
-                    yield candidate
 
 
-async def diagnosis(bench: Bench) -> Candidates:
-    """Opens a case on why the checks still fail, and tries again with its surviving cause."""
-    run, failure = bench.run, bench.judge.unmet[0]
-    if run.seconds_left >= _MIN_SECONDS_TO_DIAGNOSE:
-        places = listed([target.label for target in bench.judge.misses])
-        cause = await diagnose_failure(
-            run.journal,
-            run.model,
-            run.commands,
-            run.project.root,
-            symptom=f"The test {failure.test_id} fails:\n{clip(failure.detail, 400)}",
-            tried=f"Rewriting {places} did not help." if places else "",
-            seconds=run.seconds_left * _DIAGNOSIS_SHARE,
+def _is_quick_to_rewrite(context: SliceContext) -> bool:
+    """A small model spends a minute on a long function, and mostly copies it."""
+    if not (context.can_rewrite() and context.is_repair):
+        return context.can_rewrite()
+    target = context.likeliest()[0].target
+    return len(excerpt(target, context.judge.start(target.path) or b"").code) <= _SHORT_CHARACTERS
+
+
+def _one_rewrite(context: SliceContext) -> Candidates:
+    return (
+        rewrites.direct_patch(context, 1) if context.is_repair else rewrites.direct_patch(context)
+    )
+
+
+def _strategies(context: SliceContext) -> list[Strategy]:
+    stronger = Strategy("stronger model", stronger_model, lambda b: b.run.models.stronger())
+    if f"{context.part.id}/stronger" in context.run.work.talks:
+        return [stronger]
+    loop = Strategy("tool loop", tool_loop, lambda b: b.run.model.capable or not b.run.work.test)
+    search = Search(context)
+    direct = Strategy("direct patch", rewrites.direct_patch, SliceContext.can_rewrite)
+    resampling = Strategy("resampling", rewrites.resampling, SliceContext.can_rewrite)
+    shallow = Strategy(
+        "branching",
+        lambda b: search.candidates(_FIRST_BATCHES, b.run.seconds_left * 0.7),
+        _can_branch,
+    )
+    deep = Strategy(
+        "more branching",
+        lambda b: search.candidates(math.inf, b.run.seconds_left * 0.8),
+        _can_branch,
+    )
+    model = context.run.model
+    if model.provider.abilities.logits and not model.capable:
+        # A batch of branches costs about as much as one rewrite, and gives smaller patches.
+        brief = Strategy(direct.name, _one_rewrite, _is_quick_to_rewrite)
+        order = [shallow, brief, deep, resampling]
+    elif model.provider.abilities.logits or model.provider.abilities.odds:
+        order = [direct, shallow, resampling, deep]
+    else:
+        order = [direct, resampling, shallow]
+    rewriting = [
+        Strategy("rename", rewrites.rename, lambda b: b.intent.rename),
+        Strategy("new test", rewrites.new_test, lambda b: b.intent.tested and b.suspects),
+        *order,
+    ]
+    first = [loop, *rewriting] if context.starts_with_tools else [*rewriting, loop]
+    diagnosis = Strategy(
+        "diagnosis", rewrites.diagnosis, lambda b: b.judge.unmet and not b.run.work.test
+    )
+    return [*first, diagnosis, stronger]
+
+
+async def try_strategies(context: SliceContext, token_limit: int) -> str:
+    """Returns why it gave up, or nothing when a candidate was accepted."""
+    run, judge = context.run, context.judge
+    await context.weigh_suspects()
+    judge.repairs = context.is_repair
+    topic = " ".join([run.task, *(suspect.target.label for suspect in context.suspects[:2])])
+    notes = await earlier_notes(run.searches, topic, run.work.id)
+    context.notes = [*run.standing, *notes]
+    slice_id = context.part.id if len(run.work.plan.feature_slices) > 1 else ""
+    for strategy in (strategy for strategy in _strategies(context) if strategy.applies(context)):
+        number = run.work.attempts + 1
+        await run.journal.record(
+            AttemptStarted(number=number, strategy=strategy.name, slice_id=slice_id)
         )
-        if cause:
-            bench.consider(cause)
-    retry = resampling if bench.can_rewrite() and not run.model.capable else tool_loop
-    async with aclosing(retry(bench)) as candidates:
-        async for candidate in candidates:
-            yield candidate
+        async with aclosing(strategy.propose(context)) as candidates:
+            async for candidate in candidates:
+                context.verdict = await judge.judge(candidate)
+                if context.verdict.verdict == "partial":
+                    await context.weigh_suspects()
+                if context.verdict.verdict != "unchecked" and context.suspects:
+                    await run.journal.record(grid(context.suspects, judge.misses, judge.kept))
+                if judge.accepted is not None:
+                    return ""
+                if run.tokens_spent > token_limit:
+                    return f"The budget of {TOKEN_BUDGET:,} tokens ran out."
+    return " ".join(context.skipped.values()) or context.gave_up or "The model found no fix."

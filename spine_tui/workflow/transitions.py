@@ -6,7 +6,7 @@ from spine_tui.events.artifacts import Critique
 from spine_tui.events.recorded import Recorded, StatusChanged
 from spine_tui.events.steps import GapsPlanned, Revised
 from spine_tui.events.vocabulary import Phase, Status, WorkType
-from spine_tui.journal.work import Work
+from spine_tui.events.work import Work
 from spine_tui.policy.effects import Posture
 from spine_tui.workflow import gates
 from spine_tui.workflow.gaps import gap_plan

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from spine_tui.errors import SpineError
-from spine_tui.workspace.checks.discover_python import project_environment
+from spine_tui.process.toolchains import project_environment
 from spine_tui.workspace.project import Project
 
 _SECONDS = 300

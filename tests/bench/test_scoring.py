@@ -10,7 +10,7 @@ from bench.real_bugs import checks, folders, patches, review, scoring
 from bench.real_bugs.results import Key
 from bench.real_bugs.sandbox import confined
 from bench.real_bugs.trial import Outcome, measure
-from spine_tui.workspace.sandbox import sandbox_problem
+from spine_tui.process.sandbox import sandbox_problem
 from tests.bench.conftest import BUGGY, FIXED
 
 OVERFITTED = b"def half(n):\n    return 1.5 if n == 3 else n // 2\n"

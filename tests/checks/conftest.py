@@ -2,9 +2,8 @@ import textwrap
 
 import pytest
 
-from spine_tui.workspace.checks.discover import find_check
-from spine_tui.workspace.checks.run import run_check
-from spine_tui.workspace.sandbox import Sandbox, sandbox_problem
+from spine_tui.checks.discover import find_check
+from spine_tui.checks.run import run_check
 
 
 class Project:
@@ -28,15 +27,3 @@ def project(tmp_path, monkeypatch):
     root = tmp_path / "my prøject"
     root.mkdir()
     return Project(root)
-
-
-@pytest.fixture
-def sandbox():
-    if problem := sandbox_problem():
-        pytest.skip(problem)
-    return Sandbox()
-
-
-@pytest.fixture(params=["plain", "sandboxed"])
-def any_sandbox(request):
-    return request.getfixturevalue("sandbox") if request.param == "sandboxed" else None

@@ -1,7 +1,7 @@
 import pytest
 
-from spine_tui.workspace.checks.compare import Comparison, compare
-from spine_tui.workspace.checks.results import WHOLE_CHECK, CheckResult, Failure
+from spine_tui.checks.compare import Comparison, compare
+from spine_tui.checks.results import WHOLE_CHECK, CheckResult, Failure
 
 
 def run(failed="", passed="", unloadable="", *, unnamed=0, exit_code=1):

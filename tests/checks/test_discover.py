@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from spine_tui.workspace.checks.discover import Check, find_check
-from spine_tui.workspace.checks.run import CheckUnusableError
+from spine_tui.checks.discover import Check, find_check
+from spine_tui.checks.run import CheckUnusableError
 from tests.checks.support import PYTEST
 
 PLAIN = "def test_a(): pass"

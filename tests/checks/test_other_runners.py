@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from spine_tui.workspace.checks.compare import compare
-from spine_tui.workspace.checks.discover import Check
-from spine_tui.workspace.checks.launch import command_line
-from spine_tui.workspace.checks.results import WHOLE_CHECK
-from spine_tui.workspace.checks.run import CheckUnusableError, read_result
-from spine_tui.workspace.shell import CommandResult
+from spine_tui.checks.compare import compare
+from spine_tui.checks.discover import Check
+from spine_tui.checks.launch import command_line
+from spine_tui.checks.results import WHOLE_CHECK
+from spine_tui.checks.run import CheckUnusableError, read_result
+from spine_tui.process.shell import CommandResult
 from tests.checks.support import PYTHON, by_id, places
 
 RECORDED = Path(__file__).parent / "recorded"  # from Jest 30 and Vitest 3

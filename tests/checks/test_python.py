@@ -5,9 +5,9 @@ import sys
 import psutil
 import pytest
 
-from spine_tui.workspace.checks.compare import compare
-from spine_tui.workspace.checks.results import WHOLE_CHECK
-from spine_tui.workspace.checks.run import CheckUnusableError
+from spine_tui.checks.compare import compare
+from spine_tui.checks.results import WHOLE_CHECK
+from spine_tui.checks.run import CheckUnusableError
 from tests.checks.support import PYTEST, PYTHON, UNITTEST, by_id, places
 
 CALC = """

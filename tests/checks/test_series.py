@@ -2,8 +2,8 @@
 
 import pytest
 
-from spine_tui.workspace.checks.discover import find_check
-from spine_tui.workspace.checks.run import run_series
+from spine_tui.checks.discover import find_check
+from spine_tui.checks.run import run_series
 from tests.checks.support import PYTEST, PYTHON, UNITTEST
 
 TEST = """

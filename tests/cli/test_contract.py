@@ -135,6 +135,8 @@ def test_replay_notices_a_decision_that_the_manifest_no_longer_gives(shop, monke
     manifest = shop / "manifest.json"
     tool = {"name": "bash:read", "effects": ["destructive"]}
     manifest.write_text(json.dumps({"tools": {"bash:read": tool}}))
-    monkeypatch.setattr("spine_tui.service.history.agent_manifest", lambda: load_manifest(manifest))
+    monkeypatch.setattr(
+        "spine_tui.service.history.history.agent_manifest", lambda: load_manifest(manifest)
+    )
     replayed = spine("policy", "replay", digest, "--json")
     assert (replayed.code, json.loads(replayed.out)["matches"]) == (1, False)

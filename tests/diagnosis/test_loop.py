@@ -6,7 +6,7 @@ import pytest
 
 from spine_tui.errors import SpineError
 from spine_tui.ledger.envelope import Relation
-from spine_tui.service.cases import Cases
+from spine_tui.service.cases.cases import Cases
 from spine_tui.service.options import Options
 from spine_tui.service.session import Session
 from tests.cli.driver import run, spine

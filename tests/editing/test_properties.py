@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spine_tui.workspace.editing.diff import LineMatcher, unified_diff
-from spine_tui.workspace.editing.patch import EditError, search_replace
-from spine_tui.workspace.editing.regions import replace_lines, replace_symbol
+from spine_tui.editing.regions import replace_lines, replace_symbol
+from spine_tui.editing.search_replace import EditError, search_replace
+from spine_tui.workspace.diff import LineMatcher, unified_diff
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 

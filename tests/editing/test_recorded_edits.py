@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from spine_tui.workspace.editing.patch import Edit, EditError, search_replace
+from spine_tui.editing.search_replace import Edit, EditError, search_replace
 
 LINES = Path(__file__).with_name("edits.jsonl").read_bytes().splitlines()
 CASES = [json.loads(line) for line in LINES]

@@ -5,8 +5,8 @@ import warnings
 
 import pytest
 
-from spine_tui.workspace.editing.patch import EditError
-from spine_tui.workspace.editing.regions import replace_lines, replace_symbol
+from spine_tui.editing.regions import replace_lines, replace_symbol
+from spine_tui.editing.search_replace import EditError
 
 SHOP = '''\
 """Shop."""

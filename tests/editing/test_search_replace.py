@@ -5,8 +5,8 @@
 
 import pytest
 
-from spine_tui.workspace.editing.document import MAX_BYTES
-from spine_tui.workspace.editing.patch import EditError, search_replace
+from spine_tui.editing.document import MAX_BYTES
+from spine_tui.editing.search_replace import EditError, search_replace
 
 LONG = '''\
 def settle_account(ledger, entries, limit=100):

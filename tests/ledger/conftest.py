@@ -1,6 +1,6 @@
 import pytest
 
-from spine_tui.journal.log import Log
+from spine_tui.events.log import Log
 from spine_tui.ledger.store import Ledger
 from spine_tui.workspace.project import Project
 

@@ -5,14 +5,14 @@ import json
 import sqlite3
 from contextlib import closing, contextmanager
 
+from spine_tui.checks.results import CheckResult
 from spine_tui.cli.main import run
 from spine_tui.events import recorded as ev
 from spine_tui.events.artifacts import Target
 from spine_tui.events.vocabulary import Phase, Status, WorkType
 from spine_tui.ledger.envelope import Node
 from spine_tui.policy.effects import Disposition, Effect, Posture
-from spine_tui.workspace.checks.results import CheckResult
-from spine_tui.workspace.editing.diff import unified_diff
+from spine_tui.workspace.diff import unified_diff
 from spine_tui.workspace.files import fingerprint
 
 BEFORE = b"def total(price, coupon):\n    return price - coupon\n"

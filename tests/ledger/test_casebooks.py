@@ -11,13 +11,13 @@ from spine_tui.ledger import store
 from spine_tui.ledger.envelope import Entry, SourceRef, artifact_id
 from spine_tui.ledger.store import Ledger
 from spine_tui.ledger.verify import verify
-from spine_tui.service import casebook_folder, casebooks
-from spine_tui.service.casebook_folder import configure, preferences
-from spine_tui.service.casebooks import case_log, listing, load, open_casebook, save
-from spine_tui.service.knowledge import Knowledge
+from spine_tui.service.cases import casebook_folder, casebooks
+from spine_tui.service.cases.casebook_folder import configure, preferences
+from spine_tui.service.cases.casebooks import case_log, listing, load, open_casebook, save
+from spine_tui.service.history.knowledge import Knowledge
 from spine_tui.service.options import Options
 from spine_tui.service.session import Session
-from spine_tui.service.tasks import Tasks
+from spine_tui.service.tasks.tasks import Tasks
 from tests.ledger.support import AFTER, LONG_OUTPUT, node, record_task, sql, tamper
 
 

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from spine_tui.events import recorded as ev
-from spine_tui.service.casebooks import save
-from spine_tui.service.knowledge import Knowledge
+from spine_tui.service.cases.casebooks import save
+from spine_tui.service.history.knowledge import Knowledge
 from tests.ledger.support import AFTER, BEFORE, LONG_OUTPUT, command, objects, record_task
 
 READS = [

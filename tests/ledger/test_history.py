@@ -5,16 +5,16 @@ import pytest
 from spine_tui.errors import SpineError
 from spine_tui.events import cases
 from spine_tui.events import recorded as ev
-from spine_tui.journal.log import Journal
-from spine_tui.journal.work import Work
+from spine_tui.events.log import Journal
+from spine_tui.events.work import Work
 from spine_tui.policy.effects import Disposition
-from spine_tui.service.blame import _line_before
-from spine_tui.service.casebooks import open_casebook, save
-from spine_tui.service.history import History
+from spine_tui.service.cases.casebooks import open_casebook, save
+from spine_tui.service.history.blame import _line_before
+from spine_tui.service.history.history import History
 from spine_tui.service.options import Options
 from spine_tui.service.session import Session
-from spine_tui.service.tasks import Tasks
-from spine_tui.workspace.editing.diff import unified_diff
+from spine_tui.service.tasks.tasks import Tasks
+from spine_tui.workspace.diff import unified_diff
 from tests.ledger.support import AFTER, BEFORE, receipt, record_task
 
 

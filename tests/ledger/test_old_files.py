@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from spine_tui.bundled import bundled_path
-from spine_tui.journal.work import Work
-from spine_tui.service.casebooks import open_casebook
+from spine_tui.events.work import Work
+from spine_tui.service.cases.casebooks import open_casebook
 
 EXAMPLES = ("demo-fix", "flat-battery", "stale-environment")
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from spine_tui.events import recorded as ev
-from spine_tui.journal.log import Log
+from spine_tui.events.log import Log
 from spine_tui.ledger.anchor import anchor_path
 from spine_tui.ledger.envelope import LedgerError, row_hash
 from spine_tui.ledger.store import Ledger

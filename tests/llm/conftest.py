@@ -5,7 +5,7 @@ from tests.llm.stand_in import StandIn
 
 @pytest.fixture
 def stand_in(monkeypatch):
-    monkeypatch.setattr("spine_tui.llm.retrying.FIRST_PAUSE", 0.001)
+    monkeypatch.setattr("spine_tui.llm.http.retrying.FIRST_PAUSE", 0.001)
     with StandIn() as server:
         yield server
         server.shutdown()

@@ -4,8 +4,8 @@ import json
 from dataclasses import replace
 
 from spine_tui.llm.provider import Message
+from spine_tui.llm.providers.tuning import Tuning
 from spine_tui.llm.registry import open_provider
-from spine_tui.llm.tuning import Tuning
 
 HELLO = {"choices": [{"delta": {"content": "Hello"}, "finish_reason": "stop"}]}
 DONE = {"done": True, "done_reason": "stop", "prompt_eval_count": 12, "eval_count": 2}

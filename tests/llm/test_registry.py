@@ -6,7 +6,7 @@ from argparse import Namespace
 import pytest
 
 from spine_tui.cli.models import list_models
-from spine_tui.llm.catalog import hub_model
+from spine_tui.llm.models.catalog import hub_model
 from spine_tui.llm.provider import ModelError
 from spine_tui.llm.registry import installed_default, open_provider
 from tests.llm.driving import ignore

@@ -9,7 +9,7 @@ import pytest
 from mcp import Client, StdioServerParameters, stdio_client
 
 from spine_tui.mcp_server.server import open_server
-from spine_tui.service.knowledge import Knowledge
+from spine_tui.service.history.knowledge import Knowledge
 from spine_tui.service.options import Options
 from spine_tui.service.session import Session
 from tests.ledger.support import record_task

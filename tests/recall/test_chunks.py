@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spine_tui.recall.chunks import CHUNK_CHARACTERS, chunks_of
-from spine_tui.recall.descriptions import description_of
-from spine_tui.recall.selection import skipped_by_content, skipped_by_name
-from spine_tui.recall.terms import query_terms, terms_of
+from spine_tui.recall.index.chunks import CHUNK_CHARACTERS, chunks_of
+from spine_tui.recall.index.selection import skipped_by_content, skipped_by_name
+from spine_tui.recall.index.terms import query_terms, terms_of
+from spine_tui.recall.semantic.descriptions import description_of
 from tests.recall.conftest import FILES
 
 

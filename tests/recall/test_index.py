@@ -11,12 +11,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spine_tui.recall import selection
 from spine_tui.recall.code import clean_query
-from spine_tui.recall.indexer import Indexer
+from spine_tui.recall.index import selection
+from spine_tui.recall.index.indexer import Indexer
+from spine_tui.recall.index.store import index_folder
 from spine_tui.recall.options import Options
 from spine_tui.recall.searcher import Searcher
-from spine_tui.recall.store import index_folder
 from spine_tui.recall.worker import CancelledError
 from spine_tui.workspace.project import Project
 from tests.projects import Folder

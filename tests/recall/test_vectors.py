@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from spine_tui.recall.embedders import Embedder
 from spine_tui.recall.options import ModelChoice, Options, RecallError
-from spine_tui.recall.rerankers import load_reranker
+from spine_tui.recall.semantic.embedders import Embedder
+from spine_tui.recall.semantic.rerankers import load_reranker
 from spine_tui.recall.worker import CancelledError
 
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from spine_tui.llm import discovery
+from spine_tui.llm.models import discovery
 from spine_tui.llm.provider import ModelError
 from spine_tui.service.choosing import choose
 from spine_tui.service.options import Options
@@ -128,7 +128,7 @@ async def test_completion_history_copy_and_past_work(shop, model):
             ("@disc", "@discount "),
             ("/und", "/undo "),
         ):
-            user.desk.prompt.clear()
+            user.main.prompt.clear()
             user.type(typed)
             await user.sees(f"tab {completed.split()[-1]}")
             await user.waits(0.05)
@@ -136,7 +136,7 @@ async def test_completion_history_copy_and_past_work(shop, model):
             assert user.draft == completed
         await user.press("up")
         assert user.draft == "/undo "
-        user.desk.prompt.clear()
+        user.main.prompt.clear()
         await user.press("up")
         assert user.draft == "!echo earlier"
         await user.press("down", "f1", "f6")

@@ -72,7 +72,7 @@ async def test_typing_as_a_gate_opens_stays_in_the_draft(ready, model):
         await user.press("enter", "y")
         await user.waits(0.6)
         assert user.draft == "yes and alsoy"
-        assert user.desk.gate.asking and not model.requests
+        assert user.main.gate.asking and not model.requests
 
         await user.press("shift+tab")
         await user.answer(PLAN, "n")
@@ -88,7 +88,7 @@ async def test_enter_and_words_do_not_answer_a_gate_that_has_the_keys(ready, mod
         user.type("yes and also")
         await user.until(lambda: user.draft == "yes and also", "the whole draft")
         await user.waits(0.6)
-        assert user.desk.gate.asking and not model.requests
+        assert user.main.gate.asking and not model.requests
 
 
 async def test_escape_cancels_a_reply_and_the_work_can_go_on(ready, model):

@@ -5,8 +5,8 @@ import re
 import pytest
 from textual import events
 
-from spine_tui.tui.diff import render_diff
-from spine_tui.workspace.editing.diff import unified_diff
+from spine_tui.tui.panes.diff import render_diff
+from spine_tui.workspace.diff import unified_diff
 from tests.projects import CART, FIX, TASK, TEST_CART
 from tests.tui.user import LARGE, SMALL, using
 
@@ -59,11 +59,11 @@ async def test_enter_on_an_empty_prompt_does_nothing(shop, model):
 
 
 async def test_a_long_conversation_keeps_its_latest_lines_in_order(shop, model, monkeypatch):
-    monkeypatch.setattr("spine_tui.tui.conversation._MAX_ENTRIES", 3)
+    monkeypatch.setattr("spine_tui.tui.panes.conversation._MAX_ENTRIES", 3)
     async with using() as user:
         await user.sees("such as")
         for number in range(8):
-            user.desk.board.conversation.said(f"line {number}")
+            user.main.panes.conversation.said(f"line {number}")
         await user.until(lambda: re.findall(r"line (\d)", user.screen) == [*"567"])
 
 
@@ -94,7 +94,7 @@ async def test_every_pane_opens_its_evidence_and_keeps_text_literal(ready, model
         await user.press("escape", "shift+tab", "right", "enter")
         await user.sees("feature_slices")
         await user.press("escape", "f4", "slash", *"日本語", "enter")
-        await user.until(lambda: user.desk.board.ledger.rows.option_count == 1, "one row")
+        await user.until(lambda: user.main.panes.ledger.rows.option_count == 1, "one row")
         await user.press("enter")
         await user.sees("WorkItem #1", "reviewed_task")
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from spine_tui.llm.discovery import Found
+from spine_tui.llm.models.discovery import Found
 from tests.diagnosis.adviser import PROBLEM, advise
 from tests.projects import FIX, TASK, WRONG
 from tests.scripted import Pause
@@ -16,11 +16,11 @@ from tests.tui.user import LARGE, SMALL, User, new_app
 def frozen(monkeypatch, user_home):
     still = SimpleNamespace(monotonic=lambda: 0.0)
     monkeypatch.setattr("spine_tui.context.model.time", still)
-    monkeypatch.setattr("spine_tui.tui.status.time", still)
-    monkeypatch.setattr("spine_tui.tui.history.clock_time", lambda at: "14:02")
-    monkeypatch.setattr("spine_tui.tui.conversation.cost", lambda report: "12.0 s")
-    monkeypatch.setattr("spine_tui.tui.desk.home_relative", lambda path: "~/shop")
-    monkeypatch.setattr("spine_tui.workflow.strategies._MIN_SECONDS_TO_DIAGNOSE", math.inf)
+    monkeypatch.setattr("spine_tui.tui.panes.status.time", still)
+    monkeypatch.setattr("spine_tui.tui.panes.history.clock_time", lambda at: "14:02")
+    monkeypatch.setattr("spine_tui.tui.panes.conversation.cost", lambda report: "12.0 s")
+    monkeypatch.setattr("spine_tui.tui.screens.main.home_relative", lambda path: "~/shop")
+    monkeypatch.setattr("spine_tui.workflow.repair.rewrites._MIN_SECONDS_TO_DIAGNOSE", math.inf)
     monkeypatch.delenv("NO_COLOR", raising=False)
     config = user_home / "config/spine-tui/config.yaml"
     config.parent.mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from textual import events
 
-import spine_tui.tui.desk  # noqa: F401  (once it is imported, the app opens straight on it)
+import spine_tui.tui.screens.main  # noqa: F401  (once it is imported, the app opens straight on it)
 from spine_tui.service.options import Options
 from spine_tui.tui.app import SpineApp
 
@@ -26,7 +26,7 @@ async def using(size=LARGE, **options):
 
 class User:
     def __init__(self, pilot):
-        self.pilot, self.app, self.desk = pilot, pilot.app, pilot.app.desk
+        self.pilot, self.app, self.main = pilot, pilot.app, pilot.app.main
         self.press = pilot.press
 
     @property
@@ -35,7 +35,7 @@ class User:
 
     @property
     def draft(self):
-        return self.desk.prompt.text
+        return self.main.prompt.text
 
     async def until(self, condition, what="the condition"):
         deadline, pause = time.monotonic() + PATIENCE, 0.02
@@ -48,7 +48,7 @@ class User:
         await self.until(lambda: all(text in self.screen for text in texts), texts)
 
     async def idle(self):
-        await self.until(lambda: not (self.desk.driver.busy or self.desk.status.is_busy))
+        await self.until(lambda: not (self.main.driver.busy or self.main.status.is_busy))
 
     async def waits(self, seconds):
         """Only to show that something does not happen."""
@@ -61,19 +61,19 @@ class User:
             self.app.post_message(key)
 
     async def send(self, text):
-        await self.until(lambda: self.desk.prompt.has_focus, "the prompt")
+        await self.until(lambda: self.main.prompt.has_focus, "the prompt")
         self.app.post_message(events.Paste(text))
         await self.until(lambda: self.draft == text, "the draft")
         await self.press("enter")
         await self.waits(0.15)
 
     async def at_gate(self, question):
-        gate = self.desk.gate
+        gate = self.main.gate
         await self.sees(question)
         await self.until(lambda: gate.has_focus and gate.settled, "the gate take the keys")
 
     async def answer(self, question, key):
         await self.at_gate(question)
-        asked = self.desk.gate.asking
+        asked = self.main.gate.asking
         await self.press(key)
-        await self.until(lambda: self.desk.gate.asking is not asked, "the gate close")
+        await self.until(lambda: self.main.gate.asking is not asked, "the gate close")

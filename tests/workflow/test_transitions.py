@@ -5,12 +5,12 @@ import pytest
 from spine_tui.events import recorded as ev
 from spine_tui.events.artifacts import Plan, Slice
 from spine_tui.events.vocabulary import Status
-from spine_tui.journal.work import Work
+from spine_tui.events.work import Work
 from spine_tui.policy.effects import Posture
-from spine_tui.service.decisions import Decision
 from spine_tui.service.options import Options
 from spine_tui.service.session import Session
-from spine_tui.service.tasks import Tasks
+from spine_tui.service.tasks.decisions import Decision
+from spine_tui.service.tasks.tasks import Tasks
 from spine_tui.workflow.gates import artifact_problem
 from spine_tui.workflow.transitions import RollBack, RunPhase, next_step
 from tests.projects import CART, FIX, FIXED_CART, TASK, UNITTEST, WRONG

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench.real_bugs import releases
 from bench.real_bugs.packages import Package
-from spine_tui.llm.native.cores import usable_cores
+from spine_tui.process.cores import usable_cores
 
 SOURCE = "llama-cpp-python"
 # Unoptimised, to build quickly: the libraries that do the work are swapped for spine-tui's.

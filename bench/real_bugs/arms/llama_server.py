@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx
 
 from bench.real_bugs.arms import child, llama_build
-from spine_tui.llm.native.cores import usable_cores
+from spine_tui.process.cores import usable_cores
 
 WINDOW = 16384
 BATCH = 256  # it reports progress only between batches

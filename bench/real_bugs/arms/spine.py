@@ -11,8 +11,8 @@ from typing import Any
 from bench.real_bugs.arms import child
 from bench.real_bugs.tasks import Task
 from bench.real_bugs.trial import Outcome, Trial
+from spine_tui.languages.symbols import find_symbols
 from spine_tui.llm.provider import Usage
-from spine_tui.workspace.symbols import find_symbols
 
 OVERRUN = 30  # seconds past its budget, after which it is interrupted
 

@@ -6,10 +6,10 @@ import traceback
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from spine_tui.llm.cache_settings import CacheSettings
+from spine_tui.llm.native.cache_settings import CacheSettings
 from spine_tui.llm.native.channel import Channel
+from spine_tui.llm.native.recovery import Mode
 from spine_tui.llm.provider import ContextOverflowError, ModelError
-from spine_tui.llm.recovery import Mode
 
 if TYPE_CHECKING:
     from spine_tui.llm.native.chat import Chat
@@ -24,7 +24,7 @@ class _Operations:
         self._channel = channel
 
     def pull(self, repo: str, file: str | None, source: str | None, target: str) -> None:
-        from spine_tui.llm.native.download import pull
+        from spine_tui.llm.models.download import pull
 
         pull(repo, file, source, Path(target), self._channel.progress)
 
@@ -51,8 +51,8 @@ class _Operations:
     def survey(self, request: dict[str, Any], text: str) -> None:
         self._chat.survey(request, text)
 
-    def complete(self, request: dict[str, Any], text: str, forks: list[tuple[int, str]]) -> None:
-        self._chat.complete(request, text, forks)
+    def complete(self, request: dict[str, Any], text: str, points: list[tuple[int, str]]) -> None:
+        self._chat.complete(request, text, points)
 
 
 def _serve() -> None:

@@ -63,19 +63,19 @@ class Branching:
             for index in range(len(batch)):
                 self._send_step(index, tokens[start + index], offsets[start + index])
 
-    def complete(self, prompt: list[int], text: str, forks: Sequence[tuple[int, str]]) -> None:
+    def complete(self, prompt: list[int], text: str, points: Sequence[tuple[int, str]]) -> None:
         tokens = self._vocabulary.tokenize_after(text)
         whole, position_of = (
             prompt + tokens,
             {o: i for i, o in reversed([*enumerate(self._offsets(tokens))])},
         )
 
-        def turn(fork: tuple[int, tuple[int, str]]) -> int:
+        def turn(point: tuple[int, tuple[int, str]]) -> int:
             """The longest go first, so that few are left running alone at the end."""
-            offset = fork[1][0]
+            offset = point[1][0]
             return offset if self._engine.stateful else -_likely_length(text, offset)
 
-        waiting = deque(sorted(enumerate(forks), key=turn))
+        waiting = deque(sorted(enumerate(points), key=turn))
         ends = [len(prompt) + position_of[offset] for _, (offset, _) in waiting]
         engine, live = self._engine, dict[int, _Branch]()
         self._begin(whole[: min(ends) if engine.stateful else max(ends)], trims=engine.stateful)
@@ -85,7 +85,7 @@ class Branching:
                 while waiting and len(live) < engine.branches:
                     number, (offset, forced) = waiting.popleft()
                     end = len(prompt) + position_of[offset]
-                    # A state that cannot be cut is copied as the reading passes each fork.
+                    # A state that cannot be cut is copied as the reading passes each point.
                     if len(engine.tokens) < end and not self._reach(whole[:end]):
                         return
                     slot = min(set(range(1, engine.branches + 1)) - live.keys())

@@ -4,17 +4,17 @@ import codecs
 from pathlib import Path
 from typing import Any
 
-from spine_tui.llm.cache_settings import CacheSettings
 from spine_tui.llm.markers import Markers
 from spine_tui.llm.native.branching import Branching
+from spine_tui.llm.native.cache_settings import CacheSettings
 from spine_tui.llm.native.channel import Channel
 from spine_tui.llm.native.engine import Engine
 from spine_tui.llm.native.prompt_cache import PromptCache
+from spine_tui.llm.native.recovery import Mode, build_id
 from spine_tui.llm.native.sampler import Sampler, open_sampler
 from spine_tui.llm.native.scoring import Scoring
 from spine_tui.llm.native.vocabulary import Vocabulary
 from spine_tui.llm.provider import MAX_BRANCH_TOKENS, Progress, require_room
-from spine_tui.llm.recovery import Mode, build_id
 
 
 class Chat:
@@ -65,8 +65,8 @@ class Chat:
     def survey(self, request: dict[str, Any], text: str) -> None:
         self._branching(request).survey(self._prompt_before(request, text), text)
 
-    def complete(self, request: dict[str, Any], text: str, forks: list[tuple[int, str]]) -> None:
-        self._branching(request).complete(self._prompt_before(request, text), text, forks)
+    def complete(self, request: dict[str, Any], text: str, points: list[tuple[int, str]]) -> None:
+        self._branching(request).complete(self._prompt_before(request, text), text, points)
 
     def _branching(self, request: dict[str, Any]) -> Branching:
         return Branching(

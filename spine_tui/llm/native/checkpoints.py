@@ -20,10 +20,10 @@ class Checkpoints:
     def __init__(self) -> None:
         self.states: dict[int, State] = {}
 
-    def wanted(self, start: int, end: int, fork: int) -> list[int]:
-        """Where to take them while reading. At `fork`, the last two prompts parted."""
+    def wanted(self, start: int, end: int, point: int) -> list[int]:
+        """Where to take them while reading. At `point`, the last two prompts parted."""
         regular = range(start - start % _SPACING, end, _SPACING)
-        places = {*regular, fork, *(end - back for back in _BEFORE_THE_END), end}
+        places = {*regular, point, *(end - back for back in _BEFORE_THE_END), end}
         return sorted(place for place in places if start < place <= end)
 
     def add(self, length: int, state: State) -> None:

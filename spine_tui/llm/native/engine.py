@@ -13,10 +13,10 @@ import psutil
 from numpy.typing import NDArray
 
 from spine_tui.llm.native.checkpoints import Checkpoints, State, nearest
-from spine_tui.llm.native.cores import usable_cores
 from spine_tui.llm.native.log import NativeLog
+from spine_tui.llm.native.recovery import Mode
 from spine_tui.llm.provider import ModelError, Progress
-from spine_tui.llm.recovery import Mode
+from spine_tui.process.cores import usable_cores
 
 # Tokens read per native call. Progress is reported between calls, and a cancelled call's work
 # is lost, so a slow device gets small ones.

@@ -12,7 +12,7 @@ from zipfile import BadZipFile
 
 import numpy
 
-from spine_tui.llm.cache_settings import CacheSettings
+from spine_tui.llm.native.cache_settings import CacheSettings
 from spine_tui.llm.native.engine import Engine, Saved, shared_length
 
 _FEWEST_TOKENS = 32  # fewer are read again sooner than a state is written or loaded

@@ -1,0 +1,79 @@
+"""Tell whether an edit breaks a file that parsed before."""
+
+import ast
+import json
+import tomllib
+import warnings
+from collections.abc import Callable
+from functools import partial
+
+import yaml
+
+from spine_tui.languages.language import PYTHON, Language, extension_of, language_of
+
+_MAX_YAML_DEPTH = 200  # the scanner is quadratic in the depth
+_FAILURES = (SyntaxError, ValueError, RecursionError, MemoryError, yaml.YAMLError)
+
+_Parser = Callable[[str], object]
+
+
+def new_syntax_error(path: str, before: bytes, after: bytes) -> str | None:
+    """What is wrong with `after`, by the strictest parser that accepts `before`."""
+    for parser in _parsers(path):
+        problem = _problem(parser, after)
+        if problem is None or _problem(parser, before) is None:
+            return problem
+    return None
+
+
+def _parsers(path: str) -> list[_Parser]:
+    language = language_of(path)
+    if language is None:
+        return _DATA_PARSERS.get(extension_of(path), [])
+    grammar = partial(_parse_with_grammar, language)
+    # The grammar misses Python's indentation errors, but knows syntax newer than this Python.
+    return [_compile_python, ast.parse, grammar] if language is PYTHON else [grammar]
+
+
+def _problem(parser: _Parser, data: bytes) -> str | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            parser(data.decode("utf-8-sig", errors="replace"))
+    except SyntaxError as error:
+        return f"line {error.lineno}: {error.msg}" if error.lineno else error.msg
+    except _FAILURES as error:
+        return " ".join(str(error).split()) or "nested too deeply"
+    return None
+
+
+def _compile_python(text: str) -> None:
+    compile(text, "<edit>", "exec", dont_inherit=True)
+
+
+def _parse_with_grammar(language: Language, text: str) -> None:
+    # C's grammar needs a newline after a last `#include`.
+    node = language.parse(f"{text}\n".encode())
+    if not node.has_error:
+        return
+    while inner := next((child for child in node.children if child.has_error), None):
+        node = inner
+    fault = f"missing {node.type!r}" if node.is_missing else f"invalid {language.name}"
+    raise ValueError(f"line {node.start_point[0] + 1}: {fault}")
+
+
+def _parse_yaml(text: str) -> None:
+    """Events only, so that a project's own tags are fine and aliases are never expanded."""
+    depth = 0
+    for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > _MAX_YAML_DEPTH:
+            raise ValueError(f"nested more than {_MAX_YAML_DEPTH} deep")
+
+
+_DATA_PARSERS: dict[str, list[_Parser]] = {
+    ".json": [json.loads],
+    ".toml": [tomllib.loads],
+    ".yaml": [_parse_yaml],
+    ".yml": [_parse_yaml],
+}

@@ -1,0 +1,1 @@
+"""What is known of each programming language. It may import `workspace` and all below it."""

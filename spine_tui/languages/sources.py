@@ -1,0 +1,111 @@
+"""A bounded, read-once view of the project's files and the symbols in them."""
+
+import re
+from collections.abc import Callable
+from functools import cache, cached_property
+from pathlib import Path, PurePosixPath
+
+from spine_tui.languages.language import language_of
+from spine_tui.languages.symbols import Symbol, find_symbols
+
+MAX_FILES = 20_000
+MAX_FILE_BYTES = 2**20
+MAX_TOTAL_BYTES = 128 * 2**20
+_FILES_PARSED_PER_NAME = 8
+
+_TEST_PATH = re.compile(
+    r"(^|/)(tests?|__tests__|specs?|testcases|testdata)/"
+    r"|(^|/)(test_[^/]*|tests?|conftest|[^/]*[._-](tests?|spec))\.\w+$"
+    r"|(?-i:Tests?\.(java|php))$",
+    re.IGNORECASE,
+)
+
+
+def is_test_path(path: str) -> bool:
+    return _TEST_PATH.search(path) is not None
+
+
+class Sources:
+    def __init__(self, root: Path, list_paths: Callable[[], list[str]]) -> None:
+        self.root = root
+        self._list_paths = list_paths
+        self._room = MAX_TOTAL_BYTES
+        self.content = cache(self._content)
+        self.symbols = cache(self._symbols)
+        self.words = cache(self._words)
+        self._mentioning = cache(self._files_mentioning)
+
+    @cached_property
+    def paths(self) -> dict[str, None]:
+        """An ordered set."""
+        return dict.fromkeys(self._list_paths())
+
+    @cached_property
+    def code_paths(self) -> list[str]:
+        return [path for path in self.paths if language_of(path)]
+
+    def lines(self, path: str) -> list[str]:
+        return split_lines(self.content(path))
+
+    def symbol_at(self, path: str, line: int) -> Symbol | None:
+        """The innermost function or class around a line."""
+        around = [s for s in self.symbols(path) if s.start_line <= line <= s.end_line]
+        return around[-1] if around else None
+
+    def definitions(self, name: str, seen_from: str = "") -> list[tuple[str, Symbol]]:
+        """Where `name` is defined; of several files, those that `seen_from` is closest to."""
+        paths = sorted(self._mentioning(name), key=lambda path: self._distance(seen_from, path))
+        found = [
+            (path, symbol)
+            for path in paths[:_FILES_PARSED_PER_NAME]
+            for symbol in self.symbols(path)
+            if symbol.bare_name == name
+        ]
+        nearest = min((self._distance(seen_from, path) for path, _ in found), default=0)
+        return [(p, symbol) for p, symbol in found if self._distance(seen_from, p) == nearest]
+
+    def _distance(self, origin: str, path: str) -> int:
+        if path == origin:
+            return 0
+        words = self.words(origin) if origin else frozenset()
+        place = PurePosixPath(path)
+        if is_test_path(path):
+            return 4
+        if place.stem in words:
+            return 1 if place.parent.name in words else 2
+        return 3
+
+    def _files_mentioning(self, name: str) -> list[str]:
+        """Of many, only those where it looks defined."""
+        needle = name.encode()
+        defines = re.compile(
+            rb"\b(?:def|class|fn|func|function|struct) " + re.escape(needle) + rb"\b"
+        )
+        paths = [path for path in self.code_paths if needle in self.content(path)]
+        if len(paths) <= _FILES_PARSED_PER_NAME:
+            return paths
+        return [path for path in paths if defines.search(self.content(path))] or paths
+
+    def _content(self, path: str) -> bytes:
+        """Empty for a file that is not the project's own, unreadable or past a limit."""
+        try:
+            if path in self.paths:
+                size = (self.root / path).stat().st_size
+                if size <= min(MAX_FILE_BYTES, self._room):
+                    self._room -= size
+                    return (self.root / path).read_bytes()
+        except OSError:
+            pass
+        return b""
+
+    def _symbols(self, path: str) -> list[Symbol]:
+        return find_symbols(path, self.content(path))
+
+    def _words(self, path: str) -> frozenset[str]:
+        return frozenset(re.findall(r"\w+", self.content(path).decode(errors="replace")))
+
+
+def split_lines(content: bytes) -> list[str]:
+    """Lines as editors and parsers count them, without their ends."""
+    text = content.decode("utf-8-sig", errors="replace").removesuffix("\n")
+    return [line.removesuffix("\r") for line in text.split("\n")] if content else []

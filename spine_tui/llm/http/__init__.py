@@ -1,0 +1,1 @@
+"""Speaking to model servers. It may import `llm` and what it may."""

@@ -1,0 +1,229 @@
+"""A GGUF model on this machine, run by llama.cpp in a child process."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing, suppress
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from spine_tui.llm.call_formats import words_before_calls, written_calls
+from spine_tui.llm.chat_template import Template, probe_fully
+from spine_tui.llm.models.catalog import HubModel
+from spine_tui.llm.models.extra import require_llama_extra
+from spine_tui.llm.models.pulling import pull_hub_model
+from spine_tui.llm.native import recovery
+from spine_tui.llm.native.cache_settings import CacheSettings
+from spine_tui.llm.native.child import Child, Event
+from spine_tui.llm.provider import (
+    Abilities,
+    CrashError,
+    Delta,
+    ModelError,
+    Progress,
+    Reply,
+    Request,
+    Step,
+    Update,
+    Usage,
+)
+from spine_tui.llm.providers.local_wire import encode
+from spine_tui.llm.providers.reasoning import Reasoning
+from spine_tui.llm.replies import Ended, as_sent, collect_reply
+
+_SECONDS_TO_KEEP = 3  # for writing the last state to disk, on closing
+
+
+class LocalProvider:
+    concurrency = 1
+
+    def __init__(self, model: Path | HubModel, window: int) -> None:
+        self.name = str(model) if isinstance(model, Path) else model.name
+        self.window = window
+        self._model = model
+        self._template = Template(takes_tools=False)
+        self._child: Child | None = None
+        self._turn = asyncio.Lock()  # there is one cache, so calls queue up
+
+    @property
+    def abilities(self) -> Abilities:
+        return Abilities(
+            schema=True,
+            begun_replies=True,
+            logits=True,
+            native_tools=self._template.takes_tools,
+            exact_token_counts=True,
+        )
+
+    async def load(self, on_progress: Callable[[Progress], None]) -> None:
+        async with self._turn:
+            await self._ready(on_progress)
+
+    async def count_tokens(self, request: Request) -> int:
+        async with self._turn:
+            child = await self._ready(lambda _: None)
+            (count,) = [e async for e in child.call("count", request=self._sent(as_sent(request)))]
+            return int(count["tokens"])
+
+    async def generate(self, request: Request, on_update: Callable[[Update], None]) -> Reply:
+        async with self._turn:
+            stream = partial(self._stream, await self._ready(on_update))
+            reply = await collect_reply(stream, request, on_update, markers=self._template.markers)
+        whole = reply.finish == "stop" and self._template.takes_tools and request.tools
+        calls = written_calls(reply.text, [tool.name for tool in request.tools]) if whole else []
+        if not calls:
+            return reply
+        # For a template that leaves past calls out; a grammar's JSON is not the model's own form.
+        replayed = self._template.call_markers and not request.must_call
+        turn = {"thinking": reply.thinking, "written": reply.text if replayed else ""}
+        kept = Reasoning(model=self.name, turn={k: v for k, v in turn.items() if v})
+        calls[0] = replace(calls[0], reasoning=kept.stored())
+        return replace(reply, text=words_before_calls(reply.text), calls=tuple(calls))
+
+    async def score(
+        self,
+        request: Request,
+        openings: Sequence[str],
+        choices: Sequence[str],
+        on_update: Callable[[Update], None],
+    ) -> list[list[float]]:
+        rows = []
+        async with self._turn:
+            child = await self._ready(on_update)
+            arguments = {"openings": [*openings], "choices": [*choices]}
+            call = child.call("score", request=self._sent(request), **arguments)
+            async with aclosing(call) as events:
+                async for event in events:
+                    if event["kind"] == "scores":
+                        rows.append(event["scores"])
+                    elif event["kind"] == "read":
+                        on_update(Usage(event["prompt"], event["cached"]))
+                    else:
+                        on_update(Progress("reading", event["done"], event["total"]))
+        return rows
+
+    async def survey(
+        self, request: Request, text: str, on_update: Callable[[Update], None]
+    ) -> list[Step]:
+        events = await self._branch("survey", request, on_update, text=text)
+        return [Step(e["offset"], e["odds"], tuple(map(tuple, e["rivals"]))) for e in events]
+
+    async def complete(
+        self,
+        request: Request,
+        text: str,
+        points: Sequence[tuple[int, str]],
+        on_update: Callable[[Update], None],
+    ) -> list[str]:
+        events = await self._branch("complete", request, on_update, text=text, points=[*points])
+        return [event["text"] for event in sorted(events, key=lambda event: event["number"])]
+
+    async def _branch(
+        self,
+        operation: str,
+        request: Request,
+        on_update: Callable[[Update], None],
+        **arguments: Any,
+    ) -> list[Event]:
+        results = []
+        async with self._turn:
+            child = await self._ready(on_update)
+            call = child.call(operation, request=self._sent(request), **arguments)
+            async with aclosing(call) as events:
+                async for event in events:
+                    if event["kind"] == "usage":
+                        on_update(Usage(event["prompt"], event["cached"], event["output"]))
+                    elif event["kind"] == "progress":
+                        on_update(Progress("reading", event["done"], event["total"]))
+                    else:
+                        results.append(event)
+        return results
+
+    async def close(self) -> None:
+        child, self._child = self._child, None
+        if not child:
+            return
+        try:
+            if child.alive and not self._turn.locked():
+                with suppress(TimeoutError, ModelError):
+                    async with asyncio.timeout(_SECONDS_TO_KEEP):
+                        await anext(child.call("keep"), None)
+        finally:
+            await child.end()
+
+    async def _ready(self, on_progress: Callable[[Progress], None]) -> Child:
+        if self._child and self._child.alive:
+            return self._child
+        await self.close()
+        require_llama_extra()
+        if isinstance(self._model, HubModel):
+            await pull_hub_model(self._model, on_progress)
+        path = self._model if isinstance(self._model, Path) else self._model.path
+        *earlier, last = recovery.modes_to_try(path)
+        for mode in earlier:
+            with suppress(CrashError):
+                return await self._start(path, mode, on_progress)
+        return await self._start(path, last, on_progress)
+
+    async def _start(
+        self, path: Path, mode: recovery.Mode, on_progress: Callable[[Progress], None]
+    ) -> Child:
+        cache = asdict(CacheSettings.from_environment())
+        on_progress(Progress("loading"))
+        child = self._child = await Child.start()
+        try:
+            call = child.call("load", path=str(path), window=self.window, mode=mode, cache=cache)
+            async with aclosing(call) as events:
+                async for event in events:
+                    if event["kind"] == "loaded":
+                        self.window = event["window"]
+                    else:
+                        on_progress(Progress("loading", event["done"], event["total"]))
+            self._template = await probe_fully(partial(self._render, child), self.name)
+        except BaseException:  # also when cancelled: ending the process is what stops a load
+            await self.close()
+            raise
+        recovery.remember(path, mode)
+        return child
+
+    async def _render(self, child: Child, request: Request) -> str | None:
+        try:
+            call = child.call("render", request=encode(request, Template(), self.name))
+            (rendered,) = [event async for event in call]
+        except ModelError:
+            if not child.alive:
+                raise
+            return None
+        return str(rendered["text"])
+
+    def _sent(self, request: Request) -> dict[str, Any]:
+        return encode(request, self._template, self.name)
+
+    def _has_listed_calls(self, written: str, request: Request) -> bool:
+        """After its list of calls, Granite goes on to make up their results."""
+        opening, closing = self._template.call_markers or ("", "")
+        is_a_list = opening and not closing and written.lstrip().startswith(opening)
+        return bool(is_a_list and written_calls(written, [tool.name for tool in request.tools]))
+
+    async def _stream(self, child: Child, request: Request) -> AsyncGenerator[Update | Ended, None]:
+        usage, written = Usage(), ""
+        async with aclosing(child.call("generate", request=self._sent(request))) as events:
+            async for event in events:
+                match event["kind"]:
+                    case "progress":
+                        yield Progress("reading", event["done"], event["total"])
+                    case "read":
+                        usage = Usage(event["prompt"], event["cached"])
+                        yield usage
+                    case "thinking":
+                        yield Delta(self._template.markers.opening)
+                    case "token":
+                        usage = replace(usage, output=usage.output + 1)
+                        yield usage
+                        yield Delta(event["text"])
+                        written += event["text"]
+                        if "]" in event["text"] and self._has_listed_calls(written, request):
+                            yield Ended("stop")
+                    case "finish":
+                        yield Ended(event["reason"])

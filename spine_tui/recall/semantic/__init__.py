@@ -1,0 +1,1 @@
+"""Embeddings and reranking. It may import `recall` and what it may."""

@@ -1,0 +1,108 @@
+"""Text to unit vectors, by ONNX, sentence-transformers, Ollama or an OpenAI-style server."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spine_tui.recall.options import DEFAULT_EMBEDDER, ModelChoice, RecallError
+from spine_tui.recall.semantic.pretrained import hub_files, sentence_transformers_model
+
+Vectors = NDArray[np.float32]
+_Embed = Callable[[list[str]], Any]
+
+_ONNX_REPO = "Xenova/all-MiniLM-L6-v2"
+_ONNX_FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
+_ONNX_TOKENS = 128
+_OPENAI_URL = "https://api.openai.com/v1"
+
+
+class Embedder:
+    def __init__(self, choice: ModelChoice, *, download: bool, patience: float) -> None:
+        """`patience` is how many seconds a server may take over one request."""
+        self._choice = choice
+        scheme, _, name = choice.model.partition(":")
+        if scheme.lower() == "ollama":
+            self._embed = _ollama(name, choice, patience)
+        elif scheme.lower() == "openai":
+            self._embed = _openai(name, choice, patience)
+        elif choice.base_url:
+            self._embed = _openai(choice.model, choice, patience)
+        elif choice.model.lower() == DEFAULT_EMBEDDER.lower():
+            self._embed = _onnx(download)
+        else:
+            model = sentence_transformers_model("SentenceTransformer", choice.model, download)
+            self._embed = model.encode
+
+    def query(self, text: str) -> Vectors:
+        vector: Vectors = self._vectors([self._choice.query_prefix + text])[0]
+        return vector
+
+    def documents(self, texts: Sequence[str]) -> Vectors:
+        return self._vectors([self._choice.document_prefix + text for text in texts])
+
+    def _vectors(self, texts: list[str]) -> Vectors:
+        try:
+            vectors = np.asarray(self._embed(texts), dtype=np.float32)
+            usable = vectors.ndim == 2 and len(vectors) == len(texts) and vectors.size > 0
+        except (LookupError, TypeError, ValueError):
+            usable = False
+        if not (usable and np.isfinite(vectors).all()):
+            raise RecallError(
+                f"{self._choice.model} did not give one vector for each text. "
+                "Check that it is an embedding model."
+            )
+        unit: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+        return unit
+
+
+def _onnx(download: bool) -> _Embed:
+    try:
+        import onnxruntime  # type: ignore[import-untyped]
+        from tokenizers import Tokenizer
+    except ImportError as error:
+        raise RecallError(f"{error}. Run `pip install onnxruntime tokenizers`.") from error
+    vocabulary, weights = hub_files(_ONNX_REPO, _ONNX_FILES, download)
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # the other cores are the language model's
+    try:
+        tokenizer = Tokenizer.from_file(str(vocabulary))
+        session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+    except Exception as error:  # neither library has an error class of its own to catch
+        raise RecallError(
+            f"The embedder is damaged. Delete {vocabulary.parent} and run `spine-tui index`."
+        ) from error
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(_ONNX_TOKENS)
+
+    # One at a time: a quantised model's output would otherwise depend on the rest of the batch.
+    def embed(text: str) -> Any:
+        ids = np.array([tokenizer.encode(text).ids], dtype=np.int64)
+        feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        return session.run(None, feed)[0][0].mean(axis=0)
+
+    return lambda texts: [embed(text) for text in texts]
+
+
+def _ollama(name: str, choice: ModelChoice, patience: float) -> _Embed:
+    from spine_tui.llm.http.ollama_server import server_url
+    from spine_tui.recall.semantic.endpoint import Endpoint
+
+    url = server_url(choice.base_url or os.environ.get("OLLAMA_HOST", ""))
+    post = Endpoint(url, choice.api_key).post
+    return lambda texts: post("api/embed", {"model": name, "input": texts}, patience)["embeddings"]
+
+
+def _openai(name: str, choice: ModelChoice, patience: float) -> _Embed:
+    from spine_tui.recall.semantic.endpoint import Endpoint
+
+    endpoint = Endpoint(choice.base_url or _OPENAI_URL, choice.api_key)
+
+    def embed(texts: list[str]) -> Any:
+        rows = endpoint.post("embeddings", {"model": name, "input": texts}, patience)["data"]
+        return [row["embedding"] for row in sorted(rows, key=lambda row: row["index"])]
+
+    return embed

@@ -1,0 +1,158 @@
+"""Saving a case or a task as one file, and opening or continuing such a file."""
+
+import os
+import re
+import secrets
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+
+from spine_tui.cancellation import uninterrupted
+from spine_tui.errors import SpineError
+from spine_tui.events import recorded as ev
+from spine_tui.events.knowledge import KNOWLEDGE
+from spine_tui.events.live import Listener
+from spine_tui.events.log import Journal, Log
+from spine_tui.ledger.envelope import Entry
+from spine_tui.ledger.store import MAX_CASEBOOK_BYTES, Ledger
+from spine_tui.service.cases import casebook_folder as shelf
+from spine_tui.service.cases.importing import import_work
+from spine_tui.service.history.history import History
+
+
+@dataclass(frozen=True)
+class Casebook:
+    path: Path
+    history: History  # read-only
+    work_ids: tuple[str, ...]  # the most recently active last; a saved case has just one
+
+    @property
+    def work_id(self) -> str:
+        return self.work_ids[-1]
+
+    async def events(self) -> list[ev.Recorded]:
+        return await self.history.log.events(work_id=self.work_id)
+
+
+@dataclass(frozen=True)
+class Saved:
+    name: str
+    path: Path
+    saved_at: str
+    title: str = ""
+    latest: str = ""  # the last thing that happened in it
+    problem: str | None = None  # why it cannot be opened
+
+
+async def save(log: Log, work_id: str, name: str = "", *, folder: Path | None = None) -> Path:
+    """Saving again updates the same file. A name that other work holds gets a number: -2, -3."""
+    entries = await log.ledger.entries(await log.full_id(work_id))
+    stem = shelf.safe_name(name) or shelf.safe_name(entries[0].node.summary).lower() or "case"
+    folder = shelf.make_folder(folder or shelf.preferences().folder)
+    return await uninterrupted(_write(entries, folder, stem))
+
+
+@asynccontextmanager
+async def open_casebook(name_or_path: str | Path) -> AsyncIterator[Casebook]:
+    """Verifies the file and reads a copy in memory. A `str` may also be a saved case's name."""
+    path = shelf.locate(name_or_path)
+    async with Ledger.read_copy(path) as ledger:
+        if await ledger.cited_bytes() > MAX_CASEBOOK_BYTES:
+            raise SpineError(
+                f"{path} unpacks to more than the limit of {MAX_CASEBOOK_BYTES // 2**20} MB."
+            )
+        latest: dict[str, int] = {}
+        for work_id in await ledger.work_ids():
+            nodes = await ledger.nodes(work_id=work_id, last=1)
+            if not (nodes and re.fullmatch("[0-9a-z_]+", work_id)):
+                raise SpineError(f"{path} was not made by spine-tui: it has a malformed work id.")
+            latest[work_id] = nodes[0][0]
+        latest.pop(KNOWLEDGE, None)
+        if not latest:
+            raise SpineError(f"{path} holds no case or task yet.")
+        history = History(Log(ledger, shelf.name_of(path), lambda _: None, ()))
+        casebook = Casebook(path, history, tuple(sorted(latest, key=latest.__getitem__)))
+        await casebook.events()  # one that cannot be read is refused now, not halfway through
+        yield casebook
+
+
+async def load(name_or_path: str | Path, log: Log, work_id: str | None = None) -> Journal:
+    """Imports it under a fresh id. Its approvals and file changes come as notes, with no force."""
+    async with open_casebook(name_or_path) as casebook:
+        source = casebook.history.log
+        return await import_work(source, await source.full_id(work_id or casebook.work_id), log)
+
+
+async def listing() -> list[Saved]:
+    """The save folder, newest first."""
+    found = []
+    for path in filter(Path.is_file, shelf.saved_files()):
+        at = datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat(timespec="milliseconds")
+        try:
+            async with open_casebook(path) as casebook:
+                nodes = await casebook.history.log.ledger.nodes(work_id=casebook.work_id)
+            title, latest = nodes[0][1].summary, nodes[-1][1].summary
+            found.append(Saved(shelf.name_of(path), path, at, title, latest))
+        except SpineError as error:
+            found.append(Saved(shelf.name_of(path), path, at, problem=str(error)))
+    return sorted(found, key=lambda saved: saved.saved_at, reverse=True)
+
+
+@asynccontextmanager
+async def case_log(
+    project_id: str, listener: Listener, known_secrets: Collection[str]
+) -> AsyncIterator[Log]:
+    """Where cases live: in memory, unless `SPINE_DB` names a lasting casebook."""
+    opening = Ledger.temporary()
+    if named := os.environ.get("SPINE_DB", "").strip():
+        path = shelf.typed_path(named)
+        shelf.make_folder(path.parent)
+        opening = Ledger.open(path, anchored=False)
+    async with opening as ledger:
+        yield Log(ledger, project_id, listener, known_secrets)
+
+
+async def _write(entries: Sequence[Entry], folder: Path, stem: str) -> Path:
+    draft = folder / f".{secrets.token_hex(6)}.spine-tmp"
+    try:
+        async with Ledger.open(draft, anchored=False) as ledger:
+            await ledger.append_all(entries)
+            size = max(draft.stat().st_size, await ledger.cited_bytes())
+        if size > MAX_CASEBOOK_BYTES:
+            raise SpineError(
+                f"This work is over the limit of {MAX_CASEBOOK_BYTES // 2**20} MB for a casebook. "
+                "`spine-tui ledger export` has no limit."
+            )
+        numbered = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+        paths = (folder / (name + shelf.SUFFIX) for name in numbered)
+        while not await _claim(path := next(paths), entries):
+            pass
+        return draft.replace(path)
+    except OSError as error:
+        raise SpineError(
+            f"Cannot save in {folder}: {error.strerror}. Choose another save folder."
+        ) from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+async def _claim(path: Path, entries: Sequence[Entry]) -> bool:
+    """Whether `path` is now ours: it was free, or holds nothing that `entries` lack."""
+    with suppress(FileExistsError):
+        path.touch(exist_ok=False)
+        return True
+    with suppress(SpineError):
+        async with Ledger.read_copy(path) as ledger:
+            held = {node.id for _, node in await ledger.nodes()}
+        return bool(held) and held <= {entry.node.id for entry in entries} and not _is_live(path)
+    return False
+
+
+def _is_live(path: Path) -> bool:
+    """Replacing `SPINE_DB` would cut off the process that writes it."""
+    named = os.environ.get("SPINE_DB", "").strip()
+    return bool(named) and shelf.typed_path(named).resolve() == path.resolve()

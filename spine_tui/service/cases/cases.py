@@ -1,0 +1,241 @@
+"""Opening, answering, correcting, saving and loading cases."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from spine_tui.checks.discover import find_check
+from spine_tui.context.model import Model
+from spine_tui.diagnosis import corrections, grid
+from spine_tui.diagnosis.case import Case
+from spine_tui.diagnosis.loop import Diagnosis
+from spine_tui.diagnosis.probes import Probes
+from spine_tui.diagnosis.wording import failed_fixes
+from spine_tui.errors import SpineError
+from spine_tui.events.cases import CaseOpened, Mark
+from spine_tui.events.live import Notice
+from spine_tui.events.log import Journal, Log
+from spine_tui.events.recorded import Recorded
+from spine_tui.events.vocabulary import Record
+from spine_tui.service.cases import casebook_folder, casebooks
+from spine_tui.service.choosing import ensure_model
+from spine_tui.service.session import Session
+from spine_tui.tools.commands import CommandTools
+
+MAX_TEXT_CHARACTERS = 20_000
+_MAX_CAUSE_CHARACTERS = 200
+
+
+class CauseView(Record):
+    id: str  # C1, C2
+    text: str
+    belief: float
+    state: grid.State
+    supported_by: tuple[str, ...]  # Q1, Q2
+    contradicted_by: tuple[str, ...]
+
+
+class CaseView(Record):
+    case_id: str
+    # paused: a step was interrupted; `Cases.resume` takes it again.
+    status: Literal["asking", "permission", "confirming", "paused", "confirmed", "unresolved"]
+    question: str | None
+    causes: tuple[CauseView, ...]  # likeliest first
+    symptom: str
+    question_id: str | None = None
+    conclusion: str = ""
+
+    @property
+    def waiting(self) -> bool:
+        return self.question is not None
+
+
+@dataclass
+class _Held:
+    diagnosis: Diagnosis
+    auto_save: bool = False
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class Cases:
+    """Each step returns once a person is needed or the case has closed."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._log: Log | None = None
+        self._opening = asyncio.Lock()
+        self._held: dict[str, _Held] = {}
+
+    async def log(self) -> Log:
+        session = self._session
+        async with self._opening:
+            if self._log is None:
+                self._log = await session.exits.enter_async_context(
+                    casebooks.case_log(
+                        session.project.root.name, session.listener, session.known_secrets
+                    )
+                )
+            return self._log
+
+    async def open(self, problem: str) -> CaseView:
+        problem = _checked(problem, "problem")
+        await ensure_model(self._session)
+        auto_save = casebook_folder.preferences().auto_save
+        journal = (await self.log()).new()
+        probes = await asyncio.to_thread(self._probes_for, problem, journal)
+        self._held[journal.work.id] = _Held(self._diagnosis(journal, Case(), probes), auto_save)
+        opened = CaseOpened(symptom=problem, tried=failed_fixes(problem))
+        return await self._step(journal.work.id, lambda diagnosis: diagnosis.apply(opened))
+
+    async def answer(self, case_id: str, text: str) -> CaseView:
+        """Free text, "I don't know", or yes or no to a question, a probe or a fix."""
+        text = _checked(text, "answer")
+
+        async def step(diagnosis: Diagnosis) -> None:
+            if closed := diagnosis.case.closed:
+                raise SpineError(
+                    f"This case is {closed.status} and asks nothing more. Add a cause or correct "
+                    "an answer to reopen it, or open a new case."
+                )
+            if diagnosis.case.pending:
+                await diagnosis.answer(text)
+                return
+            notice = "The case was interrupted and had no question open, so that answer is unused."
+            self._session.listener(Notice(text=notice))
+            await diagnosis.advance()
+
+        return await self._step(case_id, step)
+
+    async def resume(self, case_id: str) -> CaseView:
+        return await self._step(case_id, Diagnosis.advance)
+
+    async def add_cause(self, case_id: str, text: str) -> CaseView:
+        text = " ".join(_checked(text, "cause", _MAX_CAUSE_CHARACTERS).split())
+        return await self._correct(case_id, lambda d: corrections.add_cause(d.case, text))
+
+    async def rule_out(self, case_id: str, cause: int, reason: str = "") -> CaseView:
+        reason = reason.strip() and _checked(reason, "reason")
+        return await self._correct(case_id, lambda d: corrections.rule_out(d.case, cause, reason))
+
+    async def correct_cell(self, case_id: str, cause: int, question: int, mark: Mark) -> CaseView:
+        def corrected(diagnosis: Diagnosis) -> Recorded:
+            grid_id = diagnosis.journal.work.latest.get("grid_updated")
+            return corrections.correct_cell(diagnosis.case, cause, question, mark, grid_id)
+
+        return await self._correct(case_id, corrected)
+
+    async def correct_answer(self, case_id: str, question: int, text: str) -> CaseView:
+        text = _checked(text, "answer")
+        return await self._correct(
+            case_id, lambda d: corrections.correct_answer(d.case, question, text)
+        )
+
+    async def get(self, case_id: str) -> CaseView:
+        """Needs no model."""
+        return _view((await self._find(case_id)).diagnosis)
+
+    async def save(self, case_id: str, name: str = "") -> Path:
+        case = (await self._find(case_id)).diagnosis.case
+        return await casebooks.save(await self.log(), case.id, name)
+
+    async def load(self, name: str | Path) -> CaseView:
+        """A fresh copy, whose events the listener is not sent. Needs no model."""
+        async with casebooks.open_casebook(name) as casebook:
+            if Case.of(await casebook.events()) is None:
+                raise SpineError(
+                    f"{casebook.path} holds a task and no case. Open it with `spine-tui FILE`."
+                )
+        journal = await casebooks.load(name, await self.log())
+        return await self.get(journal.work.id)
+
+    async def events(self, case_id: str) -> list[Recorded]:
+        case = (await self._find(case_id)).diagnosis.case
+        return await (await self.log()).events(work_id=case.id)
+
+    async def _correct(self, case_id: str, make: Callable[[Diagnosis], Recorded]) -> CaseView:
+        return await self._step(case_id, lambda diagnosis: diagnosis.apply(make(diagnosis)))
+
+    async def _step(self, case_id: str, step: Callable[[Diagnosis], Awaitable[None]]) -> CaseView:
+        held = await self._find(case_id)
+        async with held.turn:
+            try:
+                await step(held.diagnosis)
+            finally:
+                if held.auto_save and held.diagnosis.case.id:
+                    await self._auto_save(case_id)
+            return _view(held.diagnosis)
+
+    async def _auto_save(self, case_id: str) -> None:
+        try:
+            await self.save(case_id)
+        except SpineError as error:
+            self._session.listener(Notice(text=f"Auto-save failed: {error}"))
+
+    async def _find(self, case_id: str) -> _Held:
+        case_id = case_id.strip().lower()
+        if case_id not in self._held:
+            log = await self.log()
+            case = Case.of(await log.events(work_id=case_id))
+            if case is None:
+                raise SpineError(
+                    f"There is no case {case_id!r}. Cases end with the program unless they are "
+                    "saved: load one by name, or open a new one."
+                )
+            # It was recorded elsewhere, so it gets no probes: nothing in it is ever run.
+            held = _Held(self._diagnosis(await log.open(case_id), case, None))
+            self._held.setdefault(case_id, held)
+        return self._held[case_id]
+
+    def _diagnosis(self, journal: Journal, case: Case, probes: Probes | None) -> Diagnosis:
+        return Diagnosis(journal, Model(self._session.provider, journal), case, probes)
+
+    def _probes_for(self, problem: str, journal: Journal) -> Probes | None:
+        project, access = self._session.project, self._session.access
+        probes = Probes(project.root, CommandTools(project, journal, access), may_execute=True)
+        marked = project.state.is_dir() or (project.root / ".git").exists()
+        is_project = marked or find_check(project.root, None) is not None
+        return probes if probes.concern(problem, is_project=is_project) else None
+
+
+def _view(diagnosis: Diagnosis) -> CaseView:
+    case, pending = diagnosis.case, diagnosis.case.pending
+    view = CaseView(
+        case_id=case.id,
+        status=case.closed.status if case.closed else "paused",
+        question=None,
+        causes=tuple(map(_cause_view, grid.standings(case))),
+        symptom=case.symptom,
+        conclusion=case.closed.reason if case.closed else "",
+    )
+    if pending is None or case.closed:
+        return view
+    status, question = "confirming" if pending.kind == "fix" else "asking", pending.question
+    if gate := diagnosis.gate:
+        status, question = "permission", "\n".join([gate.question, *gate.details])
+    elif pending.kind == "probe":
+        question += f"\nThis command would show it: {pending.command}"
+    asked = {"status": status, "question": question, "question_id": f"Q{pending.number}"}
+    return view.model_copy(update=asked)
+
+
+def _cause_view(standing: grid.Standing) -> CauseView:
+    return CauseView(
+        id=f"C{standing.cause.number}",
+        text=standing.cause.text,
+        belief=round(standing.belief, 3),
+        state=standing.state,
+        supported_by=tuple(f"Q{number}" for number in standing.supported_by),
+        contradicted_by=tuple(f"Q{number}" for number in standing.contradicted_by),
+    )
+
+
+def _checked(text: str, what: str, limit: int = MAX_TEXT_CHARACTERS) -> str:
+    text = text.strip().removeprefix("\ufeff").strip().replace("\r\n", "\n")
+    if not text:
+        hint = ' "I don\'t know" will do.' if what == "answer" else " Describe it in a few words."
+        raise SpineError(f"The {what} is empty.{hint}")
+    if len(text) > limit:
+        raise SpineError(f"The {what} is over the limit of {limit:,} characters. Shorten it.")
+    return text

@@ -1,0 +1,1 @@
+"""Unattended work. It may import `service` and what it may."""

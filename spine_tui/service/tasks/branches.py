@@ -1,0 +1,147 @@
+"""What a person does with finished work in git: commit it, merge it, discard it or propose it."""
+
+import asyncio
+import re
+import shlex
+import textwrap
+from dataclasses import replace
+from typing import Literal
+
+from spine_tui.errors import SpineError
+from spine_tui.events import recorded as ev
+from spine_tui.events.vocabulary import Record, Status, WorkType
+from spine_tui.events.work import Work
+from spine_tui.policy.permissions import Rules
+from spine_tui.service.session import Session
+from spine_tui.service.tasks.decisions import Decision
+from spine_tui.service.tasks.locks import Locks
+from spine_tui.service.tasks.tasks import Tasks
+from spine_tui.tools.commands import CommandTools
+from spine_tui.workflow.engine import COMMAND_SECONDS
+from spine_tui.workflow.report import files_changed, report
+from spine_tui.workspace import worktree
+from spine_tui.workspace.files import write_atomically
+
+_KEPT = (Status.COMPLETED, Status.APPROVED)
+_URL = re.compile(r"^https?://\S+/pull/\d+$", re.MULTILINE)
+
+
+class PullRequest(Record):
+    outcome: Literal["success", "partial", "failed"]
+    branch: str
+    commit_sha: str
+    pr_url: str | None = None
+    pr_existing: bool = False
+    receipts: tuple[str, ...] = ()  # the hash of each step's
+    problem: str = ""
+
+
+class Branches:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._project = session.project
+        self._tasks = Tasks(session)
+        self._locks = Locks(session)
+
+    async def commit(self, work_id: str | None, message: str | None = None) -> ev.Report:
+        """Only the work's own files, whatever else is staged. By default, the latest kept work."""
+        log = await self._session.log()
+        async for latest in log.recent_work(ev.FileChanged):
+            work = (await log.open(work_id or latest)).work
+            kept = work.status in _KEPT and not work.branch and work.work_type != WorkType.COMMAND
+            if kept and (names := shlex.join(files_changed(work))):
+                subject = shlex.quote(message or _title(work))
+                return await self._as_asked(
+                    f"git add -- {names} && git commit -m {subject} -- {names}"
+                )
+            if work_id:
+                raise SpineError(f"Work {work.id} has no kept change in this checkout to commit.")
+        raise SpineError("There is no kept change to commit.")
+
+    async def merge(self, work_id: str) -> ev.Report:
+        work = (await (await self._session.log()).open(work_id)).work
+        branch = await self._branch_of(work)
+        if not report(work).verified:
+            raise SpineError(
+                f"No check proved {branch}. If you trust it, use `git merge {branch}`."
+            )
+        if await asyncio.to_thread(worktree.would_conflict, self._project, branch):
+            raise SpineError(f"{branch} conflicts with your branch. Use `git merge {branch}`.")
+        return await self._as_asked(f"git merge --no-edit {branch}")
+
+    async def discard(self, work_id: str) -> None:
+        async with self._locks.at(work_id) as journal:
+            work = journal.work
+            if not work.apart:
+                raise SpineError(f"Work {work.id} has no branch. `spine-tui undo` takes it back.")
+            if work.branch:
+                await asyncio.to_thread(worktree.delete_branch, self._project, work.id)
+            await journal.record(ev.StatusChanged(status=Status.REJECTED, reason="Discarded."))
+
+    async def open_pull_request(
+        self, work_id: str, *, title: str | None = None, body: str | None = None, draft: bool = True
+    ) -> PullRequest:
+        """The caller has the user's word. Only the work's own branch is pushed, never by force."""
+        session, root = self._session, self._project.root
+        async with self._locks.at(work_id) as journal:
+            work = journal.work
+            branch = await self._branch_of(work)
+            sha = await asyncio.to_thread(worktree.git, root, "rev-parse", branch)
+            # A task may be a stranger's comment, so its words reach `gh` only through files.
+            folder = f".spine/artifacts/{work.id}"
+            for name, text in (("title", title or _title(work)), ("body", body or _body(work))):
+                write_atomically(root / folder / f"pr-{name}", journal.storable(text).encode())
+            base = session.settings.github.base_branch
+            options = " --draft" * draft + (f" --base {shlex.quote(base)}" if base else "")
+            steps = (
+                f"git push origin refs/heads/{branch}:refs/heads/{branch}",
+                f"gh pr list --head {branch} --state open --json url --jq '.[].url'",
+                f'gh pr create --head {branch} --title "$(cat {folder}/pr-title)" '
+                f"--body-file {folder}/pr-body{options}",
+            )
+            access = replace(session.access, rules=Rules(steps, session.access.rules.deny))
+            commands, started = (
+                CommandTools(self._project, journal, access, watched=False),
+                work.seq,
+            )
+            result = PullRequest(outcome="failed", branch=branch, commit_sha=sha)
+            for number, step in enumerate(steps):
+                ran = await commands.run(step, timeout=COMMAND_SECONDS)
+                if ran.exit_code != 0:
+                    result = result.model_copy(update={"problem": ran.output.strip()[-400:]})
+                    break
+                if number and (url := _URL.search(ran.output)):
+                    found = {"outcome": "success", "pr_url": url[0], "pr_existing": number == 1}
+                    result = result.model_copy(update=found)
+                    break
+                result = result.model_copy(update={"outcome": "partial"})
+            await journal.record(ev.Noted(text=f"Pull request: {result.pr_url or result.outcome}"))
+            written = await (await session.log()).events(work_id=work.id, kinds=[ev.ReceiptWritten])
+            hashes = (
+                e.hash for e in written if isinstance(e, ev.ReceiptWritten) and e.seq > started
+            )
+            return result.model_copy(update={"receipts": tuple(hashes)})
+
+    async def _branch_of(self, work: Work) -> str:
+        branch = worktree.branch_for(work.id)
+        exists = bool(work.branch) and await asyncio.to_thread(
+            worktree.has_branch, self._project, work.id
+        )
+        if not (exists and work.status in _KEPT):
+            raise SpineError(f"Work {work.id} is {work.status}, and has no finished branch.")
+        return branch
+
+    async def _as_asked(self, command: str) -> ev.Report:
+        """Asking for it was the permission. A deny rule or a read-only posture still holds."""
+        ran = await self._tasks.start(command, WorkType.COMMAND)
+        if ran.status.waiting:
+            return await self._tasks.resume(ran.work_id, Decision("approve", scope="once"))
+        return ran
+
+
+def _title(work: Work) -> str:
+    return textwrap.shorten(work.task, 72, placeholder="…")
+
+
+def _body(work: Work) -> str:
+    return f"{work.task}\n\n{work.reason}\n"

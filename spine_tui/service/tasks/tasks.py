@@ -1,0 +1,319 @@
+"""Starting work, answering its gates, and taking it back."""
+
+import asyncio
+import os
+from collections.abc import Collection, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from spine_tui.checks.discover import Check, find_check
+from spine_tui.checks.linters import find_linters
+from spine_tui.context.models import Models
+from spine_tui.editing.search_replace import Edit
+from spine_tui.errors import SpineError
+from spine_tui.events import recorded as ev
+from spine_tui.events.live import Notice
+from spine_tui.events.log import Journal, Log
+from spine_tui.events.steps import HunksChosen, PlanEdited, Steered
+from spine_tui.events.vocabulary import Phase, Status, WorkType
+from spine_tui.events.work import Work
+from spine_tui.service.choosing import ensure_model
+from spine_tui.service.session import Session
+from spine_tui.service.tasks.decisions import (
+    Decision,
+    PlanChange,
+    answered,
+    checked_text,
+    plan_edited,
+)
+from spine_tui.service.tasks.hunks import hunks_chosen
+from spine_tui.service.tasks.locks import Locks
+from spine_tui.tools import restore
+from spine_tui.workflow import engine
+from spine_tui.workflow.earlier import Earlier
+from spine_tui.workflow.patching import apply_patch
+from spine_tui.workflow.planning.messages import goes_on, is_question
+from spine_tui.workflow.report import report
+from spine_tui.workflow.run_context import RunContext
+from spine_tui.workspace import worktree
+
+_Opening = ev.GateAnswered | ev.Restarted | PlanEdited | HunksChosen
+
+
+class Tasks:
+    def __init__(self, session: Session, standing: Sequence[str] = ()) -> None:
+        self._session = session
+        self._standing = standing  # context for every prompt
+        self._locks = Locks(session)
+        self._project = session.project
+        self._running: Journal | None = None
+        self._last: str | None = None
+
+    async def send(self, text: str) -> ev.Report:
+        """One message of a conversation, which may go on from the one before."""
+        return await self.start(text, follows=self._last if goes_on(text) else None)
+
+    async def start(
+        self,
+        task: str,
+        work_type: WorkType | None = None,
+        *,
+        in_worktree: bool = False,
+        follows: str | None = None,
+    ) -> ev.Report:
+        """`follows` is an id, or empty for the latest work."""
+        if work_type != WorkType.COMMAND:
+            checked_text(task, "task")
+            await ensure_model(self._session)
+        log = await self._session.log()
+        journal = log.new()
+        opening = await self._opening(journal, task, work_type, follows, in_worktree=in_worktree)
+        if bool(opening.branch) and await asyncio.to_thread(
+            worktree.has_uncommitted_changes, self._project
+        ):
+            journal.emit(Notice(text="Your uncommitted changes are not in the worktree."))
+        async with AsyncExitStack() as turn:
+            if opening.apart:
+                turn.enter_context(self._project.lock(journal.work.id))
+            else:
+                await turn.enter_async_context(self._locks.in_checkout())
+            await journal.record(opening)
+            return await self._advance(journal)
+
+    async def file(self, task: str, work_type: WorkType | None, follows: str | None) -> Journal:
+        """Records work for a worktree, and leaves it for `resume` to start."""
+        journal = (await self._session.log()).new()
+        usual = None if is_question(task) else self._session.settings.work_type or WorkType.TASK
+        await journal.record(
+            await self._opening(journal, task, work_type or usual, follows, in_worktree=True)
+        )
+        return journal
+
+    def exact_task(self, work: Work) -> str:
+        return self._exact(work.task, work.exact_task)
+
+    async def _opening(
+        self,
+        journal: Journal,
+        task: str,
+        work_type: WorkType | None,
+        follows: str | None,
+        *,
+        in_worktree: bool,
+    ) -> ev.WorkStarted:
+        session = self._session
+        task = checked_text(task, "command" if work_type == WorkType.COMMAND else "task")
+        usual = WorkType.REVIEWED_TASK if session.options.attended else WorkType.TASK
+        if work_type is None and is_question(task):
+            work_type = WorkType.QUESTION
+        work_type = work_type or session.settings.work_type or usual
+        earlier = None if follows is None else await self._followed(await session.log(), follows)
+        branch = None
+        if work_type.phases and (in_worktree or (earlier and earlier.branch)):
+            await asyncio.to_thread(worktree.require_repository, self._project)
+            branch = worktree.branch_for(journal.work.id)
+        return ev.WorkStarted(
+            task=task,
+            work_type=work_type,
+            exact_task=self._save_if_redacted(journal, task),
+            follows=earlier.id if earlier else None,
+            branch=branch,
+            apart=branch is not None or work_type == WorkType.QUESTION,
+        )
+
+    @property
+    def can_steer(self) -> bool:
+        work = self._running and self._running.work
+        return bool(work and work.work_type.phases and work.phase != Phase.VERIFY)
+
+    async def steer(self, text: str) -> None:
+        """The model hears it at its next step."""
+        if not (self._running and self.can_steer):
+            raise SpineError("The work has moved past that. Send it again as a follow-up.")
+        await self._running.record(Steered(text=checked_text(text, "message")))
+
+    async def change_plan(self, work_id: str, change: PlanChange) -> ev.Report:
+        async with self._locks.at(work_id) as journal:
+            return await self._advance(journal, plan_edited(journal.work, change))
+
+    async def choose_hunks(self, work_id: str, dropped: Collection[int]) -> ev.Report:
+        """The checks then run again on what is left."""
+        async with self._locks.at(work_id) as journal:
+            chosen = hunks_chosen(journal.work, self._project.snapshots, dropped)
+            return await self._advance(journal, chosen)
+
+    async def resume(self, work_id: str, decision: Decision | None = None) -> ev.Report:
+        """With no decision, an open question is put again and anything else is retried."""
+        async with self._locks.at(work_id) as journal:
+            work, gate = journal.work, journal.work.gate
+            if decision:
+                return await self._advance(journal, answered(work, decision))
+            options = self._session.options
+            if gate and gate.permission and options.posture and not options.attended:
+                return await self._advance(journal, ev.Restarted())  # the posture may settle it
+            if work.status.final or (gate and "approve" in gate.answers):
+                for event in (gate, report(work)) if gate else (report(work),):
+                    journal.emit(event)
+                if work.branch:  # a kill may have come between the end and the clearing up
+                    await asyncio.to_thread(self._clear_worktree, work)
+                return report(work)
+            if work.work_type in (WorkType.PATCH, WorkType.COMMAND):
+                raise SpineError(f"Work {work.id} was a single {work.work_type}; give it again.")
+            return await self._advance(
+                journal, answered(work, Decision("rework")) if gate else None
+            )
+
+    async def restart(self, work_id: str) -> ev.Report:
+        async with self._locks.at(work_id) as journal:
+            work = journal.work
+            if work.status.final or not work.work_type.phases:
+                raise SpineError(f"Work {work.id} is {work.status}. Start new work with `run`.")
+            return await self._advance(journal, ev.Restarted())
+
+    async def patch(self, file: Path, search: str, replace: str) -> tuple[Edit, str]:
+        """Gives the edit and its diff."""
+        path = os.path.relpath(os.path.realpath(file), self._project.root)
+        async with self._locks.in_checkout() as log:
+            return await apply_patch(self._locks.files(log.new()), log, path, search, replace)
+
+    async def undo(self, work_id: str | None, *, force: bool = False) -> ev.FilesRestored:
+        async with self._locks.in_checkout() as log:
+            journal = await self._to_restore(log, work_id, "undo")
+            restored = await restore.undo(self._locks.files(journal), force=force)
+            work = journal.work
+            if restored.paths and work.gate and work.gate.kind in ("keep", "review"):
+                await journal.record(ev.StatusChanged(status=Status.REJECTED, reason="Undone."))
+            return restored
+
+    async def redo(self, work_id: str | None, *, force: bool = False) -> ev.FilesRestored:
+        async with self._locks.in_checkout() as log:
+            journal = await self._to_restore(log, work_id, "redo")
+            return await restore.redo(self._locks.files(journal), force=force)
+
+    async def _followed(self, log: Log, work_id: str) -> Work:
+        async for latest in log.recent_work(ev.WorkStarted):
+            work = (await log.open(work_id or latest)).work
+            if work_id or work.work_type not in (WorkType.COMMAND, WorkType.PATCH):
+                return work
+        raise SpineError("There is no earlier work here to follow.")
+
+    async def _advance(self, journal: Journal, opening: _Opening | None = None) -> ev.Report:
+        session, work, options = self._session, journal.work, self._session.options
+        earlier = work.run if self._locks.is_ours(work) else None
+        if earlier and not (options.posture or options.attended):
+            session.access.posture = earlier.posture
+        chosen = options.model or (earlier.model if earlier and not earlier.routed else None)
+        command = options.check or session.settings.check
+        if earlier and earlier.check and not options.check:
+            command = self._exact(earlier.check, earlier.exact_check)
+        gate = work.gate
+        approving = isinstance(opening, ev.GateAnswered) and opening.answer == "approve"
+        if approving and gate and gate.permission and not earlier:
+            opening = ev.Restarted()  # the stored question may not be the command that would run
+        # The run comes first: a kill between the two then leaves the gate open, not skipped.
+        await journal.record(
+            ev.RunStarted(
+                model=chosen or session.model,
+                routed=not chosen,
+                posture=session.access.posture,
+                check=command,
+                exact_check=command and self._save_if_redacted(journal, command),
+                attended=options.attended,
+                sandboxed=session.access.sandboxed,
+                origin=self._project.origin,
+                apart=work.apart,
+                budget=options.budget or session.settings.budget,
+            )
+        )
+        if opening:
+            await journal.record(opening)
+            self._remember(gate, opening)
+        self._running = journal
+        self._last = self._last if work.work_type == WorkType.COMMAND else work.id
+        try:
+            with session.search.paused():
+                return await self._carry_out(journal, chosen, command)
+        finally:
+            self._running = None
+
+    async def _carry_out(
+        self, journal: Journal, model: str | None, command: str | None
+    ) -> ev.Report:
+        session, work, project = self._session, journal.work, self._project
+        before = (await (await session.log()).open(work.follows)).work if work.follows else None
+        async with AsyncExitStack() as exits:
+            if work.branch:
+                built = (
+                    before
+                    and before.branch
+                    and before.status in (Status.COMPLETED, Status.APPROVED)
+                    and await asyncio.to_thread(worktree.has_branch, project, before.id)
+                )
+                start = worktree.branch_for(before.id) if before and built else "HEAD"
+                project = await asyncio.to_thread(worktree.check_out, project, work.id, start)
+                exits.push_async_callback(asyncio.to_thread, self._clear_worktree, work)
+            run = RunContext(
+                project=project,
+                journal=journal,
+                access=session.access,
+                settings=session.settings,
+                models=Models(session.settings, model, session.provider, journal),
+                task=self.exact_task(work),
+                standing=self._standing,
+                check=await asyncio.to_thread(self._find_check, project.root, command),
+                check_is_users=bool(command),
+                budget=session.options.budget or session.settings.budget,
+                searches=session.search,
+                mcp=session.mcp,
+                can_ask=session.options.attended or session.options.can_ask,
+                earlier=Earlier.of(before) if before else None,
+            )
+            return await engine.advance(run)
+
+    def _find_check(self, root: Path, command: str | None) -> Check | None:
+        """A check that the user names stands alone, unless they name linters too."""
+        check, named = find_check(root, command), self._session.settings.lint
+        linters = named if named is not None else () if command else tuple(find_linters(root))
+        return check and replace(check, linters=linters)
+
+    def _clear_worktree(self, work: Work) -> None:
+        if work.status.final:
+            clear = worktree.delete_branch if work.status == Status.REJECTED else worktree.remove
+            clear(self._project, work.id)
+
+    def _remember(self, gate: ev.GateOpened | None, answered: ev.Recorded) -> None:
+        wanted = gate.permission if gate else None
+        if wanted and isinstance(answered, ev.GateAnswered) and answered.scope == "always":
+            checks = (wanted.command, *wanted.also) if wanted.is_check else ()
+            self._session.access.approvals.add(checks=checks, patterns=wanted.patterns)
+
+    async def _to_restore(self, log: Log, work_id: str | None, action: str) -> Journal:
+        if work_id:
+            journal = await log.open(work_id)
+            if journal.work.branch:
+                raise SpineError(
+                    f"Work {journal.work.id} changed only the branch {journal.work.branch}. "
+                    "Delete that branch to be rid of it."
+                )
+            if action == "redo" and not journal.work.taken_back:
+                raise SpineError(f"Work {journal.work.id} has nothing to redo.")
+            return journal
+        kind = ev.FilesRestored if action == "redo" else ev.FileChanged
+        async for candidate in log.recent_work(kind):
+            journal = await log.open(candidate)
+            work = journal.work
+            if action == "redo" and work.taken_back:
+                return journal
+            # Work that was rolled back is still the latest: undo must not reach past it unasked.
+            if action == "undo" and not work.undone and work.wrote and not work.branch:
+                return journal
+        raise SpineError(f"There is nothing to {action}.")
+
+    def _save_if_redacted(self, journal: Journal, text: str) -> str | None:
+        if journal.storable(text) == text:
+            return None
+        return self._project.snapshots.save(text.encode(errors="replace"))
+
+    def _exact(self, stored: str, saved_as: str | None) -> str:
+        return self._project.snapshots.load(saved_as, "the task").decode() if saved_as else stored

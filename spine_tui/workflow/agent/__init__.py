@@ -1,0 +1,1 @@
+"""The tool loop. It may import `workflow` and what it may."""

@@ -1,0 +1,158 @@
+"""The verify phase: put the accepted patch in place, and prove it by running the checks afresh."""
+
+from dataclasses import replace
+from typing import Literal
+
+from spine_tui.checks.results import Failure
+from spine_tui.events.artifacts import (
+    Criterion,
+    Implementation,
+    Slice,
+    SliceVerdict,
+    Specification,
+    Verification,
+)
+from spine_tui.events.recorded import PhaseFinished, describe_result
+from spine_tui.events.vocabulary import Phase
+from spine_tui.tools.draft import edited_while_checking
+from spine_tui.workflow.gates import listed
+from spine_tui.workflow.judging.checking import (
+    Finding,
+    examine,
+    is_quick,
+    lint,
+    new_lint_errors,
+    passing_by_chance,
+)
+from spine_tui.workflow.run_context import RunContext
+from spine_tui.workspace.files import fingerprint, read_file
+
+_Status = Literal["VERIFIED", "UNVERIFIED", "FAILED"]
+
+
+async def apply_best(run: RunContext) -> None:
+    files = run.work.best.files if run.work.best else ()
+    load = run.project.snapshots.load
+    contents = [load(file.after, file.path) if file.after else None for file in files]
+    for file, content in zip(files, contents, strict=True):
+        await run.files.write(file.path, content, file.before)
+
+
+async def verify(run: RunContext) -> PhaseFinished:
+    work, best = run.work, run.work.best
+    implementation = work.artifact(Phase.IMPLEMENT, Implementation)
+    blocked = any(result.status == "blocked" for result in implementation.slices)
+    if best is None or (blocked and not work.whole):
+        return await _blocked(run, implementation)
+    flaky = await passing_by_chance(run)
+    await apply_best(run)
+    finding = await examine(run, "verify")
+    if finding and finding.clean and work.must_pass and is_quick(run):
+        again = await examine(run, "verify", work.must_pass)
+        finding = replace(finding, unmet=again.unmet if again else ())
+    if finding:
+        finding = replace(
+            finding, new=finding.new + new_lint_errors(run, await lint(run, "verify"))
+        )
+    root = run.project.root
+    if moved := [f.path for f in best.files if fingerprint(read_file(root / f.path)) != f.after]:
+        raise edited_while_checking(moved)
+    if finding and not finding.clean:
+        summary = f"The patch failed when checked again. {_state_of_files(run)} It {finding.reason}"
+        return await _finished(run, "FAILED", summary, finding)
+    if flaky and flaky >= set(work.must_pass):
+        summary = f"The change is made but unverified. {listed(sorted(flaky))} is flaky."
+        return await _finished(run, "UNVERIFIED", summary, finding)
+    if finding is None or finding.result is None or not work.must_pass:
+        causes = work.artifact(Phase.SPECIFY, Specification).known_risks[:1]
+        if "test_dropped" in work.latest:
+            causes = ("It does not pass the test that the model wrote, which may itself be wrong.",)
+        checked = " Nothing new fails." if finding else ""
+        summary = f"The change is made but unverified. {' '.join(causes)}{checked}"
+        return await _finished(run, "UNVERIFIED", summary, finding)
+    counted = f" ({describe_result(finding.result)})" if finding.result.passes else ""
+    summary = f"The checks pass{counted}."
+    if older := len(finding.result.failures):
+        summary = (
+            f"The task's tests pass and nothing new fails; {older} failed before and still do."
+        )
+    if work.test:
+        summary += f" That rests on a test that the model wrote: read {work.test.path}."
+    return await _finished(run, "VERIFIED", summary, finding)
+
+
+async def _blocked(run: RunContext, implementation: Implementation) -> PhaseFinished:
+    best, finding = run.work.best, None
+    offer = f"The best patch does not pass: {best.reason}" if best else "There is no patch."
+    if best and best.verdict == "unchecked":
+        offer = "The best patch holds only the slices that were finished."
+    if run.work.settled and len(implementation.slices) > 1:  # the gap loop needs to know what fails
+        files = await run.ground.load(run.work.settled)
+        async with run.ground.lock, run.ground.in_place(files):
+            finding = await examine(run, "verify")
+    summary = f"{implementation.summary} {_state_of_files(run)} {offer}"
+    return await _finished(run, "FAILED", summary, finding)
+
+
+def _state_of_files(run: RunContext) -> str:
+    altered = [
+        path
+        for path, trail in run.work.changes.items()
+        if trail[0].by == "command"
+        or (trail[0].by == "check" and trail[0].before not in (None, trail[-1].after))
+    ]
+    if not altered:
+        return "Your files are as they were."
+    return (
+        f"No edit remains, but {listed(altered)} changed while checks or commands ran; if that was "
+        f"not you, `spine-tui undo {run.work.id} --force` restores it."
+    )
+
+
+async def _finished(
+    run: RunContext, status: _Status, summary: str, finding: Finding | None
+) -> PhaseFinished:
+    work, parts = run.work, run.work.plan.feature_slices
+    failures = (*finding.unmet, *finding.new) if finding else ()
+    owners = {failure.test_id: await _owners(run, failure) for failure in failures}
+    verdicts = []
+    for part in parts:
+        result = work.slices[part.id].result
+        made = result.status != "blocked"
+        checklist = [
+            Criterion(
+                criterion=f"{part.id} is implemented", passed=made, detail=" ".join(result.issues)
+            )
+        ]
+        checklist += [
+            Criterion(criterion=f"{f.test_id} passes", passed=False, detail=f.detail or f.message)
+            for f in failures
+            if part in owners[f.test_id]
+        ]
+        if finding:
+            met = [name for name in work.must_pass if name not in owners]
+            checklist += [Criterion(criterion=f"{name} passes", passed=True) for name in met]
+            checklist += [Criterion(criterion="no new failure", passed=True)] * (not finding.new)
+        verdicts.append(
+            SliceVerdict(
+                slice_name=part.id,
+                verdict="VERIFIED" if status == "VERIFIED" else "NOT_VERIFIED",
+                checklist=tuple(checklist),
+                gaps=tuple(item.criterion for item in checklist if not item.passed),
+            )
+        )
+    artifact = Verification(
+        summary=summary, overall_status=status, verification_results=(*verdicts,)
+    )
+    return PhaseFinished(
+        phase=Phase.VERIFY, artifact=artifact, summary=summary, passed=status == "VERIFIED"
+    )
+
+
+async def _owners(run: RunContext, failure: Failure) -> list[Slice]:
+    """The slices to blame: one that never got made, else those whose files the failure is in."""
+    work, parts = run.work, run.work.plan.feature_slices
+    if unmade := [part for part in parts if part.id not in work.made]:
+        return unmade
+    paths = {frame.path for frame in failure.frames}
+    return [part for part in parts if not paths.isdisjoint(part.target_files)] or list(parts)

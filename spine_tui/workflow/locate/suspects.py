@@ -1,0 +1,341 @@
+"""Ranks the places that a task or its failing tests point at. No model is asked."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from spine_tui.checks.results import WHOLE_CHECK, Failure
+from spine_tui.events.artifacts import Target
+from spine_tui.events.recorded import Cell, GridRow, GridUpdated
+from spine_tui.languages.conventions import existing_tests, new_test_path
+from spine_tui.languages.language import language_of
+from spine_tui.languages.sources import Sources, is_test_path
+from spine_tui.languages.symbols import is_stub
+from spine_tui.recall.results import Hit
+from spine_tui.workflow.locate.call_graph import Reach, Tracer, missing_code
+from spine_tui.workflow.locate.coverage_scores import Line
+from spine_tui.workflow.planning.intent import read_intent
+from spine_tui.workspace.recent import recent_lines
+
+COLUMNS = ("task", "trace", "test", "ran", "new", "index", "model", "case", "tried")
+_MAX_FAILURES_FOLLOWED = 30
+_MAX_SUSPECTS = 8
+_WHOLE_FILE_LINES = 40
+_SMALL_PROJECT_FILES = 30
+_NAMED_WEIGHT = 3.0
+_UNLIKELY = 0.1
+_PER_MISS = 0.85
+_FAR = 1.0  # the weight of a place that no visible call leads to
+_UNRUN = 0.02
+_CRASH = 0.4
+_RECENT = 3.0
+# A file that is only compiled, linted or searched is no check script.
+_RUN_DIRECTLY = re.compile(
+    r"(?:^|[;&|]|\b(?:python[\d.]*|node|tsx|bash|sh|php|ruby|perl|run)\W?(?: +-[^\sm]\S*)* )"
+    r"(?=\W*?([\w./-]+))"
+)
+
+
+@dataclass
+class Suspect:
+    target: Target
+    score: float = 0.0
+    evidence: dict[str, str] = field(default_factory=dict)  # by column
+    failures: list[Failure] = field(default_factory=list)  # those that reach it
+    lines: dict[int, float] = field(default_factory=dict)  # how suspect, by the tests that run each
+
+
+class Locator:
+    """Reads and parses files as it goes, so call it off the event loop."""
+
+    def __init__(
+        self, sources: Sources, task: str, check_command: str, earlier: Sequence[Target] = ()
+    ) -> None:
+        self.sources = sources
+        self._earlier = earlier  # what "it" means in a follow-up
+        self.intent = read_intent(task, sources)
+        words = {word.removeprefix("./") for word in _RUN_DIRECTLY.findall(check_command)}
+        # A script that the check runs defines success, unless the task itself is about that file.
+        scripts = frozenset(words & sources.paths.keys()).difference(self.intent.files)
+        self._tracer = Tracer(sources, scripts)
+        self._follow = cache(self._tracer.follow)
+        self.suspicion: Mapping[Line, float] = {}
+
+    def protected(self, target: Target) -> bool:
+        if target.path in self.intent.forbidden_files:
+            return True
+        return self._tracer.is_test(target.path, target.symbol) and not self.intent.changes_tests
+
+    def must_pass(self, failures: Sequence[Failure], *, check_is_users: bool) -> list[Failure]:
+        """The failures that this task is about. The others were there before, and may stay."""
+        if check_is_users and [failure.test_id for failure in failures] == [WHOLE_CHECK]:
+            return list(failures)
+        intent = self.intent
+        if not intent.repairs:
+            return [failure for failure in failures if self._waits_for_the_change(failure)]
+        if named := [f for f in failures if self._names_test(f.test_id)]:
+            in_named_file = [f for f in named if self._follow(f).test_files & {*intent.files}]
+            return in_named_file or named
+        if not (intent.files or intent.symbols or intent.new_symbols or intent.new_files):
+            return list(failures)
+        related = [f for f in failures if self._names_reached(f) or self._waits_for_the_change(f)]
+        # "The tests fail" means all of them, whatever place the task goes on to suggest.
+        return list(failures) if intent.about_tests and not related else related
+
+    def open_question(self, failures: Sequence[Failure]) -> str:
+        """What to ask the index; nothing when the place is clear without it."""
+        placed = [path for path, _ in self.intent.new_symbols if path]
+        if self.intent.symbols or self.intent.new_files or placed or self._earlier:
+            return ""
+        told = " ".join(self.intent.telling_words)
+        if not failures or self._weighed(failures, ()):
+            return told
+        return " ".join([told, *(f"{f.test_id} {f.detail}" for f in _one_per_test(failures)[:3])])
+
+    def rank(self, failures: Sequence[Failure], hits: Sequence[Hit]) -> list[Suspect]:
+        if unwritten := self._unwritten(failures, hits):
+            return [
+                Suspect(t, 1 / n, {"task": "it is yet to be written"})
+                for n, t in enumerate(unwritten, 1)
+            ]
+        suspects = self._weighed(failures, hits)
+        if failures and all(suspect.evidence.keys() == {"index"} for suspect in suspects):
+            known = {suspect.target for suspect in suspects}
+            suspects += [Suspect(t, _UNLIKELY) for t in self._everything() if t not in known]
+        return sorted(suspects, key=lambda s: (-s.score, s.target.label))[:_MAX_SUSPECTS]
+
+    def separate_jobs(self, failures: Sequence[Failure]) -> list[Target]:
+        """The places that each need a change of their own, if the task is like that."""
+        if unwritten := self._unwritten(failures, ()):
+            others = [Target(path=p, symbol=s.name) for p, s in self.intent.also_changed]
+            return [*dict.fromkeys(unwritten + others)][:_MAX_SUSPECTS]
+        named = [Target(path=p, symbol=s.name) for p, s in self.intent.symbols if is_stub(s)]
+        return [] if failures or self.intent.rename else named or self._stubs_in_named_files()
+
+    def _stubs_in_named_files(self) -> list[Target]:
+        wanted = {"implement", "fill", "finish", "complete", "stub", "stubs"}
+        if self.intent.symbols or wanted.isdisjoint(map(str.lower, self.intent.words)):
+            return []
+        found = ((p, s) for p in self.intent.files for s in self.sources.symbols(p) if is_stub(s))
+        return [Target(path=path, symbol=symbol.name) for path, symbol in found][:_MAX_SUSPECTS]
+
+    def _unwritten(self, failures: Sequence[Failure], hits: Sequence[Hit]) -> list[Target]:
+        intent = self.intent
+        if intent.tested:
+            tests = [path for path in intent.files + intent.new_files if is_test_path(path)]
+            tests += existing_tests(self.sources, intent.tested.path)
+            return [Target(path=tests[0] if tests else new_test_path(self.sources, intent.tested))]
+        missing = [target for failure in failures for target in missing_code(failure, self.sources)]
+        near = [t.path for t in (*missing, *self._earlier)] + [path for path, _ in intent.symbols]
+        near += [hit.path for hit in hits] + self.sources.code_paths[:_SMALL_PROJECT_FILES]
+        home = next((p for p in near if language_of(p) and not self.protected(Target(path=p))), "")
+        named = [
+            Target(path=p or home, symbol=n, new=True) for p, n in intent.new_symbols if p or home
+        ]
+        # A name that a test cannot import may only be misspelt, unless the task adds something.
+        found = named + missing * (intent.adds or not self._weighed(failures, ()))
+        return [*dict.fromkeys(found)][:_MAX_SUSPECTS]
+
+    def _waits_for_the_change(self, failure: Failure) -> bool:
+        """Whether it fails for want of something that the task names."""
+        intent = self.intent
+        lacking = re.findall(r"'([\w.]+)'|(\w+) is not (?:a function|defined)", failure.message)
+        named = {part for word in intent.telling_words for part in re.split(r"[./]", word)}
+        wanted = any((quoted or bare).rpartition(".")[2] in named for quoted, bare in lacking)
+        is_stubbed = "implemented" in failure.message.lower() and self._names_reached(failure)
+        return intent.adds and not intent.changes_tests and (wanted or is_stubbed)
+
+    def _weighed(self, failures: Sequence[Failure], hits: Sequence[Hit]) -> list[Suspect]:
+        suspects: dict[Target, Suspect] = {}
+        reaches = [self._follow(failure) for failure in _one_per_test(failures)]
+        for reach in reaches:
+            self._weigh(reach, suspects)
+        if reaches:
+            self._weigh_lines(suspects, reaches)
+        recalled = self._recalled(hits, code_only=bool(failures))
+        for order, (target, why) in enumerate(self._named(suspects.keys(), recalled).items()):
+            suspect = suspects.setdefault(target, Suspect(target))
+            # What a task names first is more often the thing to change than the thing to use.
+            suspect.score += (_NAMED_WEIGHT - order / 100) * max(1, len(reaches))
+            suspect.evidence["task"] = why
+        # Beside better evidence, a hit only adds weight to a place that is already suspect.
+        led = any(not self.protected(target) for target in suspects)
+        for rank, target in enumerate(recalled, 1):
+            if target in suspects or not led:
+                suspect = suspects.setdefault(target, Suspect(target))
+                suspect.score += max(1, len(reaches)) / (1 + rank)
+                suspect.evidence["index"] = f"hit {rank} in a search of the project"
+        return [suspect for suspect in suspects.values() if not self.protected(suspect.target)]
+
+    def _weigh_lines(self, suspects: dict[Target, Suspect], reaches: list[Reach]) -> None:
+        """What the failing tests really ran counts for more than what they seem to call."""
+        ran = defaultdict[Target, dict[int, float]](dict)
+        for (path, line), score in self.suspicion.items():
+            if symbol := self.sources.symbol_at(path, line):
+                ran[Target(path=path, symbol=symbol.name)][line] = score
+        for target in ran.keys() - suspects.keys():
+            suspects[target] = Suspect(target, failures=[reach.failure for reach in reaches])
+        for target, suspect in suspects.items() if ran else ():
+            nearness = suspect.score / len(reaches)
+            suspect.lines = ran.get(target, {})
+            line, worst = max(suspect.lines.items(), key=lambda pair: pair[1], default=(0, 0.0))
+            # A constant is set before any test runs, so coverage says nothing of it.
+            floor = _UNRUN if target.symbol else _UNRUN * 5
+            # Where it crashed is suspect, however many tests pass there.
+            crashes = sum(reach.traced[target][0] for reach in reaches if target in reach.traced)
+            floor = max(floor, _CRASH * crashes / len(reaches))
+            suspect.score = len(reaches) * max(floor, worst**3) * (_FAR + nearness)
+            if suspect.lines:
+                suspect.evidence["ran"] = f"failing tests run line {line}, suspect by {worst:.0%}"
+        for path, line in recent_lines(self.sources.root):
+            symbol = self.sources.symbol_at(path, line)
+            changed = suspects.get(Target(path=path, symbol=symbol.name)) if symbol else None
+            if changed:
+                changed.score *= 1 if "new" in changed.evidence else _RECENT
+                changed.evidence["new"] = "it changed lately"
+                if changed.lines:
+                    changed.lines[line] = _RECENT
+
+    def _recalled(self, hits: Sequence[Hit], *, code_only: bool) -> list[Target]:
+        targets = []
+        for hit in hits:
+            lines = self.sources.lines(hit.path)
+            if not lines or (code_only and not language_of(hit.path)):
+                continue
+            if hit.kind in ("function", "method"):
+                if any(symbol.name == hit.symbol for symbol in self.sources.symbols(hit.path)):
+                    targets.append(Target(path=hit.path, symbol=hit.symbol))
+            elif len(lines) <= _WHOLE_FILE_LINES and not self.sources.symbols(hit.path):
+                targets.append(Target(path=hit.path))
+            elif hit.end_line - hit.line < _WHOLE_FILE_LINES and hit.end_line <= len(lines):
+                targets.append(Target(path=hit.path, start_line=hit.line, end_line=hit.end_line))
+        return [target for target in dict.fromkeys(targets) if not self.protected(target)]
+
+    def _names_test(self, test_id: str) -> bool:
+        name = re.split(r"[\[( ]", test_id)[0]
+        last = re.split(r"::|[./]", name)[-1]
+        is_word = last.lower() in ("test", "tests") or not last.lower().startswith("test")
+        return last in self.intent.words and not is_word
+
+    def _names_reached(self, failure: Failure) -> bool:
+        reach = self._follow(failure)
+        if not reach.test_files.isdisjoint(self.intent.files):
+            return True
+        if not self.intent.symbols:
+            return any(target.path in self.intent.files for target in reach.targets)
+        return any(
+            target.path == path and f"{target.symbol}.".startswith(f"{symbol.name}.")
+            for target in reach.targets
+            for path, symbol in self.intent.symbols
+        )
+
+    def _weigh(self, reach: Reach, suspects: dict[Target, Suspect]) -> None:
+        test_name = reach.failure.test_id.rpartition("::")[2].lower().replace("_", "")
+        for column, found in (("trace", reach.traced), ("test", reach.called)):
+            for target, (weight, why) in found.items():
+                suspect = suspects.setdefault(target, Suspect(target))
+                name = target.symbol.rpartition(".")[2].lower().replace("_", "")
+                suspect.score += weight * (1.5 if len(name) > 2 and name in test_name else 1)
+                suspect.evidence.setdefault(column, why)
+                if reach.failure not in suspect.failures:
+                    suspect.failures.append(reach.failure)
+
+    def _named(self, reached: Collection[Target], recalled: list[Target]) -> dict[Target, str]:
+        named = {}
+        for path, symbol in self.intent.symbols:
+            inside = [
+                t for t in reached if t.path == path and t.symbol.startswith(f"{symbol.name}.")
+            ]
+            for target in inside or [Target(path=path, symbol=symbol.name)]:
+                named[target] = f"the task names {symbol.name}"
+        named |= dict.fromkeys(self._stubs_in_named_files(), "it is yet to be written")
+        for path in self.intent.files:
+            if not any(target.path == path for target in named):
+                long = len(self.sources.lines(path)) > _WHOLE_FILE_LINES
+                found = [t for t in recalled if t.path == path and t.symbol and long][:1]
+                for target in (
+                    [t for t in reached if t.path == path] or found or self._parts_of(path)
+                ):
+                    named[target] = f"the task names {path}"
+        if not named:
+            named = {Target(path=path): "the task names it" for path in self.intent.new_files[:1]}
+        still_there = (
+            t
+            for t in self._earlier
+            if t.path in self.sources.paths
+            and t.symbol in ("", *(s.name for s in self.sources.symbols(t.path)))
+        )
+        return named or dict.fromkeys(
+            () if reached else still_there, "the last message was about it"
+        )
+
+    def _parts_of(self, path: str) -> list[Target]:
+        """A short file whole; of a long one, the part whose words the task shares most."""
+        lines = self.sources.lines(path)
+        if len(lines) <= _WHOLE_FILE_LINES:
+            return [Target(path=path)]
+        words = _words(" ".join(self.intent.words))
+        counts = Counter(word for line in lines for word in _words(line) & words)
+        scores = [sum(1 / counts[word] for word in _words(line) & words) for line in lines]
+        best = scores.index(max(scores)) + 1 if counts else len(lines)
+        symbol = self.sources.symbol_at(path, best)
+        if symbol and symbol.kind != "class":
+            return [Target(path=path, symbol=symbol.name)]
+        return [Target(path=path, start_line=max(1, best - 5), end_line=min(len(lines), best + 5))]
+
+    def _everything(self) -> list[Target]:
+        """In a small project, for when no call leads from the test to the code."""
+        paths = [p for p in self.sources.code_paths if not self.protected(Target(path=p))]
+        targets = []
+        for path in paths if len(paths) <= _SMALL_PROJECT_FILES else ():
+            functions = [s for s in self.sources.symbols(path) if s.kind != "class"]
+            targets += [Target(path=path, symbol=symbol.name) for symbol in functions]
+            if not functions and self.sources.content(path).strip():
+                targets += self._parts_of(path)
+        return [target for target in targets if not self.protected(target)]
+
+
+def _words(text: str) -> set[str]:
+    return {word.lower() for word in re.findall(r"[^\W_]{3,}", text)}
+
+
+def _one_per_test(failures: Sequence[Failure]) -> list[Failure]:
+    """Twenty cases of one parametrised test say no more about the place than one does."""
+    by_place = defaultdict(list)
+    for failure in failures:
+        by_place[failure.frames or failure.test_id].append(failure)
+    return [group[0] for group in by_place.values()][:_MAX_FAILURES_FOLLOWED]
+
+
+def belief(suspect: Suspect, misses: Mapping[Target, int]) -> float:
+    """Unnormalised. A rewrite that did not help says a little against its place."""
+    return suspect.score * _PER_MISS ** misses.get(suspect.target, 0)
+
+
+def grid(
+    suspects: Sequence[Suspect], misses: Mapping[Target, int], helped: Collection[Target] = ()
+) -> GridUpdated:
+    total = sum(belief(suspect, misses) for suspect in suspects)
+    columns = tuple(c for c in COLUMNS if c == "tried" or any(c in s.evidence for s in suspects))
+    rows = []
+    for suspect in suspects:
+        cells = {
+            column: Cell(mark="supports", evidence=why) for column, why in suspect.evidence.items()
+        }
+        if suspect.target in helped:
+            cells["tried"] = Cell(mark="supports", evidence="a rewrite made failing tests pass")
+        elif count := misses.get(suspect.target):
+            cells["tried"] = Cell(
+                mark="contradicts", evidence=f"rewrites that did not help: {count}"
+            )
+        rows.append(
+            GridRow(
+                label=suspect.target.symbol or suspect.target.label.rpartition("/")[2],
+                belief=round(belief(suspect, misses) / total, 3),
+                cells=tuple(cells.get(column, Cell()) for column in columns),
+                target=suspect.target,
+            )
+        )
+    return GridUpdated(columns=columns, rows=tuple(sorted(rows, key=lambda row: -row.belief)))

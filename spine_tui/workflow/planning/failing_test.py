@@ -1,0 +1,85 @@
+"""Where no test fails, the model first writes one, which must fail for the right reason."""
+
+import re
+
+from spine_tui.checks.results import CheckResult, Failure
+from spine_tui.checks.run import CheckUnusableError
+from spine_tui.editing.search_replace import EditError
+from spine_tui.events.artifacts import Target
+from spine_tui.events.recorded import Noted
+from spine_tui.events.steps import TestWritten
+from spine_tui.languages.conventions import existing_tests, new_test_path
+from spine_tui.languages.language import language_of
+from spine_tui.workflow.locate.suspects import Locator
+from spine_tui.workflow.planning.intent import can_assert_on
+from spine_tui.workflow.planning.writing_tests import TestWriter
+from spine_tui.workflow.run_context import RunContext
+
+_MIN_SECONDS = 60  # with less left, the time is better spent on the change
+_AN_EXPECTATION = re.compile(
+    r"(?i)assert|expect|not.?implemented|did not raise|\bwant|\bgot\b|strictly"
+)
+_A_BROKEN_TEST = re.compile(r"SyntaxError|IndentationError|NameError|ReferenceError|fixture '")
+_ONLY_RESHAPES = re.compile(r"(?i)\b(refactor|simplif|tidy|format|rewrite|extract|move|type hint)")
+
+
+async def write_test_first(run: RunContext, targets: list[Target]) -> None:
+    locator, baseline = await run.locator(), run.work.baseline
+    intent = locator.intent
+    unfit = intent.changes_tests or intent.rename or intent.about_wording or not targets
+    if unfit or _ONLY_RESHAPES.search(run.task) or not (run.settings.test_first and baseline):
+        return
+    if run.seconds_left < _MIN_SECONDS or run.access.posture.read_only:
+        return
+    subject = targets[0]
+    path = new_test_path(locator.sources, subject)
+    if not language_of(subject.path) or await run.ground.original(path) is not None:
+        return
+    writer = TestWriter(run, locator, subject, path)
+    try:
+        if run.model.capable:
+            example = next(iter(existing_tests(locator.sources, subject.path)), None)
+            content = await writer.whole_file(example)
+        elif can_assert_on(subject) and len(targets) == 1:
+            lines = await writer.assertions(temperature=0)
+            content = writer.file_with(lines, None) if lines else b""
+        else:
+            return
+        problem = await _try(run, locator, path, content) if content.strip() else "it wrote none"
+    except (EditError, CheckUnusableError) as error:
+        problem = str(error)
+    if problem:
+        await run.journal.record(Noted(text=f"The model's test is not used: {problem}"))
+
+
+async def _try(run: RunContext, locator: Locator, path: str, content: bytes) -> str | None:
+    before, ground = run.work.baseline, run.ground
+    assert before and run.check
+    timeout = 3 * before.result.seconds + before.test_timeout
+    async with ground.lock, ground.in_place({path: content}):
+        ran = await run.commands.check(
+            run.check, "new_test", timeout=timeout, test_timeout=before.test_timeout
+        )
+    known = {failure.test_id for failure in before.result.failures}
+    fresh = [failure for failure in ran.result.failures if failure.test_id not in known]
+    if problem := _wrong_reason(fresh, before.result, locator):
+        return problem
+    saved, diff = run.project.snapshots.save(content), ground.diff({path: content})
+    must_pass = tuple(failure.test_id for failure in fresh)
+    await run.journal.record(TestWritten(path=path, saved=saved, diff=diff, must_pass=must_pass))
+    return None
+
+
+def _wrong_reason(fresh: list[Failure], before: CheckResult, locator: Locator) -> str | None:
+    """Right is an unmet expectation, or an error about something that the task names."""
+    named = {part for word in locator.intent.telling_words for part in re.findall(r"\w{3,}", word)}
+    for failure in fresh:
+        text = f"{failure.message}\n{failure.detail}"
+        if failure.test_id in before.passed_ids:
+            return f"it breaks {failure.test_id}"
+        in_the_code = failure.frames and not locator.protected(Target(path=failure.frames[-1].path))
+        about_the_task = not named.isdisjoint(re.findall(r"\w+", failure.message))
+        expected = _AN_EXPECTATION.search(failure.message) or in_the_code or about_the_task
+        if failure.timed_out or _A_BROKEN_TEST.search(text) or not expected:
+            return f"it fails for the wrong reason ({failure.message[:120]})"
+    return None if fresh else "it does not fail"

@@ -1,0 +1,1 @@
+"""Rewrites of one place, and the search over tokens. It may import `workflow` and what it may."""

@@ -1,0 +1,271 @@
+"""Branching repair: the model reads the code as its own, and we try what it would have written."""
+
+import asyncio
+import difflib
+import math
+from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+from itertools import accumulate, islice
+
+from spine_tui.context import prompts
+from spine_tui.context.budget import Prompt
+from spine_tui.context.excerpt import excerpt
+from spine_tui.context.look_alike import look_alike
+from spine_tui.editing.search_replace import EditError
+from spine_tui.events.artifacts import Target
+from spine_tui.languages.language import PYTHON, language_of
+from spine_tui.llm.provider import ContextOverflowError, Step
+from spine_tui.process.cores import usable_cores
+from spine_tui.workflow.judging.judge import Candidate
+from spine_tui.workflow.judging.review import without_dead_code
+from spine_tui.workflow.locate.suspects import Suspect, belief, grid
+from spine_tui.workflow.repair.branch_points import BranchPoint, as_a_guard, patches, ranked_points
+from spine_tui.workflow.repair.names import Names
+from spine_tui.workflow.repair.prefilter import Prefilter, open_prefilter
+from spine_tui.workflow.repair.reading import Reading
+from spine_tui.workflow.repair.reserve import Reserve
+from spine_tui.workflow.slice_context import Candidates, SliceContext
+
+_BATCHES = (20, 32)  # the first at a place, and the later ones
+_SERVED_BATCHES = (8, 8)  # a server writes one branch at a time
+_READY_FOR_EACH = 2
+_MAX_POINTS = 700  # in one place
+_MAX_CHARACTERS = 6000
+_FIRST_READY = 24  # those that need no writing go first, as they cost the model nothing
+_PLACE_WEIGHT = 1.5
+# The chance of a fix, given the right place, and its cost in tokens read.
+_FIRST_CHANCE, _BATCH_CHANCE, _PER_BATCH = 0.6, 0.45, 0.4
+_PROMPT_COST, _SIFTING_COST, _BATCH_COST = 100, 100, 500
+_FAILURES = 5
+_MAX_HELPERS = 2  # candidates that pass only some tests, put to the judge in one attempt
+_CORES_TO_OVERLAP = 4  # with fewer, a test run stalls the model's threads
+
+
+@dataclass
+class _Place:
+    prompt: Prompt
+    reading: Reading
+    points: list[BranchPoint]
+    basis: object  # the kept rewrites that it was read with
+    names: Names
+    steps: Sequence[Step]
+    batches: int = 0
+
+    def take(self, sizes: tuple[int, int]) -> list[BranchPoint]:
+        if not self.batches:
+            taken = [point for point in self.points if point.ready is not None][:_FIRST_READY]
+        else:
+            size = sizes[self.batches > 1]
+            best = self.points[: size * (1 + _READY_FOR_EACH)]
+            open_ended = accumulate(point.ready is None for point in best)
+            taken = [point for point, n in zip(best, open_ended, strict=True) if n <= size]
+        self.points = [point for point in self.points if point not in taken]
+        self.batches += 1
+        return taken
+
+
+class Search:
+    """Lasts for a slice, so that a later attempt goes on where the first stopped."""
+
+    def __init__(self, context: SliceContext) -> None:
+        self._context = context
+        self._places: dict[Target, _Place | None] = {}
+        self._sizes: dict[Target, int] = {}
+        self._tried: set[tuple[Target, str]] = set()
+
+    async def candidates(self, batches: float, seconds: float) -> Candidates:
+        context, run = self._context, self._context.run
+        stop_at, helpers = run.seconds_left - seconds, list[Candidate]()
+        reserve = Reserve(run)
+        async with open_prefilter(run, context.judge, "branching repair") as prefilter:
+            async with aclosing(
+                self._batches(lambda n: n < batches and run.seconds_left > stop_at)
+            ) as found:
+                async for batch in found:
+                    async with aclosing(
+                        self._sifted(prefilter, batch, helpers, reserve)
+                    ) as survivors:
+                        async for candidate in survivors:
+                            yield candidate
+                            prefilter.learn(
+                                [f.test_id for f in context.judge.latest.new]
+                                if context.judge.latest
+                                else []
+                            )
+            for candidate in (*reserve.release(), *helpers[:_MAX_HELPERS]):
+                yield candidate
+
+    async def _batches(
+        self, goes_on: Callable[[int], bool]
+    ) -> AsyncGenerator[list[Candidate], None]:
+        count, ahead = 0, None
+        try:
+            while goes_on(count) and (batch := await (ahead or self._next_batch())) is not None:
+                count, ahead = count + 1, None
+                if usable_cores() >= _CORES_TO_OVERLAP and goes_on(count):
+                    ahead = asyncio.ensure_future(self._next_batch())
+                yield batch
+        finally:
+            if ahead:
+                ahead.cancel()
+                await asyncio.gather(ahead, return_exceptions=True)
+
+    async def _sifted(
+        self,
+        prefilter: Prefilter,
+        batch: list[Candidate],
+        helpers: list[Candidate],
+        reserve: Reserve,
+    ) -> Candidates:
+        judge, usable = self._context.judge, []
+        for candidate in batch:
+            try:
+                usable.append((candidate, judge.files_with(candidate)))
+            except EditError:  # it does not parse, or a reviewer would refuse it
+                prefilter.tally["dropped"] += 1
+        if usable and not await prefilter.covers(usable[0][0].target.path):
+            for candidate, _ in usable:
+                yield candidate
+            return
+        while usable:
+            outcomes = await prefilter.sift([(files, self._label(c)) for c, files in usable])
+            for index, outcome in outcomes.items():
+                candidate = usable[index][0]
+                if outcome == "helps":
+                    helpers.append(candidate)
+                elif outcome == "passes":
+                    for due in await self._offer(candidate, reserve):
+                        yield due
+            usable = [each for index, each in enumerate(usable) if index not in outcomes]
+        for candidate in reserve.after_a_batch():
+            yield candidate
+
+    async def _offer(self, candidate: Candidate, reserve: Reserve) -> list[Candidate]:
+        place = self._places[candidate.target]
+        return await reserve.offer(candidate, place.prompt, place.reading) if place else [candidate]
+
+    async def _next_batch(self) -> list[Candidate] | None:
+        context = self._context
+        while suspects := [s for s in context.likeliest() if self._promise(s)]:
+            suspect = max(suspects, key=self._promise)
+            place = self._places.get(suspect.target)
+            if place is None or place.basis != context.judge.kept:
+                self._places[suspect.target] = await self._read(suspect)
+                continue
+            sizes = _BATCHES if context.run.model.provider.abilities.logits else _SERVED_BATCHES
+            return await self._grow(suspect.target, place, place.take(sizes))
+        return None
+
+    def _promise(self, suspect: Suspect) -> float:
+        """The chance of a fix for each token that the next step at this place would cost."""
+        target, weight = suspect.target, float(belief(suspect, {}) ** _PLACE_WEIGHT)
+        if target not in self._places:
+            return weight * _FIRST_CHANCE / (_PROMPT_COST + self._tokens(target) + _SIFTING_COST)
+        if not (place := self._places[target]) or not place.points:
+            return 0
+        if not place.batches:
+            return math.inf
+        # Points that the model thinks little of are a poor bet, even at a likely place.
+        quality = min(1, math.exp((place.points[0].score + 2) / 4))
+        return weight * quality * _BATCH_CHANCE * _PER_BATCH ** (place.batches - 1) / _BATCH_COST
+
+    def _tokens(self, target: Target) -> int:
+        if target not in self._sizes:
+            try:
+                code = excerpt(target, self._context.judge.start(target.path) or b"").code
+            except EditError:
+                code = ""
+            self._sizes[target] = len("".join(code.split())) // 3
+        return self._sizes[target]
+
+    async def _read(self, suspect: Suspect) -> _Place | None:
+        context, target = self._context, suspect.target
+        ask, language = await context.ask_about(suspect), language_of(target.path)
+        if (
+            not (ask and language)
+            or ask.excerpt.is_unwritten
+            or len(ask.excerpt.code) > _MAX_CHARACTERS
+        ):
+            return None
+        lines = {} if context.judge.kept else suspect.lines  # an earlier rewrite has moved them
+        crashes = (
+            [] if context.judge.kept else [f for f in ask.failures[:_FAILURES] if not f.timed_out]
+        )
+        reading = Reading(ask.excerpt, language, lines, crashes)
+        sources = (await context.run.locator()).sources
+        prompt = prompts.as_if_new(ask, await asyncio.to_thread(look_alike, sources, target))
+        try:
+            steps = await context.run.model.survey(prompt, reading.worth_reading)
+        except ContextOverflowError:
+            return None
+        source = context.judge.content(target.path) or b""
+        names = await asyncio.to_thread(Names, source, language, ask.excerpt.first_line)
+        worth_trying = _worth_trying(reading, steps, names, "not " if language is PYTHON else "!")
+        points: list[BranchPoint] = await asyncio.to_thread(list, islice(worth_trying, _MAX_POINTS))
+        if points:
+            line = reading.line_at(points[0].offset + 1)
+            suspect.evidence["model"] = f"the model would most like to change line {line}"
+            judge = context.judge
+            await context.run.journal.record(grid(context.suspects, judge.misses, judge.kept))
+        return _Place(prompt, reading, points, dict(context.judge.kept), names, steps)
+
+    async def _grow(
+        self, target: Target, place: _Place, points: list[BranchPoint]
+    ) -> list[Candidate]:
+        open_ended = [point for point in points if point.ready is None]
+        starts = [(point.offset, point.forced) for point in open_ended]
+        endings = (
+            await self._context.run.model.complete(
+                place.prompt, place.reading.worth_reading, starts
+            )
+            if starts
+            else []
+        )
+        written = dict(zip(open_ended, endings, strict=True))
+        for point, ending in written.items():
+            place.points += as_a_guard(place.reading.text, place.steps, point, ending)
+        place.points.sort(key=lambda point: -point.score)
+        batch = []
+        for point in points:
+            for text in (
+                [point.ready] if point.ready else patches(place.reading.text, point, written[point])
+            ):
+                code = without_dead_code(place.reading.text, text.rpartition("\n")[0])
+                key = target, "\n".join(map(_squeezed, filter(str.strip, code.split("\n"))))
+                if text != place.reading.text and key not in self._tried:
+                    self._tried.add(key)
+                    if place.names.are_known(place.reading.new_lines(code)):
+                        batch.append(Candidate(target, place.reading.restored(code)))
+        return batch
+
+    def _label(self, candidate: Candidate) -> str:
+        place = self._places[candidate.target]
+        lines = difflib.ndiff(
+            place.reading.code.split("\n") if place else [], candidate.code.split("\n")
+        )
+        return " ".join(
+            [
+                candidate.target.symbol,
+                *(" ".join(line.split()) for line in lines if line[0] in "+-"),
+            ]
+        )
+
+
+def _worth_trying(
+    reading: Reading, steps: Sequence[Step], names: Names, negation: str
+) -> Iterator[BranchPoint]:
+    text, seen = reading.text, {reading.text}
+    for point in ranked_points(
+        text, reading.with_missing_names(steps), reading.weight_at, negation
+    ):
+        if point.ready is None:
+            if names.could_continue((text[: point.offset] + point.forced).rpartition("\n")[2]):
+                yield point
+        elif point.ready not in seen and names.are_known(reading.new_lines(point.ready)):
+            seen.add(point.ready)
+            yield point
+
+
+def _squeezed(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())] + "".join(line.split())

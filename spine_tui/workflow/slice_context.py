@@ -1,0 +1,169 @@
+"""What a strategy works with: the suspects, the judge, and a way to ask for one rewrite."""
+
+import asyncio
+import re
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass, field, replace
+
+from spine_tui.context import packs
+from spine_tui.context.budget import Need, Piece, Prompt
+from spine_tui.context.excerpt import excerpt
+from spine_tui.context.prompts import Ask, code_in
+from spine_tui.editing.search_replace import EditError
+from spine_tui.events.artifacts import Slice, Target
+from spine_tui.events.recorded import CandidateJudged
+from spine_tui.llm.provider import ContextOverflowError
+from spine_tui.workflow.judging.judge import Candidate, Judge
+from spine_tui.workflow.locate.suspects import Locator, Suspect, belief
+from spine_tui.workflow.planning.intent import Intent
+from spine_tui.workflow.run_context import RunContext
+
+Candidates = AsyncGenerator[Candidate, None]
+
+_MAX_RELATED = 4
+_MAX_MENTIONS = 10
+_DEFECTS = {"length": "the reply was cut off", "repetition": "the reply kept repeating itself"}
+
+
+@dataclass
+class SliceContext:
+    run: RunContext
+    part: Slice
+    judge: Judge
+    suspects: list[Suspect]
+    afresh: bool = False  # an unfinished tool loop is not taken up
+    skipped: dict[Target, str] = field(default_factory=dict)  # with the reason
+    notes: list[str] = field(default_factory=list)
+    intent: Intent = field(default_factory=Intent)
+    verdict: CandidateJudged | None = None  # on the last candidate
+    gave_up: str = ""
+
+    @property
+    def instructions(self) -> str:
+        """The task, with this slice's share of it."""
+        run, part = self.run, self.part
+        lines = [run.earlier.told] if run.earlier else []
+        lines.append(run.instructions)
+        if run.work.plan.author != "code" or len(run.work.plan.feature_slices) > 1:
+            lines += ["Do only this part now:", *part.execution_requirements]
+        fixes = run.work.gaps[-1].fix_instructions if run.work.gaps else ()
+        return "\n".join([*lines, *(f.specific_change for f in fixes if f.slice_id == part.id)])
+
+    @property
+    def starts_with_tools(self) -> bool:
+        """A capable model is better at finding the place than a weak guess is."""
+        if self.part.id in self.run.work.talks or not self.suspects:
+            return True
+        first, total = self.likeliest()[0], sum(suspect.score for suspect in self.suspects)
+        clear = first.evidence.keys() - {"index"} and first.score >= total / 2
+        return self.run.model.capable and not (self.intent.rename or clear)
+
+    @property
+    def is_repair(self) -> bool:
+        """Whether tests fail on code that is there, rather than for want of new code."""
+        failures = " ".join(failure.message for failure in self.judge.unmet)
+        unwritten = (
+            self.intent.adds
+            or any(s.target.new for s in self.suspects)
+            or "NotImplemented" in failures
+        )
+        return (
+            bool(self.judge.unmet) and self.intent.repairs and not (unwritten or self.run.work.test)
+        )
+
+    def can_rewrite(self) -> bool:
+        return bool(self.likeliest()) and not (self.intent.rename or self.intent.tested)
+
+    async def weigh_suspects(self) -> None:
+        """The planned places, by the failures that are left."""
+        self.intent = (await self.run.locator()).intent
+        if planned := {suspect.target for suspect in self.suspects}:
+            ranked = await self.run.suspects(self.judge.unmet)
+            left = [s for s in ranked if s.target in planned] or self.suspects
+            # A rewrite that only half helped may be the cause of what still fails.
+            helped = self.judge.kept.keys() - {suspect.target for suspect in left}
+            top = max(suspect.score for suspect in left)
+            again = [replace(s, score=top) for s in self.suspects if s.target in helped]
+            self.suspects = again + left
+
+    def likeliest(self) -> list[Suspect]:
+        left = [suspect for suspect in self.suspects if suspect.target not in self.skipped]
+        return sorted(left, key=lambda suspect: -belief(suspect, self.judge.misses))
+
+    def consider(self, cause: str) -> None:
+        """A diagnosed cause goes into the prompts, and lifts the places that it names."""
+        self.notes.insert(0, f"A likely cause: {cause}")
+        words = set(re.findall(r"\w+", cause))
+        top = max((suspect.score for suspect in self.suspects), default=0)
+        for suspect in self.suspects:
+            if suspect.target.symbol.rpartition(".")[2] in words:
+                suspect.score += top
+                suspect.evidence["case"] = cause
+
+    async def ask_about(self, suspect: Suspect) -> Ask | None:
+        locator = await self.run.locator()
+        try:
+            return await asyncio.to_thread(self._gather, suspect, locator)
+        except EditError as error:
+            self.skipped[suspect.target] = str(error)
+            return None
+
+    async def propose(self, target: Target, prompt: Prompt, temperature: float) -> Candidate | None:
+        model = self.run.model
+        request = replace(prompt.request, temperature=temperature, seed=self.run.work.replies)
+        if not model.provider.abilities.begun_replies:
+            request = replace(request, begin="", stop=(), thinking_budget=model.thinking_budget)
+        try:
+            reply = await model.ask(replace(prompt, request=request))
+        except ContextOverflowError as error:
+            self.skipped[target] = str(error)
+            return None
+        code = code_in(request.begin + reply.text)
+        defect = _DEFECTS.get(reply.finish, "" if code.strip() else "the reply holds no code")
+        return Candidate(target, code, defect)
+
+    def _gather(self, suspect: Suspect, locator: Locator) -> Ask:
+        target, sources = suspect.target, locator.sources
+        # A range's numbers hold only in the original; a symbol is found by name after any edit.
+        content = self.judge.content(target.path) if target.symbol else None
+        part = excerpt(target, content or self.judge.start(target.path) or b"")
+        if not target.symbol and target in self.judge.kept:
+            part = replace(part, code=self.judge.kept[target])
+        reaching = {failure.test_id for failure in suspect.failures}
+        failures = sorted(self.judge.unmet, key=lambda failure: failure.test_id not in reaching)
+        mentioned = [
+            path
+            for path in locator.intent.mentioned_files[:_MAX_MENTIONS]
+            if path != target.path or target.symbol
+        ]
+        standing = [
+            *packs.house_rules(sources),
+            *packs.earlier_notes(self.notes),
+            *(packs.file_piece(sources, path) for path in mentioned),
+        ]
+        uses = f"{part.code} {' '.join(f'{s.bare_name}(' for _, s in locator.intent.symbols)}"
+        related = _related(uses, target, locator)
+        if part.is_new and sources.content(target.path):
+            related = [replace(packs.file_piece(sources, target.path), need=Need.RELATED)]
+        return Ask(part, self.instructions, failures, standing, related)
+
+
+def _related(code: str, target: Target, locator: Locator) -> list[Piece]:
+    """The project's own functions that the code calls, and what sets up its object."""
+    sources = locator.sources
+    owner = target.symbol.rpartition(".")[0]
+    found = [
+        (target.path, symbol)
+        for symbol in sources.symbols(target.path)
+        if owner and symbol.name in (f"{owner}.__init__", f"{owner}.constructor")
+    ]
+    for name in list(dict.fromkeys(re.findall(r"(\w+)\(", code)))[: 5 * _MAX_RELATED]:
+        found += sources.definitions(name, target.path)[:1]
+    others = {
+        (path, symbol.name): symbol
+        for path, symbol in found
+        if (path, symbol.name) != (target.path, target.symbol)
+        and not locator.protected(Target(path=path, symbol=symbol.name))
+    }
+    wanted = list(others.items())[:_MAX_RELATED]
+    return [packs.symbol_piece(sources, path, symbol) for (path, _), symbol in wanted]

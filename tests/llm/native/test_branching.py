@@ -1,0 +1,83 @@
+"""Branching with a real model, in-process and from saved states."""
+
+import pytest
+
+from spine_tui.llm.native.branching import Branching
+from spine_tui.llm.native.cache_settings import CacheSettings
+from spine_tui.llm.native.engine import Engine
+from spine_tui.llm.native.prompt_cache import PromptCache
+from spine_tui.llm.native.vocabulary import Vocabulary
+from tests.llm.driving import ignore
+from tests.llm.native.hybrid import write_hybrid
+
+pytestmark = pytest.mark.real_model
+TEXT = "def add(a, b):\n    # é 世界\n    return a * b\n```"
+RULES = "Keep the code short and plain. " * 5  # a short prompt is not worth saving
+AT = TEXT.index(" *")
+
+
+class Recorder:
+    def __init__(self):
+        self.events = []
+
+    def send(self, kind, **fields):
+        self.events.append((kind, fields))
+
+    def all(self, kind):
+        return [fields for name, fields in self.events if name == kind]
+
+    progress = staticmethod(ignore)
+    cancelled = staticmethod(lambda: False)
+
+
+def parts(path):
+    engine, channel = Engine(path, 1024, "fastest", ignore), Recorder()
+    vocabulary = Vocabulary(engine.model)
+    cache = PromptCache(engine, CacheSettings.from_environment(), "")
+
+    def branching():
+        return Branching(engine, vocabulary, channel, cache, private=False)
+
+    return engine, vocabulary, channel, branching
+
+
+def test_branches_are_the_same_after_another_text_came_between(tiny_gguf):
+    _, vocabulary, channel, branching = parts(tiny_gguf)
+    prompt = vocabulary.tokenize(f"{RULES}Write add(a, b), which gives the sum.\n```python\n")
+    branching().survey(prompt, TEXT)
+    [step] = [step for step in channel.all("step") if step["offset"] == AT]
+    assert max(step["rivals"], key=lambda rival: rival[1])[0] == " +"
+    forks = [(AT, " +"), (TEXT.index(" b)"), " c"), *[(AT, " +")] * 27]
+    branching().survey(vocabulary.tokenize("Something else.\n"), "x = 1\n")
+    branching().complete(prompt, TEXT, forks)
+    endings = {
+        branch["number"]: branch["text"].partition("\n")[0] for branch in channel.all("branch")
+    }
+    assert (len(endings), endings[0], endings[28], endings[1][-2:]) == (29, " + b", " + b", "):")
+    assert channel.all("usage")[-1]["cached"] >= len(prompt) - 1
+
+
+def test_a_hybrid_model_branches_from_saved_states_as_it_would_write_afresh(tmp_path):
+    engine, vocabulary, channel, branching = parts(write_hybrid(tmp_path / "hybrid.gguf"))
+    prompt = vocabulary.tokenize(f"{RULES}Write add(a, b).\n")
+
+    def afresh(offset, forced):
+        engine.rewind(0)
+        engine.append(prompt + vocabulary.tokenize_after(TEXT[:offset] + forced))
+        for _ in range(3):
+            token = int(engine.logits(-1).argmax())
+            forced += vocabulary.piece(token).decode()
+            engine.append([token])
+        return forced
+
+    forks = [(offset, "+") for offset in (AT, 4, AT + 2, 9, 4, AT - 3, 12, AT + 1, 7)]
+    wanted = [afresh(*fork) for fork in forks]
+    assert engine.stateful
+    assert len(set(wanted)) == len(set(forks))
+    branching().survey(prompt, TEXT)
+    for _ in range(2):
+        branching().survey(vocabulary.tokenize("Something else.\n"), "x = 1\n")
+        branching().complete(prompt, TEXT, forks)
+        texts = {branch["number"]: branch["text"] for branch in channel.all("branch")}
+        assert [texts[number][: len(text)] for number, text in enumerate(wanted)] == wanted
+        assert channel.all("usage")[-1]["cached"] >= len(prompt) - 1

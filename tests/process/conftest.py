@@ -1,0 +1,3 @@
+from tests.checks.conftest import project
+
+__all__ = ["project"]
