@@ -93,8 +93,10 @@ async def test_a_killed_pull_leaves_no_model_and_the_next_one_cleans_up(hub, mod
         try:
             await until(lambda: downloads(hub) and stored(models))
             (child,) = native_children(parent.pid)
+            child.suspend()  # or it may clear up by itself, on seeing its parent go
         finally:
             parent.kill()
+    child.kill()
     await until(lambda: has_ended(child))
     assert stored(models)
     assert not list(models.glob("*.gguf"))
