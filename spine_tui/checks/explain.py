@@ -41,13 +41,15 @@ _POSITION_OR_TIME = re.compile(
 class Explainer:
     """Knows the project's files, so it can tell its frames from a library's and quote them."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root.resolve()
+    def __init__(self, root: Path, copy: Path | None = None) -> None:
+        """`copy` holds the files that the command found at `root`."""
+        self._named = root.resolve()
+        self.root = copy or self._named
         self._lines = functools.cache(lambda path: read_start(self.root / path).split("\n"))
         self._relative = functools.cache(self._find)
 
     def without_root(self, text: str) -> str:
-        return text.replace(f"file://{self.root}/", "").replace(f"{self.root}/", "")
+        return text.replace(f"file://{self._named}/", "").replace(f"{self._named}/", "")
 
     def frames(self, places: Iterable[tuple[str, int]], folder: str = "") -> tuple[Frame, ...]:
         """Those of the places that are in the project; a relative one is tried in `folder`."""
@@ -96,12 +98,16 @@ class Explainer:
 
     def _find(self, name: str, folder: str) -> str | None:
         try:
-            path = Path(os.path.realpath(self.root / folder / name))
+            path = Path(os.path.realpath(self.root / folder / self._in_copy(name)))
             relative = path.relative_to(self.root)
             is_source = path.is_file() and _LIBRARY_FOLDERS.isdisjoint(relative.parts)
         except (OSError, ValueError):
             return None
         return relative.as_posix() if is_source else None
+
+    def _in_copy(self, name: str) -> Path:
+        path = Path(name)
+        return self.root / path.relative_to(self._named) if self._named in path.parents else path
 
     def _statement(self, frame: Frame) -> str:
         """The line, with those that close its brackets."""

@@ -14,7 +14,6 @@ import psutil
 from spine_tui.checks.discover import Check, npm_test_script, plain_words
 from spine_tui.checks.project_files import read_start
 from spine_tui.process.toolchains import project_environment
-from spine_tui.workspace.project import home_of
 
 _HOOK = Path(__file__).resolve().with_name("python_hook")
 _NAME_EVERY_TEST = {
@@ -27,6 +26,7 @@ _NAME_EVERY_TEST = {
 def write_hook_settings(
     check: Check,
     root: Path,
+    home: Path,
     scratch: Path,
     only: Sequence[str],
     timeout: float,
@@ -44,7 +44,7 @@ def write_hook_settings(
     settings = {
         "versions": staged,
         "root": str(root),
-        "home": str(home_of(root)),
+        "home": str(home),
         "trace": trace,
         "fail_fast": fail_fast,
         "only": list(only),

@@ -54,12 +54,27 @@ async def run_check(
     fail_fast: bool = False,
     sandbox: Sandbox | None = None,
     hidden_variables: Collection[str] = (),
+    home: Path | None = None,
 ) -> CheckResult:
-    """Run the check. `only` asks for just those test ids, where the runner allows it."""
+    """Run the check. `only` asks for just those test ids, where the runner allows it.
+
+    `home` is the user's checkout, when `root` is a worktree or a copy of it.
+    """
     run, records = await _run(
-        check, root, (), timeout, test_timeout, only, trace, fail_fast, sandbox, hidden_variables
+        check,
+        root,
+        (),
+        timeout,
+        test_timeout,
+        only,
+        trace,
+        fail_fast,
+        sandbox,
+        hidden_variables,
+        home,
     )
-    return read_result(check, root.resolve(), run, records, partial=_is_partial(only))
+    copy = sandbox.copy if sandbox else None
+    return read_result(check, root.resolve(), run, records, partial=_is_partial(only), copy=copy)
 
 
 async def run_series(
@@ -72,6 +87,7 @@ async def run_series(
     only: Sequence[str],
     sandbox: Sandbox | None,
     hidden_variables: Collection[str],
+    home: Path | None = None,
 ) -> list[CheckResult]:
     """Results for the first of the versions, which is in place, and for some that follow it.
 
@@ -81,12 +97,23 @@ async def run_series(
     versions = versions if check.runner in ("pytest", "unittest") else ()
     timeout += test_timeout * len(versions)
     run, records = await _run(
-        check, root, versions, timeout, test_timeout, only, False, True, sandbox, hidden_variables
+        check,
+        root,
+        versions,
+        timeout,
+        test_timeout,
+        only,
+        False,
+        True,
+        sandbox,
+        hidden_variables,
+        home,
     )
+    copy = sandbox.copy if sandbox else None
     parts = python_records.by_version(records)
     runs = [(CommandResult(code, "", run.seconds / len(parts)), own) for code, own in parts]
     return [
-        read_result(check, root.resolve(), *each, partial=_is_partial(only))
+        read_result(check, root.resolve(), *each, partial=_is_partial(only), copy=copy)
         for each in runs or [(run, records)]
     ]
 
@@ -106,8 +133,10 @@ async def _run(
     fail_fast: bool,
     sandbox: Sandbox | None,
     hidden_variables: Collection[str],
+    home: Path | None,
 ) -> tuple[CommandResult, str]:
     root = root.resolve()
+    files = sandbox.copy if sandbox and sandbox.copy else root
     only = only if _is_partial(only) else ()
     # Go can limit only a package's whole run, and needs time to compile and to report.
     package_timeout = min(timeout * 0.6, test_timeout * len(only) or timeout)
@@ -117,6 +146,7 @@ async def _run(
             launch.write_hook_settings(
                 check,
                 root,
+                home or root,
                 scratch,
                 only,
                 timeout,
@@ -126,7 +156,7 @@ async def _run(
                 versions=versions,
             )
             run = await run_command(
-                launch.command_line(check, root, only),
+                launch.command_line(check, files, only),
                 root,
                 timeout=timeout,
                 sandbox=sandbox,
@@ -145,10 +175,16 @@ async def _run(
 
 
 def read_result(
-    check: Check, root: Path, run: CommandResult, records: str = "", *, partial: bool = False
+    check: Check,
+    root: Path,
+    run: CommandResult,
+    records: str = "",
+    *,
+    partial: bool = False,
+    copy: Path | None = None,
 ) -> CheckResult:
     """Make sense of a finished run. `records` is what our Python hook wrote."""
-    explainer = Explainer(root)
+    explainer = Explainer(root, copy)
     plain = _COLOUR.sub("", run.output).replace("\r\n", "\n")
     output = "\n".join(line[:_MAX_LINE_CHARS] for line in plain.split("\n"))
     reports = _reports(check, output, records, explainer, timed_out=run.exit_code is None)

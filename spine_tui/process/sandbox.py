@@ -38,6 +38,9 @@ _SYSTEM_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssl/priv
 @dataclass(frozen=True)
 class Sandbox:
     network: bool = False
+    copy: Path | None = None  # stands at the project's own path, so that absolute paths lead to it
+    shared: tuple[str, ...] = ()  # paths of the project itself that show through the copy
+    read_only: tuple[str, ...] = ()  # the same, but they cannot be changed
 
 
 @functools.cache
@@ -83,13 +86,18 @@ def confine(
     if sandbox.network:
         view.show(Path("/etc/resolv.conf").resolve())  # often a link into /run
 
-    view.share(root)
+    view.share(root, sandbox.copy)
+    for path in sandbox.shared:
+        view.share(root / path)
+    for path in sandbox.read_only:
+        view.freeze(root / path)
     if scratch is not None:
         view.share(scratch.resolve())
     go_cache = _share_go_cache(view)
     if (root / ".git").exists():
         view.freeze((root / ".git").resolve())
-    for secret in (root / ".spine", *_secrets(homes, env), *_sockets()):
+    records = () if sandbox.copy else (root / ".spine",)
+    for secret in (*records, *_secrets(homes, env), *_sockets()):
         view.mask(secret, keep=root)
     return [
         *("bwrap", *_ISOLATION, *(["--share-net"] if sandbox.network else [])),
@@ -121,8 +129,8 @@ class _View:
     def freeze(self, path: Path) -> None:
         self._mounts[path] = ("--ro-bind-try", str(path))
 
-    def share(self, path: Path) -> None:
-        self._mounts[path] = ("--bind", str(path))
+    def share(self, path: Path, source: Path | None = None) -> None:
+        self._mounts[path] = ("--bind", str(source or path))
 
     def mask(self, path: Path, keep: Path) -> None:
         path = Path(os.path.realpath(path))

@@ -28,7 +28,7 @@ from spine_tui.tools.access import Access, DeniedError
 from spine_tui.tools.confinement import acts_on_the_machine, names_a_withheld_path
 from spine_tui.tools.effects import Call, Outcome, perform
 from spine_tui.workspace.files import fingerprint
-from spine_tui.workspace.project import Project
+from spine_tui.workspace.project import Project, home_of
 from spine_tui.workspace.watch import Watch
 
 Versions = Sequence[Mapping[str, bytes]]
@@ -72,6 +72,7 @@ class CommandTools:
                 test_timeout=test_timeout,
                 only=only,
                 trace=purpose == "baseline",
+                home=home_of(self._project.root),
                 sandbox=Sandbox(network=ruling.network) if access.sandboxed else None,
                 hidden_variables=access.key_variables,
             )
@@ -107,6 +108,7 @@ class CommandTools:
                 timeout=timeout,
                 test_timeout=test_timeout,
                 only=only,
+                home=home_of(folder),
                 sandbox=Sandbox(network=call.ruling.network) if access.sandboxed else None,
                 hidden_variables=access.key_variables,
             )
