@@ -26,7 +26,7 @@ import psutil
 
 from bench import repair_peers
 from bench.repair_tasks import check_command, lay_out, original_of, passes, tasks_in
-from spine_tui.languages.sources import is_test_path
+from spine_tui.languages.language import is_test_path
 from spine_tui.llm.models.catalog import REFERENCE_MODEL
 from spine_tui.llm.registry import pull_model
 from tests.projects import TASK, Folder

@@ -20,7 +20,7 @@ from pathlib import Path
 from bench.repair_programs import PROGRAMS
 from bench.repair_unseen import UNSEEN
 from bench.sources import source_of
-from spine_tui.languages.sources import is_test_path
+from spine_tui.languages.language import is_test_path
 
 TASKS = Path(__file__).with_suffix(".jsonl")
 # Each package's code, and what its check leaves out: tests that fail or sleep with no bug in place.

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from bench.real_bugs.packages import Package
 from bench.real_bugs.sandbox import confined
-from spine_tui.languages.sources import is_test_path
+from spine_tui.languages.language import is_test_path
 
 _FOLDERS = ("test", "tests")
 

@@ -11,7 +11,7 @@ from bench.real_bugs import environments
 from bench.real_bugs.packages import Package
 from bench.real_bugs.releases import Files
 from bench.real_bugs.rule import buggy_version
-from spine_tui.languages.sources import is_test_path
+from spine_tui.languages.language import is_test_path
 
 _BUILT = re.compile(
     r"(^|/)(dist|build|node_modules|__pycache__|\.git|\.tox|[^/]*\.egg-info)/"

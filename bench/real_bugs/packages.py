@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from spine_tui.languages.sources import is_test_path
+from spine_tui.languages.language import is_test_path
 
 
 @dataclass(frozen=True)

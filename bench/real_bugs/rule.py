@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bench.real_bugs import syntax
 from bench.real_bugs.packages import Package
 from bench.real_bugs.releases import Files
-from spine_tui.languages.sources import is_test_path
+from spine_tui.languages.language import is_test_path
 
 MAX_LINES = 30
 PAIRS_PER_PACKAGE = 16

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from spine_tui.editing.search_replace import EditError
 from spine_tui.events.artifacts import Target
 from spine_tui.languages.language import PYTHON, language_of
-from spine_tui.languages.sources import split_lines
 from spine_tui.languages.symbols import Symbol, docstring_of, find_symbols, is_stub, text_of
+from spine_tui.workspace.lines import split_lines
 
 _FEW_SYMBOLS = 3  # in such a file, the module's text is about each of them
 

@@ -6,8 +6,8 @@ from spine_tui.editing.document import Document, EditError
 from spine_tui.editing.lexical import indent_of
 from spine_tui.editing.regions import replace_lines, replace_symbol
 from spine_tui.languages.language import PYTHON, language_of
-from spine_tui.languages.sources import split_lines
 from spine_tui.languages.symbols import Symbol, find_symbols
+from spine_tui.workspace.lines import split_lines
 
 _SCRIPTS = ("javascript", "typescript", "tsx")
 _ENDING = re.compile(r"if __name__\b|module\.exports\s*=|export\s*\{|export default \w+;?$")

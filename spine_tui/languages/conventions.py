@@ -3,8 +3,8 @@
 from pathlib import PurePosixPath
 from typing import Protocol
 
-from spine_tui.languages.language import language_of
-from spine_tui.languages.sources import Sources, is_test_path
+from spine_tui.languages.language import is_test_path, language_of
+from spine_tui.languages.sources import Sources
 
 
 class Place(Protocol):

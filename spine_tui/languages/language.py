@@ -1,5 +1,6 @@
 """The programming languages whose structure we can read."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -52,3 +53,15 @@ def extension_of(path: str) -> str:
 
 def language_of(path: str) -> Language | None:
     return _BY_EXTENSION.get(extension_of(path))
+
+
+_TEST_PATH = re.compile(
+    r"(^|/)(tests?|__tests__|specs?|testcases|testdata)/"
+    r"|(^|/)(test_[^/]*|tests?|conftest|[^/]*[._-](tests?|spec))\.\w+$"
+    r"|(?-i:Tests?\.(java|php))$",
+    re.IGNORECASE,
+)
+
+
+def is_test_path(path: str) -> bool:
+    return _TEST_PATH.search(path) is not None

@@ -5,24 +5,14 @@ from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 
-from spine_tui.languages.language import language_of
+from spine_tui.languages.language import is_test_path, language_of
 from spine_tui.languages.symbols import Symbol, find_symbols
+from spine_tui.workspace.lines import split_lines
 
 MAX_FILES = 20_000
 MAX_FILE_BYTES = 2**20
 MAX_TOTAL_BYTES = 128 * 2**20
 _FILES_PARSED_PER_NAME = 8
-
-_TEST_PATH = re.compile(
-    r"(^|/)(tests?|__tests__|specs?|testcases|testdata)/"
-    r"|(^|/)(test_[^/]*|tests?|conftest|[^/]*[._-](tests?|spec))\.\w+$"
-    r"|(?-i:Tests?\.(java|php))$",
-    re.IGNORECASE,
-)
-
-
-def is_test_path(path: str) -> bool:
-    return _TEST_PATH.search(path) is not None
 
 
 class Sources:
@@ -103,9 +93,3 @@ class Sources:
 
     def _words(self, path: str) -> frozenset[str]:
         return frozenset(re.findall(r"\w+", self.content(path).decode(errors="replace")))
-
-
-def split_lines(content: bytes) -> list[str]:
-    """Lines as editors and parsers count them, without their ends."""
-    text = content.decode("utf-8-sig", errors="replace").removesuffix("\n")
-    return [line.removesuffix("\r") for line in text.split("\n")] if content else []

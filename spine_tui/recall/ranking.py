@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from spine_tui.languages.sources import is_test_path
+from spine_tui.languages.language import is_test_path
 from spine_tui.recall.index.chunks import Chunk
 
 Scores = Mapping[Chunk, float]

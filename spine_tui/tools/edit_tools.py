@@ -5,7 +5,6 @@ from collections.abc import Callable
 from spine_tui.editing.additions import add_symbol
 from spine_tui.editing.regions import replace_lines, replace_symbol
 from spine_tui.editing.search_replace import search_replace
-from spine_tui.languages.sources import split_lines
 from spine_tui.languages.symbols import find_symbols
 from spine_tui.tools.access import ConflictError
 from spine_tui.tools.commands import CommandTools, describe_exit
@@ -13,6 +12,7 @@ from spine_tui.tools.draft import Files, Ground
 from spine_tui.tools.files import FileTools
 from spine_tui.tools.read_tools import ReadTools, ToolError
 from spine_tui.workspace.diff import unified_diff
+from spine_tui.workspace.lines import split_lines
 
 _USUAL_SECONDS, _MOST_SECONDS = 30, 120
 _DIFF_CHARACTERS = 800

@@ -9,9 +9,10 @@ import regex
 from pathspec import GitIgnoreSpec
 
 from spine_tui.errors import SpineError
-from spine_tui.languages.sources import Sources, split_lines
+from spine_tui.languages.sources import Sources
 from spine_tui.tools.draft import Ground
 from spine_tui.tools.files import FileTools
+from spine_tui.workspace.lines import split_lines
 
 MAX_RESULT_CHARACTERS = 4000
 _MAX_LINE_CHARACTERS = 400

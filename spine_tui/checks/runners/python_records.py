@@ -13,7 +13,7 @@ from spine_tui.checks.explain import CUT_SHORT, HANG, Explainer
 from spine_tui.checks.results import Failure, Frame, LineRuns
 from spine_tui.checks.runners.python_text import last_exception
 from spine_tui.checks.runners.report import Report
-from spine_tui.languages.sources import is_test_path
+from spine_tui.languages.language import is_test_path
 
 _STACK_HEADING = "Stack (most recent call first):"
 _ALARMS_WITHOUT_ANSWER = 5

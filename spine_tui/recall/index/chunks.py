@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spine_tui.languages.language import language_of
-from spine_tui.languages.sources import split_lines
 from spine_tui.languages.symbols import find_symbols
 from spine_tui.recall.results import ChunkKind
+from spine_tui.workspace.lines import split_lines
 
 CHUNK_CHARACTERS = 2000
 _COMMENT_STARTS = ("#", "//", "/*", "*")

@@ -2,7 +2,8 @@
 
 import re
 
-from spine_tui.languages.sources import MAX_FILE_BYTES, is_test_path
+from spine_tui.languages.language import is_test_path
+from spine_tui.languages.sources import MAX_FILE_BYTES
 
 MAX_FILES = 50_000
 MAX_TOTAL_BYTES = 256 * 2**20

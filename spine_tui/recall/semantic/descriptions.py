@@ -2,7 +2,7 @@
 
 import re
 
-from spine_tui.languages.sources import is_test_path
+from spine_tui.languages.language import is_test_path
 from spine_tui.recall.index.chunks import Chunk
 from spine_tui.recall.index.terms import words_of
 

@@ -9,8 +9,7 @@ from spine_tui.checks.linters import new_errors
 from spine_tui.checks.results import WHOLE_CHECK, CheckResult, Failure
 from spine_tui.checks.run import CheckUnusableError
 from spine_tui.events.steps import LintRan
-from spine_tui.languages.language import language_of
-from spine_tui.languages.sources import is_test_path
+from spine_tui.languages.language import is_test_path, language_of
 from spine_tui.tools.access import ConflictError
 from spine_tui.workflow.run_context import RunContext
 

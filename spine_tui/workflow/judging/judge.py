@@ -13,7 +13,7 @@ from spine_tui.editing.syntax import new_syntax_error
 from spine_tui.errors import SpineError
 from spine_tui.events.artifacts import Slice, Target
 from spine_tui.events.recorded import CandidateJudged
-from spine_tui.languages.sources import is_test_path, split_lines
+from spine_tui.languages.language import is_test_path
 from spine_tui.tools.draft import Files
 from spine_tui.workflow.judging import review
 from spine_tui.workflow.judging.checking import (
@@ -26,6 +26,7 @@ from spine_tui.workflow.judging.checking import (
 from spine_tui.workflow.judging.scope import Scope
 from spine_tui.workflow.run_context import RunContext
 from spine_tui.workspace.files import fingerprint
+from spine_tui.workspace.lines import split_lines
 
 _SLOW_SUITE_SECONDS = 1.5
 _SHRINK_SECONDS = 10

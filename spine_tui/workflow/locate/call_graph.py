@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from spine_tui.checks.results import Failure
 from spine_tui.events.artifacts import Target
-from spine_tui.languages.language import language_of
-from spine_tui.languages.sources import Sources, is_test_path
+from spine_tui.languages.language import is_test_path, language_of
+from spine_tui.languages.sources import Sources
 from spine_tui.languages.symbols import Symbol
 
 _PER_CALL = 0.6  # each call further from the test is this much less suspect

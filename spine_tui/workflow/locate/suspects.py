@@ -10,8 +10,8 @@ from spine_tui.checks.results import WHOLE_CHECK, Failure
 from spine_tui.events.artifacts import Target
 from spine_tui.events.recorded import Cell, GridRow, GridUpdated
 from spine_tui.languages.conventions import existing_tests, new_test_path
-from spine_tui.languages.language import language_of
-from spine_tui.languages.sources import Sources, is_test_path
+from spine_tui.languages.language import is_test_path, language_of
+from spine_tui.languages.sources import Sources
 from spine_tui.languages.symbols import is_stub
 from spine_tui.recall.results import Hit
 from spine_tui.workflow.locate.call_graph import Reach, Tracer, missing_code

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from spine_tui.events.artifacts import Target
-from spine_tui.languages.language import language_of
-from spine_tui.languages.sources import Sources, is_test_path
+from spine_tui.languages.language import is_test_path, language_of
+from spine_tui.languages.sources import Sources
 from spine_tui.languages.symbols import Symbol
 
 _MAX_WORDS = 200

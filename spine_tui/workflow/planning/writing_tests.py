@@ -12,10 +12,10 @@ from spine_tui.editing.regions import replace_lines
 from spine_tui.editing.syntax import new_syntax_error
 from spine_tui.events.artifacts import Target
 from spine_tui.languages.language import PYTHON, language_of
-from spine_tui.languages.sources import split_lines
 from spine_tui.llm.provider import Message, Request
 from spine_tui.workflow.locate.suspects import Locator
 from spine_tui.workflow.run_context import RunContext
+from spine_tui.workspace.lines import split_lines
 
 _MAX_ASSERTIONS = 3
 _ASSERTION_TOKENS = 90

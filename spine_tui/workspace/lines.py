@@ -1,0 +1,12 @@
+"""Lines as editors, parsers and git count them."""
+
+import re
+
+
+def split_lines(content: bytes | str, *, keep_ends: bool = False) -> list[str]:
+    """Only a newline ends one. Bytes are read for showing: with no BOM, and CRLF as a newline."""
+    if isinstance(content, bytes):
+        content = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    if keep_ends:
+        return re.findall(r"[^\n]*\n|[^\n]+", content)
+    return content.removesuffix("\n").split("\n") if content else []
