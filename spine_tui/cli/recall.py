@@ -9,8 +9,7 @@ from dataclasses import asdict
 from typing import cast
 
 from spine_tui.cli.models import progress_display
-from spine_tui.recall.results import Coverage, Hit, Refreshed
-from spine_tui.recall.worker import OnProgress
+from spine_tui.recall.results import Coverage, Hit, OnProgress, Refreshed
 from spine_tui.service.search import Search
 from spine_tui.settings.resolve import load_settings
 from spine_tui.visible import visible

@@ -14,6 +14,7 @@ from spine_tui.context.budget import Fitted, Piece, Prompt, fit
 from spine_tui.events.live import Asking, Notice, Streamed, Waiting
 from spine_tui.events.log import Journal
 from spine_tui.events.recorded import ModelReplied
+from spine_tui.llm.http.branching import ServedBranching
 from spine_tui.llm.line_ends import finished_lines
 from spine_tui.llm.profile import is_capable, note_tool_use
 from spine_tui.llm.provider import (
@@ -28,7 +29,6 @@ from spine_tui.llm.provider import (
     Update,
     Usage,
 )
-from spine_tui.llm.providers.served_branching import ServedBranching
 
 _THINKING_TOKENS = 2000
 _NOT_PICKED = -3.0  # about one in twenty

@@ -13,6 +13,15 @@ _SERVED = ("openai:", "openrouter:", "anthropic:")
 _PREFIXES = (_OLLAMA, *_SERVED, "hf:")
 
 
+def prefixes() -> list[str]:
+    """Each module in `providers/` is named for the prefix that it serves."""
+    return ["anthropic", "ollama", "openai", "openrouter"]
+
+
+def key_variables() -> list[str]:
+    return [f"{prefix.upper()}_API_KEY" for prefix in prefixes()]
+
+
 def open_provider(
     spec: str,
     *,

@@ -1,5 +1,6 @@
 """What recall hands back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -25,6 +26,9 @@ class Progress:
     stage: Literal["indexing", "loading", "embedding"]
     done: int = 0
     total: int = 0  # 0 when unknown
+
+
+OnProgress = Callable[[Progress], None]
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from spine_tui.recall.options import RecallError
-from spine_tui.recall.results import Progress
-
-OnProgress = Callable[[Progress], None]
+from spine_tui.recall.results import OnProgress
 
 _IMPORT_ROOT = Path(__file__).parents[2]
 _POLL_SECONDS = 0.05

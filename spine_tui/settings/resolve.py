@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TypeVar, get_args
 
 from spine_tui.events.vocabulary import WorkType
-from spine_tui.llm.registry import spec_on_backend
+from spine_tui.llm.registry import key_variables, prefixes, spec_on_backend
 from spine_tui.policy.effects import Posture
 from spine_tui.policy.permissions import Rules
 from spine_tui.recall.options import ModelChoice, Options
@@ -32,11 +32,9 @@ from spine_tui.workspace.project import Project
 
 DEFAULT_BUDGET_SECONDS = 300.0
 _DEFAULT_CRITIC_RETRIES = 3
-_BACKENDS = ("ollama", "openai", "anthropic")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SECRET_NAME = re.compile(r"(?i)(key|token|secret|password|authorization|cookie)$")
 _OWN_KEYS = ("SPINE_API_KEY", "SPINE_INVOKE_KEY", "SPINE_WEBHOOK_SECRET")
-_IMPLIED_KEYS = ("OPENAI_API_KEY", "OPENROUTER_API_KEY", "ANTHROPIC_API_KEY")
 # What people type for a server that wants no key. Masking these would garble ordinary text.
 _NO_KEY = {"vllm", "ollama", "lm-studio", "empty", "none", "dummy", "local", "not-needed"}
 _STRICTNESS = (Posture.AUTONOMOUS, Posture.INTERACTIVE, Posture.DRY_RUN, Posture.LOCKED)
@@ -71,11 +69,11 @@ class Settings:
     @property
     def key_variables(self) -> frozenset[str]:
         named = (name for key in self.api_keys for name in _VARIABLE.findall(key))
-        return frozenset([*named, *_OWN_KEYS])
+        return frozenset([*named, *_OWN_KEYS, *key_variables()])
 
     @property
     def secrets(self) -> list[str]:
-        keys = (*map(os.environ.get, (*self.key_variables, *_IMPLIED_KEYS)), *self.api_keys)
+        keys = (*map(os.environ.get, self.key_variables), *self.api_keys)
         return [
             key.strip() for key in keys if key and "${" not in key and key.lower() not in _NO_KEY
         ]
@@ -142,8 +140,8 @@ def _model(config: Config) -> LlmEntry | None:
 def _model_from_environment() -> LlmEntry | None:
     model = os.environ.get("SPINE_MODEL", "").strip()
     backend = os.environ.get("SPINE_BACKEND", "").strip().lower()
-    if backend and backend not in _BACKENDS:
-        raise SettingsError(f"SPINE_BACKEND is {backend!r}; use {', '.join(_BACKENDS)}.")
+    if backend and backend not in prefixes():
+        raise SettingsError(f"SPINE_BACKEND is {backend!r}; use {', '.join(prefixes())}.")
     return LlmEntry(model=spec_on_backend(model, backend)) if model or backend else None
 
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from spine_tui.context import packs
 from spine_tui.context.budget import Need, Piece, Prompt, fit
 from spine_tui.languages.sources import Sources
+from spine_tui.llm.http.estimate import most_tokens
 from spine_tui.llm.provider import ContextOverflowError, Message, Request
-from spine_tui.llm.providers.estimate import most_tokens
 from spine_tui.llm.registry import open_provider
 
 TASK = Piece("the task", ("Fix the total. Never touch tax.py.",))

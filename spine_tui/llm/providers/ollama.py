@@ -16,6 +16,7 @@ from spine_tui.llm.http.endpoint import (
     RefusedError,
     patience_to_read,
 )
+from spine_tui.llm.http.estimate import looks_cut
 from spine_tui.llm.http.ollama_server import OllamaServer
 from spine_tui.llm.provider import (
     ContextOverflowError,
@@ -26,7 +27,6 @@ from spine_tui.llm.provider import (
     Update,
     Usage,
 )
-from spine_tui.llm.providers.estimate import looks_cut
 from spine_tui.llm.providers.reasoning import Reasoning, reasoning_of
 from spine_tui.llm.providers.served import ServedProvider
 from spine_tui.llm.providers.tuning import Tuning

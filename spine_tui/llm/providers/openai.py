@@ -11,10 +11,10 @@ from spine_tui.llm.calls import as_function, parsed_arguments
 from spine_tui.llm.chat_template import probe
 from spine_tui.llm.http import openai_wire as wire
 from spine_tui.llm.http.endpoint import END_OF_STREAM, Endpoint, RefusedError, patience_to_read
+from spine_tui.llm.http.estimate import looks_cut
 from spine_tui.llm.http.openai_stream import OpenAiStream
 from spine_tui.llm.http.retrying import TransientError
 from spine_tui.llm.provider import ContextOverflowError, Delta, Message, ModelError, Request, Update
-from spine_tui.llm.providers.estimate import looks_cut
 from spine_tui.llm.providers.hosts import Host
 from spine_tui.llm.providers.lm_studio import loaded_window
 from spine_tui.llm.providers.reasoning import Reasoning, reasoning_of

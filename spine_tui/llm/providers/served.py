@@ -10,6 +10,7 @@ from typing import Any
 
 from spine_tui.llm.chat_template import Template
 from spine_tui.llm.http.endpoint import Endpoint, RefusedError
+from spine_tui.llm.http.estimate import most_tokens
 from spine_tui.llm.http.retrying import retrying
 from spine_tui.llm.provider import (
     DEFAULT_WINDOW,
@@ -23,7 +24,6 @@ from spine_tui.llm.provider import (
     Update,
     require_room,
 )
-from spine_tui.llm.providers.estimate import most_tokens
 from spine_tui.llm.providers.tuning import Tuning
 from spine_tui.llm.replies import Ended, Leeway, as_sent, collect_reply
 from spine_tui.llm.written_tools import one_call_schema, written_out

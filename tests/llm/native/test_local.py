@@ -11,8 +11,8 @@ import pytest
 import pytest_asyncio
 
 from spine_tui.llm import thinking
+from spine_tui.llm.http.estimate import looks_cut, most_tokens
 from spine_tui.llm.provider import ContextOverflowError, Delta, ModelError, Progress, Usage
-from spine_tui.llm.providers.estimate import looks_cut, most_tokens
 from spine_tui.llm.registry import open_provider
 from tests.llm.driving import ask, cancel_when, has_ended, ignore, native_children, until
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from spine_tui.llm.http import retrying
+from spine_tui.llm.http.branching import ServedBranching
 from spine_tui.llm.provider import ContextOverflowError, Delta, ModelError
-from spine_tui.llm.providers.served_branching import ServedBranching
 from spine_tui.llm.registry import open_provider
 from spine_tui.tools.specs import READ_FILE
 from tests.llm.driving import ask, cancel_when, ignore
