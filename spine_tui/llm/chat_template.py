@@ -5,10 +5,9 @@ import re
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from spine_tui.llm.calls import parsed_arguments
+from spine_tui.llm.calls import Reasoning, parsed_arguments
 from spine_tui.llm.markers import Markers
 from spine_tui.llm.provider import Message, Request, Tool, ToolCall
-from spine_tui.llm.providers.reasoning import Reasoning
 
 # The prompt as the backend would write it; None if it will not say.
 Render = Callable[[Request], Awaitable[str | None]]

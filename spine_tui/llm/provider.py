@@ -1,7 +1,7 @@
 """What every model backend offers."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from spine_tui.errors import SpineError
@@ -9,6 +9,7 @@ from spine_tui.errors import SpineError
 DEFAULT_WINDOW = 8192
 RIVALS = 5  # other tokens that a server is asked for at each place in a text
 MAX_BRANCH_TOKENS = 36
+_PRICED_PER = 1_000_000
 
 
 class ModelError(SpineError):
@@ -98,6 +99,37 @@ class Usage:
         return Usage(
             self.prompt + other.prompt, self.cached + other.cached, self.output + other.output
         )
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What a provider's entry may say about its server. None leaves it to be found out."""
+
+    concurrency: int | None = None
+    guided_decoding: bool | None = None
+    native_tools: bool | None = None
+    max_retries: int | None = None
+    input_price: float | None = None  # dollars for a million tokens
+    cached_price: float | None = None
+    output_price: float | None = None
+
+    def cost(self, usage: Usage) -> float:
+        fresh = self.input_price or 0.0
+        cached = fresh if self.cached_price is None else self.cached_price
+        read = (usage.prompt - usage.cached) * fresh + usage.cached * cached
+        return (read + usage.output * (self.output_price or 0.0)) / _PRICED_PER
+
+
+@dataclass(frozen=True)
+class ProviderConfig:
+    """`--model PREFIX:MODEL`, and what the user has set for it."""
+
+    prefix: str
+    model: str
+    base_url: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+    window: int | None = None
+    tuning: Tuning = Tuning()
 
 
 @dataclass(frozen=True)

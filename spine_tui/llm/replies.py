@@ -16,11 +16,10 @@ from spine_tui.llm.provider import (
     Reply,
     Request,
     ToolCall,
+    Tuning,
     Update,
     Usage,
 )
-from spine_tui.llm.providers.shown_once import ShownOnce
-from spine_tui.llm.providers.tuning import Tuning
 from spine_tui.llm.repetition import is_looping
 from spine_tui.llm.thinking import ThinkingSplitter, unfinished_match
 
@@ -117,7 +116,7 @@ class _Collector:
         )
 
     async def _ask(self, request: Request) -> Reply | None:
-        shown = ShownOnce(self._on_update)
+        shown = _ShownOnce(self._on_update)
 
         async def attempt() -> Reply | None:
             shown.start_again()
@@ -235,3 +234,26 @@ class _Reader:
         if text := self._split.answer[self._answer_shown : answer_end]:
             self._answer_shown += len(text)
             self._on_update(Delta(text))
+
+
+class _ShownOnce:
+    """A new try goes on where the old one broke off. One that differs is only in the Reply."""
+
+    def __init__(self, on_update: Callable[[Update], None]) -> None:
+        self._on_update = on_update
+        self._shown = {True: "", False: ""}  # by whether it is thinking
+        self._to_repeat = {**self._shown}  # with no entry once this try has taken another course
+
+    def start_again(self) -> None:
+        self._to_repeat = {**self._shown}
+
+    def __call__(self, update: Update) -> None:
+        if not isinstance(update, Delta):
+            self._on_update(update)
+            return
+        old = self._to_repeat.pop(update.thinking, None)
+        if old is not None and (old.startswith(update.text) or update.text.startswith(old)):
+            self._to_repeat[update.thinking] = old[len(update.text) :]
+            if new := update.text[len(old) :]:
+                self._shown[update.thinking] += new
+                self._on_update(Delta(new, update.thinking))

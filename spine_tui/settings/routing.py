@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, fields
 
-from spine_tui.llm.provider import Provider
-from spine_tui.llm.providers.tuning import Tuning
+from spine_tui.llm.provider import Provider, Tuning
 from spine_tui.llm.registry import open_provider
 from spine_tui.settings.resolve import Settings, expand_variables
 from spine_tui.settings.schema import LlmEntry, Route, SettingsError, key_word

@@ -3,8 +3,7 @@
 import json
 from dataclasses import replace
 
-from spine_tui.llm.provider import Message
-from spine_tui.llm.providers.tuning import Tuning
+from spine_tui.llm.provider import Message, Tuning
 from spine_tui.llm.registry import open_provider
 
 HELLO = {"choices": [{"delta": {"content": "Hello"}, "finish_reason": "stop"}]}

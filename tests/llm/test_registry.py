@@ -6,10 +6,22 @@ from argparse import Namespace
 import pytest
 
 from spine_tui.cli.models import list_models
+from spine_tui.llm import providers
 from spine_tui.llm.models.catalog import hub_model
+from spine_tui.llm.models.discovery import find_models
 from spine_tui.llm.provider import ModelError
-from spine_tui.llm.registry import installed_default, open_provider
-from tests.llm.driving import ignore
+from spine_tui.llm.registry import (
+    installed_default,
+    open_provider,
+    prefixes,
+    provider_module,
+    pull_model,
+)
+from spine_tui.settings.resolve import load_settings
+from spine_tui.settings.routing import Connection, route
+from spine_tui.workspace.project import Project
+from tests.llm.driving import ask, ignore
+from tests.llm.serving import HELLO, stream
 
 
 @pytest.mark.parametrize(
@@ -88,3 +100,48 @@ def test_list_shows_what_is_installed_and_what_is_untested(models, capsys):
     shown = capsys.readouterr().out
     assert "installed, default" in shown
     assert "hf:a/b/[bold].gguf" in shown
+
+
+ACME = """
+from spine_tui.llm.models.discovery import Found
+from spine_tui.llm.providers.openai import OpenAiProvider, OpenAiServer
+
+LOCAL_SERVERS = ()
+
+
+def connect(config):
+    return OpenAiProvider(config, OpenAiServer(config, "{url}/v1"))
+
+
+async def models_at(url):
+    return [Found("acme:m", "Acme")]
+"""
+
+
+async def test_a_provider_is_added_by_one_file(stand_in, shop, tmp_path, monkeypatch, request):
+    (folder := tmp_path / "providers").mkdir()
+    (folder / "acme.py").write_text(ACME.format(url=stand_in.url))
+    monkeypatch.setattr(providers, "__path__", [*providers.__path__, str(folder)])
+    request.addfinalizer(lambda: sys.modules.pop("spine_tui.llm.providers.acme", None))
+    stand_in.routes["/v1/chat/completions"] = stream(HELLO)
+    with pytest.raises(ModelError, match="ACME_API_KEY"):
+        open_provider("acme:m")
+    with pytest.raises(ModelError, match="nothing to pull"):
+        await pull_model("acme:m", ignore)
+
+    monkeypatch.setenv("SPINE_BACKEND", "acme")
+    monkeypatch.setenv("SPINE_MODEL", "m")
+    monkeypatch.setenv("ACME_API_KEY", "k3y-k3y")
+    settings = load_settings(Project.find())
+    model = Connection.to(route(settings, "implement"), settings).open()
+    assert (model.name, (await model.generate(ask(), ignore)).text) == ("acme:m", "Hello")
+    assert stand_in.seen[-1].headers["Authorization"] == "Bearer k3y-k3y"
+    assert "k3y-k3y" in settings.secrets
+    assert "ACME_API_KEY" in settings.key_variables
+
+    monkeypatch.setenv("SPINE_LOCAL_SERVERS", stand_in.url)
+    assert (await find_models())[0].spec == "acme:m"
+
+
+def test_every_module_in_the_folder_is_a_provider():
+    assert all(callable(provider_module(prefix).connect) for prefix in prefixes())

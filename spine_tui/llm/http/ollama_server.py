@@ -5,11 +5,9 @@ Listing, showing and pulling use the `ollama` client. Chat does not: the client 
 """
 
 import asyncio
-import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 import httpx
 from pydantic import ValidationError
@@ -20,16 +18,19 @@ from spine_tui.llm.provider import ModelError, Progress
 if TYPE_CHECKING:
     from spine_tui.llm.http.ollama_client import AsyncClient, ShowResponse
 
-_DEFAULT_PORT = 11434
-_LOOPBACK = {None: "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
 
-
-class OllamaHost(Endpoint):
-    """The server, before a model is chosen."""
-
+class OllamaServer(Endpoint):
     kind = "Ollama"
     address_setting = "OLLAMA_HOST or the provider's base_url"
     how_to_start = "Start it with `ollama serve`"
+
+    def __init__(self, url: str, model: str, api_key: str | None) -> None:
+        super().__init__(url, model, api_key)
+        self.how_to_find_models = (
+            f"Get it with `ollama pull {model}`, or choose one from `ollama list`"
+        )
+        # Nearby, a 500 means that the model does not fit or load, and each try takes long.
+        self.faults_pass = not self.is_local or model.endswith("cloud")
 
     async def sizes(self, seconds: float) -> dict[str, int]:
         """Of its models, in bytes; 0 when unknown."""
@@ -61,21 +62,6 @@ class OllamaHost(Endpoint):
             except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
                 raise self._stranger("something other than a JSON object") from None
 
-
-class OllamaServer(OllamaHost):
-    def __init__(self, model: str, base_url: str | None, api_key: str | None) -> None:
-        if not model:
-            raise ModelError(
-                "Name the model after `ollama:`, or in SPINE_MODEL. `ollama list` shows yours."
-            )
-        named = base_url or os.environ.get("OLLAMA_URL") or os.environ.get("OLLAMA_HOST", "")
-        super().__init__(server_url(named), model, api_key)
-        self.how_to_find_models = (
-            f"Get it with `ollama pull {model}`, or choose one from `ollama list`"
-        )
-        # Nearby, a 500 means that the model does not fit or load, and each try takes long.
-        self.faults_pass = not self.is_local or model.endswith("cloud")
-
     async def show(self) -> "ShowResponse":
         from spine_tui.llm.http.ollama_client import ShowResponse
 
@@ -103,27 +89,3 @@ class OllamaServer(OllamaHost):
                     )
         if status != "success":
             raise ModelError(f"Ollama stopped before {self.model} was complete. Pull it again.")
-
-
-def server_url(host: str) -> str:
-    """Read an address as Ollama does: a bare host means its own port, a URL the scheme's."""
-    host = host.strip().strip("\"'")
-    bare = "://" not in host
-    if bare and host.count(":") > 1 and "[" not in host:
-        host = f"[{host}]"
-    try:
-        parts = urlsplit(f"http://{host}" if bare else host)
-        url = httpx.URL(
-            scheme=parts.scheme,
-            host=_LOOPBACK.get(parts.hostname) or parts.hostname,
-            port=parts.port or (_DEFAULT_PORT if bare else None),
-            path=parts.path.rstrip("/").removesuffix("/v1"),
-        )
-    except (ValueError, httpx.InvalidURL):
-        url = httpx.URL()
-    if url.scheme not in ("http", "https"):
-        raise ModelError(
-            f"'{host.rpartition('@')[2]}' is not a server address. Set OLLAMA_HOST, OLLAMA_URL or "
-            "the provider's base_url to HOST:PORT or an http(s) URL."
-        )
-    return str(url)

@@ -29,13 +29,9 @@ class Chunk(Wire):
     done: bool = False
     done_reason: str = ""
     prompt_eval_count: Count | None = None
-    prompt_eval_cached_count: Count = 0  # of those, from newer servers
+    prompt_eval_cached_count: Count = 0  # of those
     eval_count: Count | None = None
 
 
 class Rendered(Wire):
     prompt: str | None = found_at("_debug_info.rendered_template")
-
-
-class Version(Wire):
-    version: str = ""

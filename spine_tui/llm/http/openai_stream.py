@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from spine_tui.llm.calls import StreamedCall
+from spine_tui.llm.calls import Reasoning, StreamedCall
 from spine_tui.llm.http.openai_wire import CallFragment, Choice, Chunk, Counts, Said
 from spine_tui.llm.http.retrying import LostConnectionError
 from spine_tui.llm.provider import Delta, ModelError, Progress, ToolCall, Update, Usage
-from spine_tui.llm.providers.reasoning import Reasoning
 from spine_tui.llm.replies import Ended
 
 _TEXT_OF_DETAIL = {"reasoning.text": "text", "reasoning.summary": "summary"}

@@ -19,6 +19,10 @@ REFERENCE_MODEL = "granite-3.3-2b"
 _HUB_SPEC = re.compile(r"hf:(\w[\w.-]*/\w[\w.-]*)(?:/((?:\w[^/]*/)*[^/]+\.(?i:gguf)))?/?")
 
 
+class NotOfferedError(ModelError):
+    """The hub has no such model or file, or refuses access to it."""
+
+
 def models_dir() -> Path:
     chosen = os.environ.get("SPINE_MODELS_DIR")
     if chosen:
@@ -52,6 +56,10 @@ def catalog() -> tuple[CatalogModel, ...]:
     """Best first."""
     with bundled_path("models", "catalog.toml").open("rb") as file:
         return tuple(CatalogModel(**entry) for entry in tomllib.load(file)["model"])
+
+
+def names_a_file(spec: str) -> bool:
+    return not spec.startswith("hf:") and spec.lower().endswith(".gguf")
 
 
 def hub_model(spec: str) -> HubModel:

@@ -8,21 +8,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from types import ModuleType
 
 import httpx
 import psutil
 from platformdirs import user_cache_path
 
-from spine_tui.llm.http.endpoint import Endpoint
-from spine_tui.llm.http.ollama_server import OllamaHost
-from spine_tui.llm.http.openai_wire import ModelList
 from spine_tui.llm.models.catalog import catalog, installed_outside_catalog
 from spine_tui.llm.models.extra import has_llama_extra
 from spine_tui.llm.provider import ModelError
+from spine_tui.llm.registry import prefixes, provider_module
 
-# Ollama, llama-server and LM Studio.
-_USUAL_SERVERS = "http://127.0.0.1:11434,http://127.0.0.1:8080,http://127.0.0.1:1234"
-_PATIENCE_SECONDS = 1.5
+PATIENCE_SECONDS = 1.5
 _MAX_FILES = 30
 _NOT_A_CHAT_MODEL = re.compile(r"(?i)embed|mmproj|rerank|minilm|bge-|vocab|-0000[2-9]-of-")
 _USABLE_MEMORY = 0.7
@@ -41,8 +38,10 @@ class Found:
 
 async def find_models() -> list[Found]:
     """Best first: those on a running server, those on disk, then those to download."""
-    addresses = filter(None, os.environ.get("SPINE_LOCAL_SERVERS", _USUAL_SERVERS).split(","))
-    served = await asyncio.gather(*(_served_at(url.strip()) for url in addresses))
+    modules = [m for m in map(provider_module, prefixes()) if hasattr(m, "models_at")]
+    usual = ",".join({url: None for module in modules for url in module.LOCAL_SERVERS})
+    addresses = filter(None, os.environ.get("SPINE_LOCAL_SERVERS", usual).split(","))
+    served = await asyncio.gather(*(_served_at(url.strip(), modules) for url in addresses))
     found = _best_first([model for models in served for model in models])
     if has_llama_extra():
         found += _best_first(await asyncio.to_thread(lambda: [*_on_disk()]))
@@ -56,18 +55,13 @@ async def find_models() -> list[Found]:
     return found
 
 
-async def _served_at(url: str) -> list[Found]:
-    """Something else may well listen on these ports."""
-    odd = (ModelError, httpx.InvalidURL, TimeoutError, ValueError)
-    with suppress(*odd):
-        if sizes := await OllamaHost(url, "", None).sizes(_PATIENCE_SECONDS):
-            where = f"Ollama at {url}"
-            return [Found(f"ollama:{name}", where, size / 1e9, url) for name, size in sizes.items()]
-    with suppress(*odd):
-        async with asyncio.timeout(_PATIENCE_SECONDS):
-            listed = (await Endpoint(url, "", None).described("/v1/models", ModelList)).data
-        where = f"the server at {url}"
-        return [Found(f"openai:{model.id}", where, 0, f"{url}/v1") for model in listed if model.id]
+async def _served_at(url: str, modules: list[ModuleType]) -> list[Found]:
+    """The provider whose usual port this is asks first, as many also speak OpenAI's API."""
+    for module in sorted(modules, key=lambda module: url not in module.LOCAL_SERVERS):
+        # Something else may well listen there.
+        with suppress(ModelError, httpx.InvalidURL, TimeoutError, ValueError):
+            if found := await module.models_at(url):
+                return list(found)
     return []
 
 

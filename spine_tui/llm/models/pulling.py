@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import aclosing
+from pathlib import Path
 
 from spine_tui.llm.models.catalog import HubModel
 from spine_tui.llm.models.staging import remove_abandoned
@@ -10,12 +11,12 @@ from spine_tui.llm.native.child import Child
 from spine_tui.llm.provider import Progress
 
 
-async def pull_hub_model(model: HubModel, on_progress: Callable[[Progress], None]) -> None:
+async def pull_hub_model(model: HubModel, on_progress: Callable[[Progress], None]) -> Path:
     """Afterwards `model.path` is whole; after a failure or a cancellation it is absent."""
     target = model.path
     await asyncio.to_thread(remove_abandoned, target.parent)
     if target.is_file():
-        return
+        return target
     on_progress(Progress("downloading"))
     child = await Child.start()
     try:
@@ -28,3 +29,4 @@ async def pull_hub_model(model: HubModel, on_progress: Callable[[Progress], None
     finally:
         await child.end()
         await asyncio.to_thread(remove_abandoned, target.parent)
+    return target

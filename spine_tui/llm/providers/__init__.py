@@ -1,1 +1,6 @@
-"""One module for each kind of backend, and what they share. It may import `llm` and what it may."""
+"""One module for each `--model` prefix, named after it. It may import `llm` and what it may.
+
+A module has `connect(config: ProviderConfig) -> Provider`, which contacts nothing. It may add
+`async pull(config, on_progress)`, and `LOCAL_SERVERS` with `async models_at(url) -> list[Found]`
+for the first run's search. Its key, `PREFIX_API_KEY`, is masked and hidden from commands.
+"""

@@ -6,14 +6,22 @@ from contextlib import aclosing
 from typing import Any
 from urllib.parse import quote
 
-from spine_tui.llm.calls import StreamedCall, parsed_arguments
-from spine_tui.llm.http.endpoint import IN_STREAM, Endpoint, patience_to_read
+from spine_tui.llm.calls import Reasoning, StreamedCall, parsed_arguments, reasoning_of
+from spine_tui.llm.http.endpoint import IN_STREAM, patience_to_read
+from spine_tui.llm.http.host import Host
 from spine_tui.llm.http.retrying import TransientError
+from spine_tui.llm.http.served import ServedProvider
 from spine_tui.llm.http.wire import Count, Wire, found_at
-from spine_tui.llm.provider import Delta, Message, ModelError, Request, Update, Usage
-from spine_tui.llm.providers.hosts import Host
-from spine_tui.llm.providers.reasoning import Reasoning, reasoning_of
-from spine_tui.llm.providers.served import ServedProvider
+from spine_tui.llm.provider import (
+    Delta,
+    Message,
+    ModelError,
+    Provider,
+    ProviderConfig,
+    Request,
+    Update,
+    Usage,
+)
 from spine_tui.llm.replies import Ended
 
 _VERSION = "2023-06-01"
@@ -26,6 +34,14 @@ _STATUSES = {
 }
 _CUT_OFF = ("max_tokens", "model_context_window_exceeded", "pause_turn")
 _SCHEMA_WORDS = ("type", "description", "title", "enum", "const", "required", "$ref")
+
+
+def connect(config: ProviderConfig) -> Provider:
+    if not config.model:
+        raise ModelError("Name the model after `anthropic:`, or in SPINE_MODEL.")
+    server = AnthropicServer(config, "https://api.anthropic.com/v1")
+    server.url = server.url.removesuffix("/v1") + "/v1"
+    return AnthropicProvider(config, server)
 
 
 class _ModelInfo(Wire):
@@ -63,15 +79,8 @@ class _UnmatchedSchemaError(TransientError):
     retries = 1  # after a second miss, the prompt and the schema are likely at odds
 
 
-class AnthropicServer(Endpoint):
+class AnthropicServer(Host):
     kind = "Anthropic's API"
-
-    def __init__(self, host: Host, model: str, base_url: str | None, api_key: str | None) -> None:
-        if not model:
-            raise ModelError("Name the model after `anthropic:`, or in SPINE_MODEL.")
-        url, key = host.address(base_url, api_key)
-        super().__init__(url.removesuffix("/v1") + "/v1", model, key)
-        self.address_setting, self.key_setting = host.address_setting, host.key_setting
 
     def _credentials(self) -> dict[str, str]:
         return {"anthropic-version": _VERSION} | ({"x-api-key": self._key} if self._key else {})

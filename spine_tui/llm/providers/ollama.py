@@ -1,13 +1,17 @@
 """A model served by Ollama."""
 
 import json
+import os
 import re
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
+from urllib.parse import urlsplit
 
-from spine_tui.llm.calls import StreamedCall, as_function, parsed_arguments
+import httpx
+
+from spine_tui.llm.calls import Reasoning, StreamedCall, as_function, parsed_arguments, reasoning_of
 from spine_tui.llm.chat_template import probe
 from spine_tui.llm.http import ollama_wire as wire
 from spine_tui.llm.http.endpoint import (
@@ -16,29 +20,80 @@ from spine_tui.llm.http.endpoint import (
     RefusedError,
     patience_to_read,
 )
-from spine_tui.llm.http.estimate import looks_cut
 from spine_tui.llm.http.ollama_server import OllamaServer
+from spine_tui.llm.http.served import ServedProvider
+from spine_tui.llm.models.discovery import PATIENCE_SECONDS, Found
 from spine_tui.llm.provider import (
-    ContextOverflowError,
+    DEFAULT_WINDOW,
     Delta,
     Message,
+    ModelError,
+    Progress,
+    Provider,
+    ProviderConfig,
     Request,
     ToolCall,
     Update,
     Usage,
 )
-from spine_tui.llm.providers.reasoning import Reasoning, reasoning_of
-from spine_tui.llm.providers.served import ServedProvider
-from spine_tui.llm.providers.tuning import Tuning
 from spine_tui.llm.replies import Ended, Leeway
 from spine_tui.llm.sampling import MIN_P, SEED_RANGE, TOP_K, TOP_P
 
-_FIRST_WITH_ODDS = [0, 12, 11]
+_DEFAULT_PORT = 11434
+LOCAL_SERVERS = (f"http://127.0.0.1:{_DEFAULT_PORT}",)
+
+_LOOPBACK = {None: "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
 _HARMONY = {"gptoss", "gpt-oss"}  # the families that Ollama gives a level of thought, never none
 _MODELFILE_STOP = re.compile(r'^stop +"([^"\\]+)"$', re.MULTILINE)
 _BUILT_IN = re.compile(r"^(RENDERER|PARSER) ", re.MULTILINE)
 # It ends as begun code does, since a renderer may trim a turn that it leaves open.
 _BEGUN = Request((Message("user", "Hello"),), max_tokens=1, begin="Begun reply\n    ")
+
+
+def connect(config: ProviderConfig) -> Provider:
+    # Each request sets the window, and a model's trained length would take gigabytes.
+    return OllamaProvider(replace(config, window=config.window or DEFAULT_WINDOW), _server(config))
+
+
+async def pull(config: ProviderConfig, on_progress: Callable[[Progress], None]) -> None:
+    await _server(config).pull(on_progress)
+
+
+async def models_at(url: str) -> list[Found]:
+    sizes = (await OllamaServer(url, "", None).sizes(PATIENCE_SECONDS)).items()
+    return [Found(f"ollama:{name}", f"Ollama at {url}", size / 1e9, url) for name, size in sizes]
+
+
+def _server(config: ProviderConfig) -> OllamaServer:
+    if not config.model:
+        raise ModelError(
+            "Name the model after `ollama:`, or in SPINE_MODEL. `ollama list` shows yours."
+        )
+    return OllamaServer(server_url(config.base_url), config.model, config.api_key)
+
+
+def server_url(base_url: str | None) -> str:
+    """Read an address as Ollama does: a bare host means its own port, a URL the scheme's."""
+    host = (base_url or os.environ.get("OLLAMA_HOST", "")).strip().strip("\"'")
+    bare = "://" not in host
+    if bare and host.count(":") > 1 and "[" not in host:
+        host = f"[{host}]"
+    try:
+        parts = urlsplit(f"http://{host}" if bare else host)
+        url = httpx.URL(
+            scheme=parts.scheme,
+            host=_LOOPBACK.get(parts.hostname) or parts.hostname,
+            port=parts.port or (_DEFAULT_PORT if bare else None),
+            path=parts.path.rstrip("/").removesuffix("/v1"),
+        )
+    except (ValueError, httpx.InvalidURL):
+        url = httpx.URL()
+    if url.scheme not in ("http", "https"):
+        raise ModelError(
+            f"'{host.rpartition('@')[2]}' is not a server address. Set OLLAMA_HOST or the "
+            "provider's base_url to HOST:PORT or an http(s) URL."
+        )
+    return str(url)
 
 
 class OllamaProvider(ServedProvider):
@@ -47,8 +102,8 @@ class OllamaProvider(ServedProvider):
     forces_calls = False  # it has no `tool_choice`
     _server: OllamaServer
 
-    def __init__(self, server: OllamaServer, window: int, tuning: Tuning) -> None:
-        super().__init__("ollama", server, window, tuning)
+    def __init__(self, config: ProviderConfig, server: OllamaServer) -> None:
+        super().__init__(config, server)
         self.abilities = replace(self.abilities, begun_replies=True)
         self._can_think = self._always_thinks = False
         self._begins_raw = self._constrains_raw = False
@@ -65,23 +120,18 @@ class OllamaProvider(ServedProvider):
         if self._can_think and _HARMONY & {architecture, shown.details and shown.details.family}:
             self._allow_for_thinking()
         self._model_stops = _MODELFILE_STOP.findall(shown.parameters or "")
-        version = (await self._server.described("/api/version", wire.Version)).version
-        odds = [*map(int, re.findall(r"\d{1,9}", version)[:3])] >= _FIRST_WITH_ODDS
-        self.abilities = replace(self.abilities, odds=odds)
         # A gateway that only imitates the chat page would answer each probe as a real request.
-        if version or shown.template or shown.modelfile:
-            await self._inspect_template(shown.template or "", shown.modelfile or "")
+        if shown.template or shown.modelfile:
+            await self._inspect_template(built_in=bool(_BUILT_IN.search(shown.modelfile or "")))
 
-    async def _inspect_template(self, template: str, modelfile: str) -> None:
-        built_in = bool(_BUILT_IN.search(modelfile))
+    async def _inspect_template(self, *, built_in: bool) -> None:
         try:
             rendered = await self._render(_BEGUN, strict=True)
         except RefusedError:  # a template may refuse only the begun reply
             rendered = await self._render(replace(_BEGUN, begin=""), strict=True)
+        # With no rendered prompt, there is no telling whether a begun reply stays open.
+        self.abilities = replace(self.abilities, begun_replies=rendered is not None, odds=True)
         if rendered is None:
-            # Ollama is known to leave the last turn open only if it renders a prompt at a time.
-            is_open = not built_in and "messages" not in template.lower()
-            self.abilities = replace(self.abilities, begun_replies=is_open)
             return
         self._template = await probe(self._render, tools=self.abilities.native_tools)
         # A built-in parser trims the reply, and holds a schema back until a thought has ended.
@@ -203,14 +253,6 @@ class OllamaProvider(ServedProvider):
                 for c in message.calls
             ]
         return fields
-
-    def _refuse_cut_prompt(self, request: Request, read: int) -> None:
-        """Older servers ignore `truncate`, and show a cut only in their count."""
-        if looks_cut(request, read):
-            raise ContextOverflowError(
-                f"Ollama cut the prompt to {read} tokens, so its reply was dropped. Update "
-                f"Ollama, let it use a window of {self.window}, or narrow the task."
-            )
 
 
 def _call(call: wire.Call, reasoning: Reasoning) -> ToolCall:

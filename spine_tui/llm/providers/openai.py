@@ -1,5 +1,6 @@
-"""A model behind an OpenAI-style API: llama-server, vLLM, LM Studio, OpenRouter or OpenAI."""
+"""A model behind an OpenAI-style API: llama-server, vLLM, LM Studio or OpenAI."""
 
+import asyncio
 import re
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
@@ -7,21 +8,30 @@ from dataclasses import replace
 from typing import Any, Literal
 from urllib.parse import quote
 
-from spine_tui.llm.calls import as_function, parsed_arguments
+from spine_tui.llm.calls import Reasoning, as_function, parsed_arguments, reasoning_of
 from spine_tui.llm.chat_template import probe
 from spine_tui.llm.http import openai_wire as wire
 from spine_tui.llm.http.endpoint import END_OF_STREAM, Endpoint, RefusedError, patience_to_read
-from spine_tui.llm.http.estimate import looks_cut
+from spine_tui.llm.http.host import Host
+from spine_tui.llm.http.lm_studio import loaded_window
 from spine_tui.llm.http.openai_stream import OpenAiStream
 from spine_tui.llm.http.retrying import TransientError
-from spine_tui.llm.provider import ContextOverflowError, Delta, Message, ModelError, Request, Update
-from spine_tui.llm.providers.hosts import Host
-from spine_tui.llm.providers.lm_studio import loaded_window
-from spine_tui.llm.providers.reasoning import Reasoning, reasoning_of
-from spine_tui.llm.providers.served import ServedProvider
-from spine_tui.llm.providers.tuning import Tuning
+from spine_tui.llm.http.served import ServedProvider
+from spine_tui.llm.models.discovery import PATIENCE_SECONDS, Found
+from spine_tui.llm.provider import (
+    ContextOverflowError,
+    Delta,
+    Message,
+    ModelError,
+    Provider,
+    ProviderConfig,
+    Request,
+    Update,
+)
 from spine_tui.llm.replies import Ended
 from spine_tui.llm.sampling import MIN_P, SEED_RANGE, TOP_K, TOP_P
+
+LOCAL_SERVERS = ("http://127.0.0.1:8080", "http://127.0.0.1:1234")  # llama-server, LM Studio
 
 _MAX_STOPS = 4
 _LM_STUDIO = "organization_owner"  # whom it names as the owner of every model
@@ -38,14 +48,19 @@ _NO_SIGNATURE = {
 }
 
 
-class OpenAiServer(Endpoint):
+def connect(config: ProviderConfig) -> Provider:
+    return OpenAiProvider(config, OpenAiServer(config, "https://api.openai.com/v1"))
+
+
+async def models_at(url: str) -> list[Found]:
+    async with asyncio.timeout(PATIENCE_SECONDS):
+        listed = (await Endpoint(url, "", None).described("/v1/models", wire.ModelList)).data
+    return [Found(f"openai:{m.id}", f"the server at {url}", 0, f"{url}/v1") for m in listed if m.id]
+
+
+class OpenAiServer(Host):
     kind = "the OpenAI-style server"
     how_to_find_models = "Its /v1/models page lists those it has"
-
-    def __init__(self, host: Host, model: str, base_url: str | None, api_key: str | None) -> None:
-        url, key = host.address(base_url, api_key)
-        super().__init__(url, model, key)
-        self.address_setting, self.key_setting = host.address_setting, host.key_setting
 
     def _starts_reply(self, chunk: Mapping[str, Any]) -> bool:
         choices = self.read(wire.Chunk, chunk).choices
@@ -55,16 +70,15 @@ class OpenAiServer(Endpoint):
 
 
 class OpenAiProvider(ServedProvider):
-    optional_fields = (
-        *("temperature", "top_p", "seed", "stop", "stream_options"),
-        *("chat_template_kwargs", "reasoning", "transforms"),
+    optional_fields: tuple[str, ...] = (
+        *("temperature", "top_p", "seed", "stop"),
+        *("stream_options", "chat_template_kwargs"),
     )
     schema_field = "response_format"
 
-    def __init__(self, host: Host, server: Endpoint, window: int | None, tuning: Tuning) -> None:
-        super().__init__(host.name, server, window, tuning)
-        self._make: Literal["llama.cpp", "vllm", "openrouter", "other"]
-        self._make = "openrouter" if host.name == "openrouter" else "other"
+    def __init__(self, config: ProviderConfig, server: Endpoint) -> None:
+        super().__init__(config, server)
+        self._make: Literal["llama.cpp", "vllm", "other"] = "other"
         self._limit_field = "max_tokens"
         self._strict = True
         self._returns_reasoning = True
@@ -74,7 +88,7 @@ class OpenAiProvider(ServedProvider):
         server = self._server
         models = (await server.described("/models", wire.ModelList)).data
         if not server.model:
-            server.model = _only(models, server.url)
+            server.model = _only(models, self.name, server.url)
             self.name += server.model
         listed = next((m for m in models if m.id == server.model), wire.ListedModel())
         taken = listed.supported_parameters
@@ -155,8 +169,6 @@ class OpenAiProvider(ServedProvider):
             body["chat_template_kwargs"] = {"enable_thinking": think}
         if self._make == "llama.cpp":
             body |= {"top_k": TOP_K, "min_p": MIN_P, "return_progress": True, **_NO_PENALTIES}
-        if self._make == "openrouter":  # with no `transforms`, it may drop the middle of a prompt
-            body |= {"transforms": [], "reasoning": {"enabled": think}}
         return body
 
     def _message(self, message: Message) -> dict[str, Any]:
@@ -231,11 +243,7 @@ class OpenAiProvider(ServedProvider):
     def _conclude(self, request: Request, reply: OpenAiStream) -> list[Update | Ended]:
         if not reply.finish_reason:
             return []
-        if looks_cut(request, read := reply.counts.prompt_tokens):
-            raise ContextOverflowError(
-                f"The server cut the prompt to {read} tokens, so its reply was dropped. Give the "
-                "server a larger window, or set the provider's `context_window` to its real one."
-            )
+        self._refuse_cut_prompt(request, reply.counts.prompt_tokens)
         ending = reply.ending()
         if reply.counts.reasoning and not request.thinking_budget:
             self._leeway.grant()
@@ -244,10 +252,10 @@ class OpenAiProvider(ServedProvider):
         return [ending]
 
 
-def _only(models: list[wire.ListedModel], url: str) -> str:
+def _only(models: list[wire.ListedModel], prefix: str, url: str) -> str:
     if len(models) != 1:
         names = ", ".join(model.id for model in models[:8]) or "none"
         raise ModelError(
-            f"Name the model after `openai:`, or in SPINE_MODEL. Those at {url} include: {names}."
+            f"Name the model after `{prefix}`, or in SPINE_MODEL. Those at {url} include: {names}."
         )
     return models[0].id

@@ -1,6 +1,5 @@
 """Text to unit vectors, by ONNX, sentence-transformers, Ollama or an OpenAI-style server."""
 
-import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -88,10 +87,10 @@ def _onnx(download: bool) -> _Embed:
 
 
 def _ollama(name: str, choice: ModelChoice, patience: float) -> _Embed:
-    from spine_tui.llm.http.ollama_server import server_url
+    from spine_tui.llm.providers.ollama import server_url
     from spine_tui.recall.semantic.endpoint import Endpoint
 
-    url = server_url(choice.base_url or os.environ.get("OLLAMA_HOST", ""))
+    url = server_url(choice.base_url)
     post = Endpoint(url, choice.api_key).post
     return lambda texts: post("api/embed", {"model": name, "input": texts}, patience)["embeddings"]
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from spine_tui.llm.calls import Reasoning
 from spine_tui.llm.chat_template import Template, probe_fully
 from spine_tui.llm.markers import Markers
+from spine_tui.llm.native.requests import encode
 from spine_tui.llm.provider import Message, Request, ToolCall
-from spine_tui.llm.providers.local_wire import encode
-from spine_tui.llm.providers.reasoning import Reasoning
 from spine_tui.llm.thinking import ThinkingSplitter
 from spine_tui.tools import specs
 

@@ -175,7 +175,6 @@ def in_lm_studio(*windows):
     [
         ("/api/v1/models", in_lm_studio(4096), 4096),
         ("/api/v1/models", in_lm_studio(32768, 16384), 16384),
-        ("/api/v0/models", page({"data": [{"id": "m", "loaded_context_length": 2048}]}), 2048),
         ("/api/v1/models", page({"models": "none"}), 8192),
     ],
 )

@@ -8,9 +8,9 @@ import time
 
 import pytest
 
-from spine_tui.llm.http.ollama_server import server_url
 from spine_tui.llm.models.discovery import find_models
 from spine_tui.llm.provider import ContextOverflowError, Delta, ModelError, Usage
+from spine_tui.llm.providers.ollama import server_url
 from spine_tui.llm.registry import open_provider, pull_model
 from spine_tui.tools.specs import READ_FILE
 from tests.llm.driving import ask, cancel_when, ignore, until
@@ -211,7 +211,7 @@ async def test_a_call_is_forced_by_a_schema(stand_in):
 async def test_the_clouds_key_is_not_sent_to_another_server(stand_in, monkeypatch):
     monkeypatch.setenv("OLLAMA_API_KEY", "dummy")
     await as_ollama(stand_in, None).load(ignore)
-    assert [request.headers["Authorization"] for request in stand_in.seen] == [None, None]
+    assert [request.headers["Authorization"] for request in stand_in.seen] == [None]
 
 
 async def test_its_models_are_listed(stand_in, monkeypatch):

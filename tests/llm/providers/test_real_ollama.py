@@ -84,7 +84,7 @@ async def test_schema_and_cap(connect):
 
 @pytest.mark.parametrize("begin", ["", "Well"])
 async def test_the_server_refuses_an_overflow_that_the_estimate_missed(connect, monkeypatch, begin):
-    monkeypatch.setattr("spine_tui.llm.providers.served.most_tokens", lambda _: 1)
+    monkeypatch.setattr("spine_tui.llm.http.served.most_tokens", lambda _: 1)
     with pytest.raises(ContextOverflowError, match="does not fit"):
         await connect("loop").generate(ask("word " * 600, begin=begin), ignore)
 

@@ -3,10 +3,9 @@
 from dataclasses import asdict, replace
 from typing import Any
 
-from spine_tui.llm.calls import as_function, parsed_arguments
+from spine_tui.llm.calls import as_function, parsed_arguments, reasoning_of
 from spine_tui.llm.chat_template import Template
 from spine_tui.llm.provider import Message, Request
-from spine_tui.llm.providers.reasoning import reasoning_of
 from spine_tui.llm.written_tools import one_call_schema, written_out
 
 

@@ -1,6 +1,5 @@
 """The window that LM Studio loaded a model with, which its OpenAI-style pages do not tell."""
 
-from spine_tui.llm.http import openai_wire as wire
 from spine_tui.llm.http.endpoint import STALLS_TO_LOAD, Endpoint
 from spine_tui.llm.http.wire import Wire, found_at
 
@@ -18,7 +17,7 @@ class _Model(Wire):
 
 
 class _Models(Wire):
-    models: list[_Model] | None = None
+    models: list[_Model] = []
 
 
 async def loaded_window(server: Endpoint) -> int | None:
@@ -35,9 +34,6 @@ async def loaded_window(server: Endpoint) -> int | None:
 async def _window(server: Endpoint) -> int | None:
     """0 for a model that is there but not loaded."""
     models = (await server.described("/../api/v1/models", _Models)).models
-    if models is None:  # before version 0.4
-        older = (await server.described("/../api/v0/models", wire.ModelList)).data
-        return next((model.window or 0 for model in older if model.id == server.model), None)
     named = [i for model in models for i in model.loaded_instances if i.id == server.model]
     keyed = [model for model in models if model.key == server.model]
     instances = named or [instance for model in keyed for instance in model.loaded_instances]

@@ -10,21 +10,22 @@ from typing import Any
 
 from spine_tui.llm.chat_template import Template
 from spine_tui.llm.http.endpoint import Endpoint, RefusedError
-from spine_tui.llm.http.estimate import most_tokens
+from spine_tui.llm.http.estimate import looks_cut, most_tokens
 from spine_tui.llm.http.retrying import retrying
 from spine_tui.llm.provider import (
     DEFAULT_WINDOW,
     Abilities,
+    ContextOverflowError,
     Delta,
     Message,
     ModelError,
     Progress,
+    ProviderConfig,
     Reply,
     Request,
     Update,
     require_room,
 )
-from spine_tui.llm.providers.tuning import Tuning
 from spine_tui.llm.replies import Ended, Leeway, as_sent, collect_reply
 from spine_tui.llm.written_tools import one_call_schema, written_out
 
@@ -48,8 +49,9 @@ class ServedProvider(ABC):
     schema_field: str
     forces_calls = True  # by `tool_choice`
 
-    def __init__(self, prefix: str, server: Endpoint, window: int | None, tuning: Tuning) -> None:
-        self.name = f"{prefix}:{server.model}"
+    def __init__(self, config: ProviderConfig, server: Endpoint) -> None:
+        window, tuning = config.window, config.tuning
+        self.name = f"{config.prefix}:{server.model}"
         self.window = window or (DEFAULT_WINDOW if server.is_local else _HOSTED_WINDOW)
         self.concurrency = tuning.concurrency or server.usual_concurrency
         self.abilities = Abilities(
@@ -116,6 +118,13 @@ class ServedProvider(ABC):
             self.abilities = replace(self.abilities, native_tools=False)
         if schema is False:
             self.abilities = replace(self.abilities, schema=False)
+
+    def _refuse_cut_prompt(self, request: Request, read: int) -> None:
+        if looks_cut(request, read):
+            raise ContextOverflowError(
+                f"The server cut the prompt to {read} tokens, so its reply was dropped. Give the "
+                "server a larger window, or set the provider's `context_window` to its real one."
+            )
 
     async def _stream(self, request: Request) -> AsyncGenerator[Update | Ended, None]:
         while True:

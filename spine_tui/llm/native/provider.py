@@ -1,6 +1,7 @@
 """A GGUF model on this machine, run by llama.cpp in a child process."""
 
 import asyncio
+import os
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import asdict, replace
@@ -9,30 +10,58 @@ from pathlib import Path
 from typing import Any
 
 from spine_tui.llm.call_formats import words_before_calls, written_calls
+from spine_tui.llm.calls import Reasoning
 from spine_tui.llm.chat_template import Template, probe_fully
-from spine_tui.llm.models.catalog import HubModel
+from spine_tui.llm.models.catalog import HubModel, hub_model, names_a_file
 from spine_tui.llm.models.extra import require_llama_extra
 from spine_tui.llm.models.pulling import pull_hub_model
 from spine_tui.llm.native import recovery
 from spine_tui.llm.native.cache_settings import CacheSettings
 from spine_tui.llm.native.child import Child, Event
+from spine_tui.llm.native.requests import encode
 from spine_tui.llm.provider import (
+    DEFAULT_WINDOW,
     Abilities,
     CrashError,
     Delta,
     ModelError,
     Progress,
+    Provider,
+    ProviderConfig,
     Reply,
     Request,
     Step,
     Update,
     Usage,
 )
-from spine_tui.llm.providers.local_wire import encode
-from spine_tui.llm.providers.reasoning import Reasoning
 from spine_tui.llm.replies import Ended, as_sent, collect_reply
 
 _SECONDS_TO_KEEP = 3  # for writing the last state to disk, on closing
+
+
+def connect(config: ProviderConfig) -> Provider:
+    return LocalProvider(_located(config.model), config.window or DEFAULT_WINDOW)
+
+
+async def pull(config: ProviderConfig, on_progress: Callable[[Progress], None]) -> Path:
+    return await _fetched(_located(config.model), on_progress)
+
+
+def _located(spec: str) -> Path | HubModel:
+    if not names_a_file(spec):
+        return hub_model(spec)
+    # Not resolved: the parts of a split model are found by the name that the user sees.
+    path = Path(os.path.expanduser(spec)).absolute()  # noqa: PTH111 - pathlib's can raise
+    if not os.path.isfile(path):  # noqa: PTH113 - likewise
+        raise ModelError(
+            f"There is no model file at {path}. Check the path, or choose a model from "
+            "`spine-tui models list`."
+        )
+    return path
+
+
+async def _fetched(model: Path | HubModel, on_progress: Callable[[Progress], None]) -> Path:
+    return model if isinstance(model, Path) else await pull_hub_model(model, on_progress)
 
 
 class LocalProvider:
@@ -157,9 +186,7 @@ class LocalProvider:
             return self._child
         await self.close()
         require_llama_extra()
-        if isinstance(self._model, HubModel):
-            await pull_hub_model(self._model, on_progress)
-        path = self._model if isinstance(self._model, Path) else self._model.path
+        path = await _fetched(self._model, on_progress)
         *earlier, last = recovery.modes_to_try(path)
         for mode in earlier:
             with suppress(CrashError):
