@@ -28,6 +28,7 @@ _MARKER = (
 )
 _MOST_GARBLED = 16  # each may cost a pass over the rest of the reply
 _ECHOED = re.compile(r"<tool_response>.*?(</tool_response>|\Z)", re.DOTALL)
+_STRING_OR_ECHO = re.compile(rf'("(?:[^"\\]|\\.)*+"?)|{_ECHOED.pattern}', re.DOTALL)
 _FENCED = re.compile(r"^```(\w*)[ \t]*\n(.*?)^```", re.MULTILINE | re.DOTALL)
 _CALL_FENCES = ("", "json", "tool", "tool_call", "tool_code", "yaml", "yml")
 _EXAMPLE = re.compile(r"(for example|for instance|e\.g\.|such as|would be|like this)\W*$", re.I)
@@ -64,7 +65,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 def written_calls(text: str, known: Collection[str]) -> list[ToolCall]:
     """The calls of the first kind that holds any. `text` is a whole reply, without its thinking."""
-    for kind in (_marked, _leading, _fenced, _whole):
+    for kind in (_marked, _whole, _fenced):
         calls = [call for value in kind(text) for call in _calls_in(value) if call.name in known]
         if calls:
             return calls
@@ -107,16 +108,6 @@ def _marked(text: str) -> Iterator[Any]:
                 yield value
 
 
-def _leading(text: str) -> Iterator[Any]:
-    """llama-server drops Granite's marker, and lets it go on to guess the result."""
-    text = text.strip()
-    with suppress(ValueError, RecursionError):
-        if text.startswith("["):
-            value, end = _json_at(text, 0)
-            if text[end:].lstrip(" ").startswith("\n"):
-                yield value
-
-
 def _fenced(text: str) -> Iterator[Any]:
     text = _ECHOED.sub("", text)
     for block in _FENCED.finditer(text):
@@ -127,12 +118,15 @@ def _fenced(text: str) -> Iterator[Any]:
 
 def _whole(text: str, *, python: bool = True) -> Iterator[Any]:
     """A reply that is nothing but calls, as when a server has dropped the marker."""
-    text = _ECHOED.sub("", text).strip()
+    text = _STRING_OR_ECHO.sub(r"\1", text).strip()
     with suppress(ValueError, RecursionError, yaml.YAMLError):
         if python and re.match(r"\[?\s*[\w.]+\(", text):
             yield _python_calls(text)
         elif text.startswith(("{", "[")):
-            yield lenient_json(text)
+            value, end = _json_at(text, 0)
+            # llama-server lets Granite go on from its list of calls to guess their results.
+            if end == len(text) or (text[0] == "[" and text[end:].lstrip(" ").startswith("\n")):
+                yield value
         elif named := re.match(rf"{_NAME}(?:\[ARGS\])?(?=\{{)", text):
             yield _call(named["name"], lenient_json(text[named.end() :]))
         elif re.match(r"(- )?(name|tool):", text) and not any(
