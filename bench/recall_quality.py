@@ -4,11 +4,12 @@ Name projects to score only those. `--rerank MODEL` adds a local cross-encoder.
 """
 
 import argparse
+import asyncio
 import json
 import sys
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import aclosing
 from pathlib import Path
 from statistics import mean
 
@@ -82,6 +83,12 @@ def average(rows: list[dict[str, float]], name: str) -> float:
     return mean(row[name] for row in rows if name in row)
 
 
+async def build_index(project: Project) -> None:
+    async with aclosing(Recall(project, Options())) as recall:
+        await recall.refresh()
+        await recall.fill_vectors()
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("projects", nargs="*", default=sorted(p.stem for p in QUERIES.iterdir()))
@@ -91,9 +98,7 @@ def main() -> int:
     results = defaultdict(lambda: defaultdict(list))
     for name in args.projects:
         project = Project(source_of(name))
-        with closing(Recall(project, Options())) as recall:
-            recall.refresh()
-            recall.fill_vectors()
+        asyncio.run(build_index(project))
         lines = (QUERIES / f"{name}.jsonl").read_text().splitlines()
         cases = [json.loads(line) for line in lines if not line.startswith("#")]
         for ranker, search in rankers(project, args.rerank).items():

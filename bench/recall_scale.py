@@ -25,9 +25,7 @@ from spine_tui.ledger.envelope import GENESIS, Node, row_hash
 from spine_tui.ledger.store import Ledger
 from spine_tui.recall.index.chunks import chunks_of
 from spine_tui.recall.index.indexer import indexed_files
-from spine_tui.recall.index.schemas import code_store
-from spine_tui.recall.index.store import index_folder
-from spine_tui.recall.memory import Memory
+from spine_tui.recall.index.store import Store, index_folder
 from spine_tui.recall.options import Options
 from spine_tui.recall.semantic.embedders import Embedder
 from spine_tui.recall.semantic.vectors import VectorFile, to_blobs
@@ -90,7 +88,7 @@ def store_random_vectors(project: Project) -> None:
     width = len(Embedder(choice, download=True, patience=0).query("probe"))
     generator = np.random.default_rng(0)
     with VectorFile(folder, choice).writing() as db, db:
-        for path in (p for p, record in indexed_files(code_store(folder)).items() if record.chunks):
+        for path in (p for p, record in indexed_files(Store(folder)).items() if record.chunks):
             keys = [chunk.key for chunk in chunks_of(path, (project.root / path).read_bytes())]
             blobs = to_blobs(generator.normal(size=(len(keys), width)) / width**0.5)
             rows = [(key, path, blob) for key, blob in zip(keys, blobs, strict=True)]
@@ -153,11 +151,11 @@ async def measure_ledger(root: Path) -> None:
         for body in (node(number).model_dump_json() for number in range(LEDGER_ROWS)):
             row = body, previous, (previous := row_hash(body.encode(), previous))
             db.execute("INSERT INTO rows (body, prev_row_hash, row_hash) VALUES (?, ?, ?)", row)
-    with closing(Memory(project.ledger_path, project)) as memory:
-        first, *warm = [await timed(asyncio.to_thread(memory.search, q)) for q in QUERIES]
+    async with aclosing(Search(project, load_settings(project))) as search:
+        first, *warm = [await timed(search.ledger(q)) for q in QUERIES]
         async with Ledger.open(project.ledger_path) as ledger:
             await ledger.append(node(LEDGER_ROWS))
-        grown = await timed(asyncio.to_thread(memory.search, QUERIES[0]))
+        grown = await timed(search.ledger(QUERIES[0]))
     print(
         f"\nLedger of {LEDGER_ROWS:,} rows: first search {first:.1f} s, "
         f"then {1000 * statistics.median(warm):.0f} ms, after a new row {1000 * grown:.0f} ms"

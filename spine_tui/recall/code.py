@@ -1,62 +1,64 @@
-"""Search over a project's files. Every method blocks, and may be called from any thread."""
+"""Search over a project's files, done in child processes. Cancelling a call stops its work."""
 
-import threading
-from functools import partial
+import asyncio
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import ClassVar
 
+from spine_tui.process.child import Child
 from spine_tui.recall.index.store import index_folder
 from spine_tui.recall.options import Options, RecallError
-from spine_tui.recall.results import Coverage, Hit, Progress, Refreshed
-from spine_tui.recall.worker import CancelledError, OnProgress, Worker
+from spine_tui.recall.results import Coverage, Hit, OnProgress, Progress, Refreshed
 from spine_tui.workspace.project import Project
 
 MAX_QUERY_CHARACTERS = 4000
 MAX_HITS = 1000
-_POLL_SECONDS = 0.05
+
+
+class _Worker(Child):
+    # One query is one small matrix product, which a pool of spinning threads only slows.
+    default_environment: ClassVar[Mapping[str, str]] = {"OPENBLAS_NUM_THREADS": "1"}
+
+    def failure(self, cause: str, by_signal: int | None = None) -> RecallError:
+        return RecallError(
+            f"The search process ended unexpectedly ({cause}). Check the free memory and the disk, "
+            "then run `spine-tui index --wipe`."
+        )
 
 
 class Recall:
-    """The work is done in child processes, which start on first use and end with this one."""
+    """Writes and starts nothing until it is used."""
 
     def __init__(self, project: Project, options: Options) -> None:
-        project.prepare()
-        root, folder = project.root, index_folder(project)
         self._project = project
         self._options = options
-        self._indexer = Worker(
-            "spine_tui.recall.index.indexer:Indexer", root, folder, options.index_tests, niceness=5
-        )
-        self._searcher = Worker("spine_tui.recall.searcher:Searcher", folder, options)
-        self._filler = Worker(
-            "spine_tui.recall.semantic.filler:Filler", root, folder, options.embedder, niceness=19
-        )
-        self._may_embed = threading.Event()
+        self._workers: list[Child] = []
+        self._may_embed = asyncio.Event()
         self._may_embed.set()
-        self._closed = False
+        self._pauses = 0
         self.notes: tuple[str, ...] = ()  # what the latest search had to do without, and why
 
-    def refresh(
-        self, on_progress: OnProgress | None = None, cancel: threading.Event | None = None
-    ) -> Refreshed:
-        """Make lexical search current. Raises `RecallError`, or its `CancelledError`."""
+    async def refresh(self, on_progress: OnProgress | None = None) -> Refreshed:
+        """Make lexical search current. Raises `RecallError`."""
         self._project.prepare()
-        done: Refreshed = self._indexer.call("refresh", on_progress=on_progress, cancel=cancel)
+        done: Refreshed = await self._indexer.call("refresh", on_event=on_progress)
         return done
 
-    def search(self, query: str, k: int | None = None) -> list[Hit]:
-        """The best hits in the index as it stands. Never raises: `notes` tells of trouble."""
+    async def search(self, query: str, k: int | None = None) -> list[Hit]:
+        """The best hits in the index as it stands. Trouble with it is told in `notes`."""
         hits: list[Hit] = []
         k = min(self._options.k if k is None else k, MAX_HITS)
         try:
-            hits, notes = self._searcher.call("search", clean_query(query), k)
+            hits, notes = await self._searcher.call("search", clean_query(query), k)
         except RecallError as error:
             notes = [str(error)]
         self.notes = tuple(notes)
         return hits
 
-    def fill_vectors(
+    async def fill_vectors(
         self,
         on_progress: OnProgress | None = None,
-        cancel: threading.Event | None = None,
         *,
         download: bool = True,
         at_most: int | None = None,
@@ -65,51 +67,67 @@ class Recall:
 
         Gives None when vectors are switched off; raises `RecallError` when they cannot be made.
         """
-        if self._options.embedder is None:
+        if (embedder := self._options.embedder) is None:
             return None
-        call = partial(self._filler.call, cancel=cancel)
+        filler = self._worker("semantic.filler:Filler", self._project.root, embedder, niceness=19)
         report = on_progress or (lambda _: None)
         try:
-            self._wait_until_resumed(cancel)
-            coverage: Coverage = call("plan")
+            await self._may_embed.wait()
+            coverage: Coverage = await filler.call("plan")
             if at_most is not None and coverage.total - coverage.done > at_most:
                 return coverage
             if coverage.done < coverage.total or download:
                 report(Progress("loading"))
-                call("load", download)
+                await filler.call("load", download)
             while coverage.done < coverage.total:
-                self._wait_until_resumed(cancel)
-                coverage = call("step")
+                await self._may_embed.wait()
+                coverage = await filler.call("step")
                 report(Progress("embedding", coverage.done, coverage.total))
             return coverage
         finally:
-            self._filler.rest()
+            self._workers.remove(filler)
+            await filler.close()
 
-    def fetch_reranker(self) -> None:
+    async def fetch_reranker(self) -> None:
         """A search never downloads, so a local reranker has to be fetched beforehand."""
         if self._options.reranker:
-            self._searcher.call("fetch_reranker")
+            await self._searcher.call("fetch_reranker")
 
-    def pause(self) -> None:
-        """Hold `fill_vectors` after its current step, which is a fraction of a second."""
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """No embedding in this block, so the language model has the CPU. Blocks may overlap."""
+        self._pauses += 1
         self._may_embed.clear()
+        try:
+            yield
+        finally:
+            self._pauses -= 1
+            if not self._pauses:
+                self._may_embed.set()
 
-    def resume(self) -> None:
+    async def wipe(self) -> None:
+        await self._indexer.call("wipe")
+
+    async def aclose(self) -> None:
+        """Ends the children at once. Calls in progress raise `RecallError`."""
         self._may_embed.set()
+        await asyncio.gather(*(worker.close() for worker in self._workers))
 
-    def wipe(self) -> None:
-        self._indexer.call("wipe")
+    @cached_property
+    def _indexer(self) -> Child:
+        root, index_tests = self._project.root, self._options.index_tests
+        return self._worker("index.indexer:Indexer", root, index_tests, niceness=5)
 
-    def close(self) -> None:
-        """Ends the children at once. Calls in progress raise `CancelledError`."""
-        self._closed = True
-        for worker in (self._filler, self._indexer, self._searcher):
-            worker.close()
+    @cached_property
+    def _searcher(self) -> Child:
+        return self._worker("searcher:Searcher", self._options)
 
-    def _wait_until_resumed(self, cancel: threading.Event | None) -> None:
-        while not self._may_embed.wait(_POLL_SECONDS):
-            if self._closed or (cancel and cancel.is_set()):
-                raise CancelledError
+    def _worker(self, name: str, *settings: object, niceness: int = 0) -> Child:
+        self._project.prepare()
+        folder = index_folder(self._project)
+        worker = _Worker(f"spine_tui.recall.{name}", folder, *settings, niceness=niceness)
+        self._workers.append(worker)
+        return worker
 
 
 def clean_query(query: str) -> str:

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from spine_tui.errors import SpineError
 from spine_tui.recall.index.chunks import Chunk
 from spine_tui.recall.index.lexical import Lexical
-from spine_tui.recall.index.schemas import code_store
+from spine_tui.recall.index.store import Store
 from spine_tui.recall.index.terms import query_terms
 from spine_tui.recall.options import Options, RecallError
 from spine_tui.recall.ranking import (
@@ -25,10 +25,8 @@ from spine_tui.recall.ranking import (
 )
 from spine_tui.recall.results import Hit
 from spine_tui.recall.semantic.embedders import Embedder
+from spine_tui.recall.semantic.rerankers import Reranker, load_reranker
 from spine_tui.recall.semantic.vectors import Matrix, Similarities, VectorFile
-
-if TYPE_CHECKING:
-    from spine_tui.recall.semantic.rerankers import Reranker
 
 T = TypeVar("T")
 
@@ -42,7 +40,7 @@ _RERANKED_CHARACTERS = 1000
 class Searcher:
     def __init__(self, folder: Path, options: Options) -> None:
         self._options = options
-        self._store = code_store(folder)
+        self._store = Store(folder)
         self._version: object = None
         self._lexical: Lexical | None = None
         self._matrix = Matrix(VectorFile(folder, options.embedder)) if options.embedder else None
@@ -80,7 +78,8 @@ class Searcher:
         return [Hit(**chunk._asdict(), score=score) for chunk, score in best], self._notes
 
     def fetch_reranker(self) -> None:
-        self._reranker = self._load_reranker(download=True)
+        assert self._options.reranker
+        self._reranker = load_reranker(self._options.reranker, download=True)
         self._failures.clear()
 
     def lexical(self) -> Lexical | None:
@@ -155,14 +154,9 @@ class Searcher:
         return Embedder(self._options.embedder, download=False, patience=_QUERY_PATIENCE_SECONDS)
 
     @cached_property
-    def _reranker(self) -> "Reranker":
-        return self._load_reranker(download=False)
-
-    def _load_reranker(self, download: bool) -> "Reranker":
-        from spine_tui.recall.semantic.rerankers import load_reranker  # httpx is slow to import
-
+    def _reranker(self) -> Reranker:
         assert self._options.reranker
-        return load_reranker(self._options.reranker, download=download)
+        return load_reranker(self._options.reranker, download=False)
 
 
 class _NoVectorsError(RecallError):

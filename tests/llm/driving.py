@@ -43,7 +43,7 @@ def native_children(pid=None):
     return [
         child
         for child in psutil.Process(pid).children()
-        if not has_ended(child) and "spine_tui.llm.native" in child.cmdline()
+        if not has_ended(child) and "spine_tui.llm." in " ".join(child.cmdline())
     ]
 
 

@@ -1,5 +1,5 @@
 import zlib
-from contextlib import ExitStack, closing
+from contextlib import AsyncExitStack
 
 import pytest
 
@@ -54,12 +54,16 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def open_recall(folder):
+async def open_recall(folder):
     """Lexical unless a test names an embedder."""
-    with ExitStack() as exits:
-        yield lambda **options: exits.enter_context(
-            closing(Recall(Project(folder.root), Options(**{"embedder": None, **options})))
-        )
+
+    def opened(**options):
+        recall = Recall(Project(folder.root), Options(**{"embedder": None, **options}))
+        exits.push_async_callback(recall.aclose)
+        return recall
+
+    async with AsyncExitStack() as exits:
+        yield opened
 
 
 @pytest.fixture

@@ -1,10 +1,10 @@
+import asyncio
 import os
 import shutil
 import subprocess
 import sys
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -17,8 +17,8 @@ from spine_tui.recall.index.indexer import Indexer
 from spine_tui.recall.index.store import index_folder
 from spine_tui.recall.options import Options
 from spine_tui.recall.searcher import Searcher
-from spine_tui.recall.worker import CancelledError
 from spine_tui.workspace.project import Project
+from tests.llm.driving import cancel_when, ignore
 from tests.projects import Folder
 from tests.recall.conftest import FILES
 
@@ -45,16 +45,9 @@ class InProcess:
         project = Project(root)
         project.prepare()
         self.folder = index_folder(project)
-        self.indexer = Indexer(project.root, self.folder, index_tests)
+        channel = SimpleNamespace(send=ignore, cancelled=lambda: False)
+        self.refresh = Indexer(self.folder, project.root, index_tests, channel).refresh
         self.searcher = Searcher(self.folder, Options(embedder=None))
-
-    def refresh(self):
-        steps = self.indexer.refresh()
-        while True:
-            try:
-                next(steps)
-            except StopIteration as end:
-                return end.value
 
     def find(self, query, k=10):
         self.refresh()
@@ -175,52 +168,55 @@ def test_no_text_makes_a_search_fail(tmp_path):
     check()
 
 
-def test_awkward_queries_through_the_child_processes(open_recall):
+async def test_awkward_queries_through_the_child_processes(open_recall):
     recall = open_recall()
-    assert recall.search("coupon") == []
+    assert await recall.search("coupon") == []
     assert recall.notes == ("The project is not indexed yet.",)
-    recall.refresh()
+    await recall.refresh()
     for query in AWKWARD:
-        recall.search(query)
+        await recall.search(query)
         assert recall.notes == ()
-    [hit] = recall.search("smtp(inbox:")
+    [hit] = await recall.search("smtp(inbox:")
     assert (hit.line, hit.end_line, hit.text + "\n") == (1, 3, FILES["shop/mail.py"])
 
 
-def test_a_cancelled_refresh_is_finished_by_the_next(folder, open_recall):
+async def test_a_cancelled_refresh_is_finished_by_the_next(folder, open_recall):
     folder.write({f"many/m{n}.py": "def f(): ...\n" * 50 for n in range(100)})
-    recall, cancel = open_recall(), threading.Event()
-    with pytest.raises(CancelledError):
-        recall.refresh(lambda _: cancel.set(), cancel)
-    assert recall.refresh().files == 105
-    assert len(recall.search("smtp")) == 1
+    recall = open_recall()
+    await cancel_when(recall.refresh, lambda _: True)
+    assert (await recall.refresh()).files == 105
+    assert len(await recall.search("smtp")) == 1
 
 
-def test_several_users_share_one_index(folder, open_recall):
+async def test_several_users_share_one_index(folder, open_recall):
     Project(folder.root).prepare()
 
-    def use(number):
+    async def use(number):
         recall = open_recall()
         for turn in range(3):
             folder.write({f"u{number}.py": f"def user{number}_turn{turn}(): ...\n"})
-            recall.refresh()
-            assert recall.search(f"user{number}_turn{turn}")[0].symbol == f"user{number}_turn{turn}"
+            await recall.refresh()
+            assert (await recall.search(f"user{number}_turn{turn}"))[
+                0
+            ].symbol == f"user{number}_turn{turn}"
         return recall
 
-    with ThreadPoolExecutor() as pool:
-        recall, *_ = pool.map(use, range(3))
-    assert sorted(hit.path for hit in recall.search("user")) == ["u0.py", "u1.py", "u2.py"]
+    recall, *_ = await asyncio.gather(*map(use, range(3)))
+    assert sorted(hit.path for hit in await recall.search("user")) == ["u0.py", "u1.py", "u2.py"]
 
 
 def test_children_end_with_a_killed_parent(folder, server):
     server.routes["/v1/embeddings"] = lambda request: request.hang()
     script = f"""
+import asyncio
 from pathlib import Path
 from spine_tui.recall.code import *
 from spine_tui.recall.options import ModelChoice
 recall = Recall(Project(Path()), Options(ModelChoice("m", "{server.url}/v1")))
-recall.refresh()
-recall.fill_vectors()
+async def main():
+    await recall.refresh()
+    await recall.fill_vectors()
+asyncio.run(main())
 """
     with subprocess.Popen([sys.executable, "-c", script]) as parent:
         deadline = time.monotonic() + 60

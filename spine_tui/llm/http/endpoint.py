@@ -41,9 +41,10 @@ M = TypeVar("M", bound=BaseModel)
 class RefusedError(ModelError):
     """The server turned this request down; another may still suit it."""
 
-    def __init__(self, text: str, reason: str = "") -> None:
+    def __init__(self, text: str, reason: str = "", status: int = IN_STREAM) -> None:
         super().__init__(text)
         self.reason = reason  # its own words
+        self.status = status
 
 
 class FaultError(RefusedError, TransientError):
@@ -53,7 +54,7 @@ class FaultError(RefusedError, TransientError):
 
     def __init__(self, text: str, reason: str) -> None:
         TransientError.__init__(self, text)
-        self.reason = reason
+        self.reason, self.status = reason, _FAULT
 
 
 class Endpoint:
@@ -66,12 +67,14 @@ class Endpoint:
     how_to_find_models = "Check the name"
     faults_pass = True  # whether an HTTP 500 is worth another try
 
-    def __init__(self, url: str, model: str, api_key: str | None) -> None:
+    def __init__(self, url: str, model: str, api_key: str | None, seconds: float = 0) -> None:
+        """`seconds` replaces SPINE_STALL_TIMEOUT."""
         self.url = url
         self.model = model
         self.is_local = is_local(httpx.URL(url).host)
         self.usual_concurrency = 1 if self.is_local else _HOSTED_CONCURRENCY
-        self._stall_seconds = _stall_seconds()
+        self._stall_seconds = seconds or _stall_seconds()
+        self._how_to_wait = "" if seconds else ", or raise SPINE_STALL_TIMEOUT"
         self._key = (api_key or "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise CredentialsError(
@@ -218,7 +221,7 @@ class Endpoint:
         except TimeoutError:
             raise StallError(
                 f"{self._subject} sent nothing for {wait:g} seconds. Check that it is not "
-                "overloaded, or raise SPINE_STALL_TIMEOUT."
+                f"overloaded{self._how_to_wait}."
             ) from None
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise self._unreachable(error) from None
@@ -274,7 +277,7 @@ class Endpoint:
             )
         if status == _FAULT and self.faults_pass:
             return FaultError(self._advice(status, reason or said), reason)
-        return RefusedError(self._advice(status, reason), reason)
+        return RefusedError(self._advice(status, reason), reason, status)
 
     def _advice(self, status: int, reason: str) -> str:
         if not reason:

@@ -9,9 +9,11 @@ from typing import Any
 from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, list_repo_files
 from tqdm import tqdm
 
+from spine_tui.llm.models.catalog import HubModel, NotOfferedError
 from spine_tui.llm.models.extra import require_llama_extra
 from spine_tui.llm.models.staging import staging_folder
 from spine_tui.llm.provider import ModelError, Progress
+from spine_tui.process.channel import Channel
 
 _DESCRIPTION_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
 _TEMPLATE_FILE = "chat_template.jinja"
@@ -21,30 +23,31 @@ _SPLIT_GGUF = re.compile(r"-\d+-of-\d+\.gguf$", re.IGNORECASE)
 _Report = Callable[[Progress], None]
 
 
-class _NotOfferedError(ModelError):
-    pass
+class Download:
+    """Runs in a child process, since ending that is the only way to stop the hub's client."""
 
+    def __init__(self, channel: Channel) -> None:
+        self._report = channel.send
 
-def pull(repo: str, file: str | None, source: str | None, target: Path, report: _Report) -> None:
-    """`source` has the same model as safetensors, for a hub or mirror that lacks the GGUF."""
-    try:
-        with staging_folder(target) as folder:
-            if target.is_file():  # another pull finished while this one waited
-                return
-            try:
-                finished = _obtain(repo, file, folder, report)
-            except _NotOfferedError:
-                if source is None:
-                    raise
-                finished = _obtain(source, None, folder, report)
-            with finished.open("rb") as written:
-                os.fsync(written.fileno())
-            finished.replace(target)
-    except OSError as error:
-        raise ModelError(
-            f"Cannot store the model in {target.parent}: {error.strerror or error}. "
-            "Make room there, or point SPINE_MODELS_DIR at another folder."
-        ) from error
+    def pull(self, model: HubModel, target: Path) -> None:
+        try:
+            with staging_folder(target) as folder:
+                if target.is_file():  # another pull finished while this one waited
+                    return
+                try:
+                    finished = _obtain(model.repo, model.file, folder, self._report)
+                except NotOfferedError:
+                    if model.source is None:
+                        raise
+                    finished = _obtain(model.source, None, folder, self._report)
+                with finished.open("rb") as written:
+                    os.fsync(written.fileno())
+                finished.replace(target)
+        except OSError as error:
+            raise ModelError(
+                f"Cannot store the model in {target.parent}: {error.strerror or error}. "
+                "Make room there, or point SPINE_MODELS_DIR at another folder."
+            ) from error
 
 
 def _obtain(repo: str, file: str | None, folder: Path, report: _Report) -> Path:
@@ -124,7 +127,7 @@ def _ask_hub(repo: str, ask: Callable[[], Any]) -> Any:
             raise  # about the disk
         status = getattr(getattr(error, "response", None), "status_code", None)
         if status in (401, 403, 404):
-            raise _NotOfferedError(
+            raise NotOfferedError(
                 f"The hub has no such model or file in {repo}, or refuses access (HTTP {status}). "
                 "Check the name, set HF_TOKEN if it is gated, or see `spine-tui models list`."
             ) from error

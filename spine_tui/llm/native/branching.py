@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 import numpy
 
 from spine_tui.llm.line_ends import is_complete
-from spine_tui.llm.native.channel import Channel
 from spine_tui.llm.native.engine import Engine, shared_length
 from spine_tui.llm.native.prompt_cache import PromptCache
 from spine_tui.llm.native.vocabulary import Vocabulary
-from spine_tui.llm.provider import MAX_BRANCH_TOKENS, Progress
+from spine_tui.llm.provider import MAX_BRANCH_TOKENS, Progress, Step, Usage
+from spine_tui.process.channel import Channel
 
 _RIVALS = 16  # more than a server gives, as here they cost nothing
 
@@ -45,25 +45,30 @@ class Branching:
         self._channel = channel
         self._cache, self._private = cache, private
         self._cached = self._read = self._written = 0
+        self._finished: dict[int, str] = {}  # by the branch's number
 
-    def survey(self, prompt: list[int], text: str) -> None:
+    def survey(self, prompt: list[int], text: str) -> list[Step]:
         """Each batch's logits are cut down to the top few at once, whatever the vocabulary."""
         engine, tokens = self._engine, self._vocabulary.tokenize_after(text)
         self._begin(prompt[:-1], trims=True)
         if not self._reach(prompt[:-1]):
-            return
+            return []
+        steps: list[Step] = []
         fed, offsets = [prompt[-1], *tokens[:-1]], self._offsets(tokens)
         for start in range(0, len(fed), engine.logits_batch):
             batch = fed[start : start + engine.logits_batch]
             if self._channel.cancelled():
-                return
+                break
             engine.append(batch, all_logits=True)
             self._count(read=len(batch))
-            self._channel.progress(Progress("reading", start + len(batch), len(fed)))
+            self._channel.send(Progress("reading", start + len(batch), len(fed)))
             for index in range(len(batch)):
-                self._send_step(index, tokens[start + index], offsets[start + index])
+                steps.append(self._step(index, tokens[start + index], offsets[start + index]))
+        return steps
 
-    def complete(self, prompt: list[int], text: str, points: Sequence[tuple[int, str]]) -> None:
+    def complete(
+        self, prompt: list[int], text: str, points: Sequence[tuple[int, str]]
+    ) -> list[str]:
         tokens = self._vocabulary.tokenize_after(text)
         whole, position_of = (
             prompt + tokens,
@@ -87,7 +92,7 @@ class Branching:
                     end = len(prompt) + position_of[offset]
                     # A state that cannot be cut is copied as the reading passes each point.
                     if len(engine.tokens) < end and not self._reach(whole[:end]):
-                        return
+                        return []
                     slot = min(set(range(1, engine.branches + 1)) - live.keys())
                     engine.copy_to(slot, end)
                     first, *rest = self._vocabulary.tokenize_after(forced)
@@ -98,6 +103,7 @@ class Branching:
                 self._advance(live)
         finally:
             engine.drop_copies()
+        return [text for _, text in sorted(self._finished.items())]
 
     def _advance(self, live: dict[int, _Branch]) -> None:
         engine = self._engine
@@ -113,12 +119,12 @@ class Branching:
                 del live[slot]
 
     def _ends(self, branch: _Branch) -> bool:
-        """Adds the branch's next token to its text, and sends that if it is the last."""
+        """Adds the branch's next token to its text, and keeps that if it is the last."""
         ended = self._vocabulary.ends_reply(branch.token)
         branch.written += b"" if ended else self._vocabulary.piece(branch.token)
         text = branch.written.decode(errors="replace")
         if over := ended or is_complete(branch.head, text) or branch.position >= branch.last:
-            self._channel.send("branch", number=branch.number, text=text + "\n" * ended)
+            self._finished[branch.number] = text + "\n" * ended
         return over
 
     def _begin(self, wanted: list[int], *, trims: bool) -> None:
@@ -136,10 +142,10 @@ class Branching:
         for _ in engine.read(tokens[had:], self._channel.cancelled):
             self._count(read=len(engine.tokens) - had)
             had = len(engine.tokens)
-            self._channel.progress(Progress("reading", had, len(tokens)))
+            self._channel.send(Progress("reading", had, len(tokens)))
         return had == len(tokens)
 
-    def _send_step(self, index: int, token: int, offset: int) -> None:
+    def _step(self, index: int, token: int, offset: int) -> Step:
         odds = self._engine.log_probabilities(index)
         top = numpy.argpartition(-odds, _RIVALS)[: _RIVALS + 1].tolist()
         rivals = [
@@ -147,7 +153,7 @@ class Branching:
             for other in top
             if other != token and not self._vocabulary.ends_reply(other)
         ]
-        self._channel.send("step", offset=offset, odds=float(odds[token]), rivals=rivals)
+        return Step(offset, float(odds[token]), tuple(rivals))
 
     def _offsets(self, tokens: list[int]) -> list[int]:
         characters, offsets = codecs.getincrementaldecoder("utf-8")(errors="replace"), [0]
@@ -158,7 +164,7 @@ class Branching:
     def _count(self, read: int = 0, written: int = 0) -> None:
         self._read, self._written = self._read + read, self._written + written
         prompt = self._cached + self._read
-        self._channel.send("usage", prompt=prompt, cached=self._cached, output=self._written)
+        self._channel.send(Usage(prompt, self._cached, self._written))
 
 
 def _likely_length(text: str, offset: int) -> int:

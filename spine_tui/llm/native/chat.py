@@ -2,75 +2,85 @@
 
 import codecs
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from spine_tui.llm.markers import Markers
 from spine_tui.llm.native.branching import Branching
 from spine_tui.llm.native.cache_settings import CacheSettings
-from spine_tui.llm.native.channel import Channel
 from spine_tui.llm.native.engine import Engine
 from spine_tui.llm.native.prompt_cache import PromptCache
 from spine_tui.llm.native.recovery import Mode, build_id
 from spine_tui.llm.native.sampler import Sampler, open_sampler
 from spine_tui.llm.native.scoring import Scoring
 from spine_tui.llm.native.vocabulary import Vocabulary
-from spine_tui.llm.provider import MAX_BRANCH_TOKENS, Progress, require_room
+from spine_tui.llm.provider import MAX_BRANCH_TOKENS, Delta, Progress, Step, Usage, require_room
+from spine_tui.process.channel import Channel
 
 
 class Chat:
+    """Lives in the child process, with whatever can crash, print or block in native code."""
+
     def __init__(
         self, path: Path, window: int, mode: Mode, cache: CacheSettings, channel: Channel
     ) -> None:
         self._channel = channel
-        self._engine = Engine(path, window, mode, channel.progress)
+        self._engine = Engine(path, window, mode, channel.send)
         self._vocabulary = Vocabulary(self._engine.model)
         file = path.stat()
         identity = (path.resolve(), file.st_size, file.st_mtime_ns, build_id(), mode)
-        self.cache = PromptCache(self._engine, cache, ascii(identity))
-        channel.send("loaded", window=self._engine.window)
+        self._cache = PromptCache(self._engine, cache, ascii(identity))
 
-    def render(self, request: dict[str, Any]) -> None:
-        self._channel.send("rendered", text=self._vocabulary.render(request))
+    def window(self) -> int:
+        return self._engine.window
 
-    def count(self, request: dict[str, Any]) -> None:
-        prompt, _ = self._prompt(request)
-        self._channel.send("count", tokens=len(prompt))
+    def keep(self) -> None:
+        self._cache.keep_all()
 
-    def generate(self, request: dict[str, Any]) -> None:
+    def render(self, request: dict[str, Any]) -> str:
+        return self._vocabulary.render(request)
+
+    def count(self, request: dict[str, Any]) -> int:
+        return len(self._prompt(request)[0])
+
+    def generate(self, request: dict[str, Any]) -> Literal["stop", "length"]:
         prompt, starts_in_thought = self._prompt(request)
         limit = request["max_tokens"] + request["thinking_budget"]
         require_room(len(prompt), limit, self._engine.window)
         with open_sampler(
             self._vocabulary.handle, request["temperature"], request["seed"], request["schema"]
         ) as sampler:
-            self.cache.prepare(prompt[:-1], private=request["private"])
-            self._read(prompt)
+            self._cache.prepare(prompt[:-1], private=request["private"])
+            usage = self._read(prompt)
             if starts_in_thought:
-                self._channel.send("thinking")
-            self._write(sampler, limit)
+                self._channel.send(Delta(request["markers"].opening))
+            return self._write(sampler, limit, usage)
 
-    def score(self, request: dict[str, Any], openings: list[str], choices: list[str]) -> None:
-        scoring = Scoring(self._engine, self._channel)
+    def score(
+        self, request: dict[str, Any], openings: list[str], choices: list[str]
+    ) -> list[list[float]]:
+        scoring, rows = Scoring(self._engine, self._channel), []
         for opening in openings:
             begin = request["begin"] + opening
             # Each is tokenized whole, since a choice may merge with the end of its opening.
             texts = [self._prompt(request | {"begin": begin + choice})[0] for choice in choices]
             require_room(max(map(len, texts)), 0, self._engine.window)
             context = self._prompt(request | {"begin": begin})[0]
-            self.cache.prepare(context[:-1], private=request["private"])
+            self._cache.prepare(context[:-1], private=request["private"])
             if (scores := scoring.endings(context, texts)) is None:
-                return
-            self._channel.send("scores", scores=scores)
+                break
+            rows.append(scores)
+        return rows
 
-    def survey(self, request: dict[str, Any], text: str) -> None:
-        self._branching(request).survey(self._prompt_before(request, text), text)
+    def survey(self, request: dict[str, Any], text: str) -> list[Step]:
+        return self._branching(request).survey(self._prompt_before(request, text), text)
 
-    def complete(self, request: dict[str, Any], text: str, points: list[tuple[int, str]]) -> None:
-        self._branching(request).complete(self._prompt_before(request, text), text, points)
+    def complete(
+        self, request: dict[str, Any], text: str, points: list[tuple[int, str]]
+    ) -> list[str]:
+        return self._branching(request).complete(self._prompt_before(request, text), text, points)
 
     def _branching(self, request: dict[str, Any]) -> Branching:
         return Branching(
-            self._engine, self._vocabulary, self._channel, self.cache, private=request["private"]
+            self._engine, self._vocabulary, self._channel, self._cache, private=request["private"]
         )
 
     def _prompt_before(self, request: dict[str, Any], text: str) -> list[int]:
@@ -83,7 +93,7 @@ class Chat:
 
     def _prompt(self, request: dict[str, Any]) -> tuple[list[int], bool]:
         """The tokens, and whether the template has opened the reply's thinking itself."""
-        text, markers = self._vocabulary.render(request), Markers(**request["markers"])
+        text, markers = self._vocabulary.render(request), request["markers"]
         begin, free = request["begin"], request["schema"] is None
         if request["thinking_budget"] and free and not begin:
             return self._vocabulary.tokenize(text), markers.opened_by(text)
@@ -92,28 +102,29 @@ class Chat:
         text = markers.past_thinking(text, may_call=bool(request["tools"]) and free and not begin)
         return self._vocabulary.tokenize(text + self._vocabulary.plain(begin)), False
 
-    def _read(self, prompt: list[int]) -> None:
+    def _read(self, prompt: list[int]) -> Usage:
         engine, channel = self._engine, self._channel
         cached = engine.reuse_prefix(prompt)
 
         def report() -> None:
-            channel.send("read", prompt=len(engine.tokens), cached=cached)
-            channel.progress(Progress("reading", len(engine.tokens), len(prompt)))
+            channel.send(Usage(len(engine.tokens), cached))
+            channel.send(Progress("reading", len(engine.tokens), len(prompt)))
 
         report()
         for _ in engine.read(prompt[cached:], channel.cancelled):
             report()
+        return Usage(len(engine.tokens), cached)
 
-    def _write(self, sampler: Sampler, limit: int) -> None:
+    def _write(self, sampler: Sampler, limit: int, read: Usage) -> Literal["stop", "length"]:
         characters = codecs.getincrementaldecoder("utf-8")(errors="replace")
         for written in range(1, limit + 1):
             if self._channel.cancelled():
-                return
+                break
             token = sampler.next_token(self._engine)
             if self._vocabulary.ends_reply(token):
-                self._channel.send("finish", reason="stop")
-                return
-            self._channel.send("token", text=characters.decode(self._vocabulary.piece(token)))
+                return "stop"
+            self._channel.send(read + Usage(output=written))
+            self._channel.send(Delta(characters.decode(self._vocabulary.piece(token))))
             if written < limit:
                 self._engine.append([token])
-        self._channel.send("finish", reason="length")
+        return "length"

@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing, suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,10 @@ from spine_tui.llm.calls import Reasoning
 from spine_tui.llm.chat_template import Template, probe_fully
 from spine_tui.llm.models.catalog import HubModel, hub_model, names_a_file
 from spine_tui.llm.models.extra import require_llama_extra
-from spine_tui.llm.models.pulling import pull_hub_model
+from spine_tui.llm.models.pulling import fetch_model
 from spine_tui.llm.native import recovery
 from spine_tui.llm.native.cache_settings import CacheSettings
-from spine_tui.llm.native.child import Child, Event
+from spine_tui.llm.native.child import NativeChild
 from spine_tui.llm.native.requests import encode
 from spine_tui.llm.provider import (
     DEFAULT_WINDOW,
@@ -32,10 +32,11 @@ from spine_tui.llm.provider import (
     Request,
     Step,
     Update,
-    Usage,
 )
 from spine_tui.llm.replies import Ended, as_sent, collect_reply
+from spine_tui.process.child import Child, Returned
 
+_CHAT = "spine_tui.llm.native.chat:Chat"
 _SECONDS_TO_KEEP = 3  # for writing the last state to disk, on closing
 
 
@@ -44,7 +45,7 @@ def connect(config: ProviderConfig) -> Provider:
 
 
 async def pull(config: ProviderConfig, on_progress: Callable[[Progress], None]) -> Path:
-    return await _fetched(_located(config.model), on_progress)
+    return await fetch_model(_located(config.model), on_progress)
 
 
 def _located(spec: str) -> Path | HubModel:
@@ -58,10 +59,6 @@ def _located(spec: str) -> Path | HubModel:
             "`spine-tui models list`."
         )
     return path
-
-
-async def _fetched(model: Path | HubModel, on_progress: Callable[[Progress], None]) -> Path:
-    return model if isinstance(model, Path) else await pull_hub_model(model, on_progress)
 
 
 class LocalProvider:
@@ -90,10 +87,7 @@ class LocalProvider:
             await self._ready(on_progress)
 
     async def count_tokens(self, request: Request) -> int:
-        async with self._turn:
-            child = await self._ready(lambda _: None)
-            (count,) = [e async for e in child.call("count", request=self._sent(as_sent(request)))]
-            return int(count["tokens"])
+        return int(await self._call("count", as_sent(request), lambda _: None))
 
     async def generate(self, request: Request, on_update: Callable[[Update], None]) -> Reply:
         async with self._turn:
@@ -117,26 +111,12 @@ class LocalProvider:
         choices: Sequence[str],
         on_update: Callable[[Update], None],
     ) -> list[list[float]]:
-        rows = []
-        async with self._turn:
-            child = await self._ready(on_update)
-            arguments = {"openings": [*openings], "choices": [*choices]}
-            call = child.call("score", request=self._sent(request), **arguments)
-            async with aclosing(call) as events:
-                async for event in events:
-                    if event["kind"] == "scores":
-                        rows.append(event["scores"])
-                    elif event["kind"] == "read":
-                        on_update(Usage(event["prompt"], event["cached"]))
-                    else:
-                        on_update(Progress("reading", event["done"], event["total"]))
-        return rows
+        return list(await self._call("score", request, on_update, [*openings], [*choices]))
 
     async def survey(
         self, request: Request, text: str, on_update: Callable[[Update], None]
     ) -> list[Step]:
-        events = await self._branch("survey", request, on_update, text=text)
-        return [Step(e["offset"], e["odds"], tuple(map(tuple, e["rivals"]))) for e in events]
+        return list(await self._call("survey", request, on_update, text))
 
     async def complete(
         self,
@@ -145,29 +125,14 @@ class LocalProvider:
         points: Sequence[tuple[int, str]],
         on_update: Callable[[Update], None],
     ) -> list[str]:
-        events = await self._branch("complete", request, on_update, text=text, points=[*points])
-        return [event["text"] for event in sorted(events, key=lambda event: event["number"])]
+        return list(await self._call("complete", request, on_update, text, [*points]))
 
-    async def _branch(
-        self,
-        operation: str,
-        request: Request,
-        on_update: Callable[[Update], None],
-        **arguments: Any,
-    ) -> list[Event]:
-        results = []
+    async def _call(
+        self, method: str, request: Request, on_update: Callable[[Update], None], *arguments: object
+    ) -> Any:
         async with self._turn:
             child = await self._ready(on_update)
-            call = child.call(operation, request=self._sent(request), **arguments)
-            async with aclosing(call) as events:
-                async for event in events:
-                    if event["kind"] == "usage":
-                        on_update(Usage(event["prompt"], event["cached"], event["output"]))
-                    elif event["kind"] == "progress":
-                        on_update(Progress("reading", event["done"], event["total"]))
-                    else:
-                        results.append(event)
-        return results
+            return await child.call(method, self._sent(request), *arguments, on_event=on_update)
 
     async def close(self) -> None:
         child, self._child = self._child, None
@@ -177,16 +142,16 @@ class LocalProvider:
             if child.alive and not self._turn.locked():
                 with suppress(TimeoutError, ModelError):
                     async with asyncio.timeout(_SECONDS_TO_KEEP):
-                        await anext(child.call("keep"), None)
+                        await child.call("keep")
         finally:
-            await child.end()
+            await child.close()
 
     async def _ready(self, on_progress: Callable[[Progress], None]) -> Child:
         if self._child and self._child.alive:
             return self._child
         await self.close()
         require_llama_extra()
-        path = await _fetched(self._model, on_progress)
+        path = await fetch_model(self._model, on_progress)
         *earlier, last = recovery.modes_to_try(path)
         for mode in earlier:
             with suppress(CrashError):
@@ -196,17 +161,11 @@ class LocalProvider:
     async def _start(
         self, path: Path, mode: recovery.Mode, on_progress: Callable[[Progress], None]
     ) -> Child:
-        cache = asdict(CacheSettings.from_environment())
+        cache = CacheSettings.from_environment()
         on_progress(Progress("loading"))
-        child = self._child = await Child.start()
+        child = self._child = NativeChild(_CHAT, path, self.window, mode, cache)
         try:
-            call = child.call("load", path=str(path), window=self.window, mode=mode, cache=cache)
-            async with aclosing(call) as events:
-                async for event in events:
-                    if event["kind"] == "loaded":
-                        self.window = event["window"]
-                    else:
-                        on_progress(Progress("loading", event["done"], event["total"]))
+            self.window = await child.call("window", on_event=on_progress)
             self._template = await probe_fully(partial(self._render, child), self.name)
         except BaseException:  # also when cancelled: ending the process is what stops a load
             await self.close()
@@ -216,13 +175,11 @@ class LocalProvider:
 
     async def _render(self, child: Child, request: Request) -> str | None:
         try:
-            call = child.call("render", request=encode(request, Template(), self.name))
-            (rendered,) = [event async for event in call]
+            return str(await child.call("render", encode(request, Template(), self.name)))
         except ModelError:
             if not child.alive:
                 raise
             return None
-        return str(rendered["text"])
 
     def _sent(self, request: Request) -> dict[str, Any]:
         return encode(request, self._template, self.name)
@@ -234,23 +191,11 @@ class LocalProvider:
         return bool(is_a_list and written_calls(written, [tool.name for tool in request.tools]))
 
     async def _stream(self, child: Child, request: Request) -> AsyncGenerator[Update | Ended, None]:
-        usage, written = Usage(), ""
-        async with aclosing(child.call("generate", request=self._sent(request))) as events:
+        written = ""
+        async with aclosing(child.stream("generate", self._sent(request))) as events:
             async for event in events:
-                match event["kind"]:
-                    case "progress":
-                        yield Progress("reading", event["done"], event["total"])
-                    case "read":
-                        usage = Usage(event["prompt"], event["cached"])
-                        yield usage
-                    case "thinking":
-                        yield Delta(self._template.markers.opening)
-                    case "token":
-                        usage = replace(usage, output=usage.output + 1)
-                        yield usage
-                        yield Delta(event["text"])
-                        written += event["text"]
-                        if "]" in event["text"] and self._has_listed_calls(written, request):
-                            yield Ended("stop")
-                    case "finish":
-                        yield Ended(event["reason"])
+                yield Ended(event.value) if isinstance(event, Returned) else event
+                if isinstance(event, Delta):
+                    written += event.text
+                    if "]" in event.text and self._has_listed_calls(written, request):
+                        yield Ended("stop")

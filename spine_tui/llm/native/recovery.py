@@ -1,7 +1,6 @@
 """The ways to load a model, fastest first, and a record of the one that did not crash."""
 
 import hashlib
-from collections.abc import Iterator
 from contextlib import suppress
 from importlib.metadata import distribution
 from pathlib import Path
@@ -15,11 +14,10 @@ Mode = Literal["fastest", "plain", "cpu"]
 _MODES: tuple[Mode, ...] = get_args(Mode)
 
 
-def modes_to_try(model: Path) -> Iterator[Mode]:
-    last = ""
+def modes_to_try(model: Path) -> tuple[Mode, ...]:
     with suppress(OSError, ValueError):
-        last = _record(model).read_text()
-    return iter(_MODES[next((i for i, mode in enumerate(_MODES) if mode == last), 0) :])
+        return _MODES[_MODES.index(_record(model).read_text()) :]
+    return _MODES
 
 
 def remember(model: Path, mode: Mode) -> None:

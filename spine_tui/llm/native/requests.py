@@ -1,6 +1,6 @@
 """A request as the child process takes it: messages in the form that chat templates expect."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from spine_tui.llm.calls import as_function, parsed_arguments, reasoning_of
@@ -22,7 +22,7 @@ def encode(request: Request, template: Template, model: str) -> dict[str, Any]:
         "messages": [_message(message, names, model) for message in messages],
         "tools": [as_function(tool) for tool in request.tools],
         "schema": None if schema is None else dict(schema),
-        "markers": asdict(template.markers),
+        "markers": template.markers,
     }
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from spine_tui.llm.native.channel import Channel
 from spine_tui.llm.native.engine import Engine
-from spine_tui.llm.provider import Progress
+from spine_tui.llm.provider import Progress, Usage
+from spine_tui.process.channel import Channel
 
 
 class Scoring:
@@ -55,10 +55,10 @@ class Scoring:
         for _ in engine.read(prompt[had:], self._channel.cancelled):
             self._count(len(engine.tokens) - had)
             had = len(engine.tokens)
-            self._channel.progress(Progress("reading", had, len(prompt)))
+            self._channel.send(Progress("reading", had, len(prompt)))
         return had == len(prompt)
 
     def _count(self, evaluated: int) -> None:
         self._evaluated += evaluated
         cached = self._cached or 0
-        self._channel.send("read", prompt=cached + self._evaluated, cached=cached)
+        self._channel.send(Usage(cached + self._evaluated, cached))

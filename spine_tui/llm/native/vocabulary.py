@@ -67,7 +67,7 @@ class Vocabulary:
     def _all_plain(self, value: Any, kept: Collection[str] = ()) -> Any:
         if isinstance(value, dict):
             return {self.plain(key): self._all_plain(item, kept) for key, item in value.items()}
-        if isinstance(value, list):
+        if isinstance(value, list | tuple):
             return [self._all_plain(item) for item in value]
         return self.plain(value, kept) if isinstance(value, str) else value
 

@@ -1,1 +1,1 @@
-"""The lexical indexes, and what goes into them. It may import `recall` and what it may."""
+"""The lexical index, and what goes into it. It may import `recall` and what it may."""

@@ -4,15 +4,14 @@ import hashlib
 import os
 import time
 from collections import Counter
-from collections.abc import Generator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from spine_tui.process.channel import Channel
 from spine_tui.recall.index import selection
 from spine_tui.recall.index.chunks import chunks_of
 from spine_tui.recall.index.lexical import documents_of
-from spine_tui.recall.index.schemas import code_store, ledger_store
 from spine_tui.recall.index.store import Store, clear_other_indexes
 from spine_tui.recall.results import Progress, Refreshed
 from spine_tui.workspace.listing import project_files
@@ -40,33 +39,31 @@ def digest_of(content: bytes) -> str:
 
 
 class Indexer:
-    def __init__(self, root: Path, folder: Path, index_tests: bool) -> None:
+    def __init__(self, folder: Path, root: Path, index_tests: bool, channel: Channel) -> None:
+        self._channel = channel
         self._root = root
         self._folder = folder
         self._index_tests = index_tests
-        self._store = code_store(folder)
+        self._store = Store(folder)
 
-    def refresh(self) -> Generator[Progress, None, Refreshed]:
+    def refresh(self) -> Refreshed:
         with self._store.lock():
             if (known := indexed_files(self._store)) is not None:
                 with suppress(ValueError):  # tantivy's word for any index that it cannot use
                     self._store.open()
-                    return (yield from self._update(known))
+                    return self._update(known)
             clear_other_indexes(self._folder)
             self._store.start_afresh()
             self._store.commit({})
-            return (yield from self._update({}))
+            return self._update({})
 
     def wipe(self) -> None:
         with self._store.lock():
             self._store.distrust()
             for path in self._folder.glob("vectors-*"):
                 path.unlink(missing_ok=True)
-        ledger = ledger_store(self._folder)
-        with ledger.lock():
-            ledger.distrust()
 
-    def _update(self, known: dict[str, FileRecord]) -> Generator[Progress, None, Refreshed]:
+    def _update(self, known: dict[str, FileRecord]) -> Refreshed:
         stamps, skipped, complete = self._survey()
         records = {path: record for path, record in known.items() if path in stamps}
         for path in known.keys() - records.keys():
@@ -75,6 +72,8 @@ class Indexer:
         changed = 0
         committed = shown = time.monotonic()
         for done, path in enumerate(stale):
+            if self._channel.cancelled():
+                break
             before = records.get(path)
             records[path] = self._index(path, stamps[path], before)
             changed += before is None or before.digest != records[path].digest
@@ -83,11 +82,11 @@ class Indexer:
                 committed = time.monotonic()
             if not done or now > shown + _PROGRESS_SECONDS:
                 shown = now
-                yield Progress("indexing", done, len(stale))
+                self._channel.send(Progress("indexing", done, len(stale)))
         if stale or len(records) != len(known):
             self._store.commit(records)
         if stale:
-            yield Progress("indexing", len(stale), len(stale))
+            self._channel.send(Progress("indexing", len(stale), len(stale)))
         skipped.update(record.skipped for record in records.values() if record.skipped)
         return Refreshed(
             files=sum(not record.skipped for record in records.values()),

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from tantivy import Document, Occur, Query, Searcher
 
 from spine_tui.recall.index.chunks import Chunk
-from spine_tui.recall.index.schemas import CHUNKS
+from spine_tui.recall.index.store import CHUNKS
 from spine_tui.recall.index.terms import terms_of
 from spine_tui.recall.ranking import is_aside, names_of
 

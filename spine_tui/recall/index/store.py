@@ -12,14 +12,24 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from tantivy import Index, IndexWriter, Schema, TextAnalyzerBuilder, Tokenizer
+from tantivy import Index, IndexWriter, SchemaBuilder, TextAnalyzerBuilder, Tokenizer
 
 from spine_tui.workspace.files import write_atomically
 from spine_tui.workspace.project import Project
 
-FORMAT = 1  # raise it when terms, chunks, schemas or the embedded text change
-TERMS = "terms"
-WRITER_BYTES = 96_000_000
+FORMAT = 1  # raise it when terms, chunks, the schema or the embedded text change
+_TERMS = "terms"
+_WRITER_BYTES = 96_000_000
+CHUNKS = (
+    SchemaBuilder()
+    .add_text_field("path", tokenizer_name="raw", index_option="basic")
+    .add_text_field("tier", tokenizer_name="raw", index_option="basic")
+    .add_text_field("name", tokenizer_name="raw", index_option="basic")
+    .add_unsigned_field("key", indexed=True, fast=True)
+    .add_text_field("terms", tokenizer_name=_TERMS, index_option="freq")
+    .add_bytes_field("stored", stored=True)
+    .build()
+)
 
 
 def index_folder(project: Project) -> Path:
@@ -33,17 +43,10 @@ def clear_other_indexes(folder: Path) -> None:
             shutil.rmtree(other, ignore_errors=True)
 
 
-def ready(index: Index) -> Index:
-    index.config_reader("manual")
-    index.register_tokenizer(TERMS, TextAnalyzerBuilder(Tokenizer.whitespace()).build())
-    return index
-
-
 class Store:
-    def __init__(self, folder: Path, schema: Schema) -> None:
-        self._folder = folder
-        self._schema = schema
-        self._record = folder.with_suffix(".json")
+    def __init__(self, index_folder: Path) -> None:
+        self._folder = index_folder / "code"
+        self._record = self._folder.with_suffix(".json")
         self._writer: IndexWriter | None = None
 
     @contextmanager
@@ -72,14 +75,17 @@ class Store:
         return None
 
     def open(self) -> Index:
-        return ready(Index.open(str(self._folder)))
+        index = Index.open(str(self._folder))
+        index.config_reader("manual")
+        index.register_tokenizer(_TERMS, TextAnalyzerBuilder(Tokenizer.whitespace()).build())
+        return index
 
     def start_afresh(self) -> None:
         self._writer = None
         self.distrust()
         shutil.rmtree(self._folder, ignore_errors=True)
         self._folder.mkdir(exist_ok=True)
-        Index(self._schema, str(self._folder))
+        Index(CHUNKS, str(self._folder))
 
     def distrust(self) -> None:
         with suppress(OSError):
@@ -87,7 +93,7 @@ class Store:
 
     def writer(self) -> IndexWriter:
         if self._writer is None:
-            self._writer = self.open().writer(WRITER_BYTES, num_threads=1)
+            self._writer = self.open().writer(_WRITER_BYTES, num_threads=1)
         return self._writer
 
     def commit(self, contents: Any) -> None:

@@ -1,6 +1,7 @@
 """Text to unit vectors, by ONNX, sentence-transformers, Ollama or an OpenAI-style server."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,13 +23,12 @@ class Embedder:
     def __init__(self, choice: ModelChoice, *, download: bool, patience: float) -> None:
         """`patience` is how many seconds a server may take over one request."""
         self._choice = choice
+        self._embed: _Embed
         scheme, _, name = choice.model.partition(":")
-        if scheme.lower() == "ollama":
-            self._embed = _ollama(name, choice, patience)
-        elif scheme.lower() == "openai":
-            self._embed = _openai(name, choice, patience)
+        if scheme.lower() in ("ollama", "openai"):
+            self._embed = partial(_served, scheme.lower(), name, choice, patience)
         elif choice.base_url:
-            self._embed = _openai(choice.model, choice, patience)
+            self._embed = partial(_served, "openai", choice.model, choice, patience)
         elif choice.model.lower() == DEFAULT_EMBEDDER.lower():
             self._embed = _onnx(download)
         else:
@@ -86,22 +86,13 @@ def _onnx(download: bool) -> _Embed:
     return lambda texts: [embed(text) for text in texts]
 
 
-def _ollama(name: str, choice: ModelChoice, patience: float) -> _Embed:
-    from spine_tui.llm.providers.ollama import server_url
-    from spine_tui.recall.semantic.endpoint import Endpoint
+def _served(api: str, name: str, choice: ModelChoice, patience: float, texts: list[str]) -> Any:
+    from spine_tui.recall.semantic.served import post  # httpx is slow to import
 
-    url = server_url(choice.base_url)
-    post = Endpoint(url, choice.api_key).post
-    return lambda texts: post("api/embed", {"model": name, "input": texts}, patience)["embeddings"]
+    body, key = {"model": name, "input": texts}, choice.api_key
+    if api == "ollama":
+        from spine_tui.llm.providers.ollama import server_url
 
-
-def _openai(name: str, choice: ModelChoice, patience: float) -> _Embed:
-    from spine_tui.recall.semantic.endpoint import Endpoint
-
-    endpoint = Endpoint(choice.base_url or _OPENAI_URL, choice.api_key)
-
-    def embed(texts: list[str]) -> Any:
-        rows = endpoint.post("embeddings", {"model": name, "input": texts}, patience)["data"]
-        return [row["embedding"] for row in sorted(rows, key=lambda row: row["index"])]
-
-    return embed
+        return post(server_url(choice.base_url), key, "api/embed", body, patience)["embeddings"]
+    rows = post(choice.base_url or _OPENAI_URL, key, "embeddings", body, patience)["data"]
+    return [row["embedding"] for row in sorted(rows, key=lambda row: row["index"])]

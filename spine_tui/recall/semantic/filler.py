@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from spine_tui.recall.index.chunks import Chunk, chunks_of
 from spine_tui.recall.index.indexer import FileRecord, digest_of, indexed_files
-from spine_tui.recall.index.schemas import code_store
+from spine_tui.recall.index.store import Store
 from spine_tui.recall.options import ModelChoice
 from spine_tui.recall.ranking import is_aside
 from spine_tui.recall.results import Coverage
@@ -24,10 +24,10 @@ _PATIENCE_SECONDS = 120
 
 
 class Filler:
-    def __init__(self, root: Path, folder: Path, choice: ModelChoice) -> None:
+    def __init__(self, folder: Path, root: Path, choice: ModelChoice) -> None:
         self._root = root
         self._choice = choice
-        self._store = code_store(folder)
+        self._store = Store(folder)
         self._file = VectorFile(folder, choice)
         self._lock = FileLock(folder / "vectors.lock")
         self._embedder: Embedder | None = None

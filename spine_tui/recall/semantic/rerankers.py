@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
-from spine_tui.recall.options import ModelChoice
-from spine_tui.recall.semantic.endpoint import Endpoint, NoSuchRouteError
+from spine_tui.recall.options import ModelChoice, RecallError
 from spine_tui.recall.semantic.pretrained import sentence_transformers_model
 
 Reranker = Callable[[str, list[str]], list[float]]
@@ -14,30 +15,23 @@ _PATIENCE_SECONDS = 30
 
 def load_reranker(choice: ModelChoice, *, download: bool) -> Reranker:
     if choice.base_url:
-        return _Remote(choice, Endpoint(choice.base_url, choice.api_key))
+        return partial(_served, choice.base_url, choice)
     model = sentence_transformers_model("CrossEncoder", choice.model, download)
     return lambda query, texts: list(map(float, model.predict([(query, text) for text in texts])))
 
 
-class _Remote:
-    def __init__(self, choice: ModelChoice, endpoint: Endpoint) -> None:
-        self._choice = choice
-        self._endpoint = endpoint
+def _served(url: str, choice: ModelChoice, query: str, texts: list[str]) -> list[float]:
+    from spine_tui.recall.semantic.served import NoSuchRouteError, post  # httpx is slow to import
 
-    def __call__(self, query: str, texts: list[str]) -> list[float]:
-        body = {"model": self._choice.model, "query": query, "documents": texts}
-        try:
-            reply = self._endpoint.post(
-                self._choice.rerank_path or "rerank", body, _PATIENCE_SECONDS
-            )
-        except NoSuchRouteError:
-            if self._choice.rerank_path:
-                raise
-            reply = self._endpoint.post("reranking", body, _PATIENCE_SECONDS)
-        try:
-            scores = {row["index"]: float(row["relevance_score"]) for row in reply["results"]}
-        except (LookupError, TypeError, ValueError):
-            raise self._endpoint.nonsense() from None
-        if not scores.keys() <= set(range(len(texts))) or any(map(math.isnan, scores.values())):
-            raise self._endpoint.nonsense()
-        return [scores.get(index, -math.inf) for index in range(len(texts))]
+    body = {"model": choice.model, "query": query, "documents": texts}
+    try:
+        reply = post(url, choice.api_key, choice.rerank_path or "rerank", body, _PATIENCE_SECONDS)
+    except NoSuchRouteError:
+        if choice.rerank_path:
+            raise
+        reply = post(url, choice.api_key, "reranking", body, _PATIENCE_SECONDS)
+    with suppress(LookupError, TypeError, ValueError):
+        scores = {row["index"]: float(row["relevance_score"]) for row in reply["results"]}
+        if scores.keys() <= set(range(len(texts))) and not any(map(math.isnan, scores.values())):
+            return [scores.get(index, -math.inf) for index in range(len(texts))]
+    raise RecallError(f"{url} gave an answer of the wrong form. Check base_url.")

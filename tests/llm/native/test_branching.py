@@ -7,6 +7,7 @@ from spine_tui.llm.native.cache_settings import CacheSettings
 from spine_tui.llm.native.engine import Engine
 from spine_tui.llm.native.prompt_cache import PromptCache
 from spine_tui.llm.native.vocabulary import Vocabulary
+from spine_tui.llm.provider import Usage
 from tests.llm.driving import ignore
 from tests.llm.native.hybrid import write_hybrid
 
@@ -20,13 +21,13 @@ class Recorder:
     def __init__(self):
         self.events = []
 
-    def send(self, kind, **fields):
-        self.events.append((kind, fields))
+    def send(self, event):
+        self.events.append(event)
 
-    def all(self, kind):
-        return [fields for name, fields in self.events if name == kind]
+    @property
+    def usage(self):
+        return [event for event in self.events if isinstance(event, Usage)][-1]
 
-    progress = staticmethod(ignore)
     cancelled = staticmethod(lambda: False)
 
 
@@ -44,17 +45,13 @@ def parts(path):
 def test_branches_are_the_same_after_another_text_came_between(tiny_gguf):
     _, vocabulary, channel, branching = parts(tiny_gguf)
     prompt = vocabulary.tokenize(f"{RULES}Write add(a, b), which gives the sum.\n```python\n")
-    branching().survey(prompt, TEXT)
-    [step] = [step for step in channel.all("step") if step["offset"] == AT]
-    assert max(step["rivals"], key=lambda rival: rival[1])[0] == " +"
+    [step] = [step for step in branching().survey(prompt, TEXT) if step.offset == AT]
+    assert max(step.rivals, key=lambda rival: rival[1])[0] == " +"
     forks = [(AT, " +"), (TEXT.index(" b)"), " c"), *[(AT, " +")] * 27]
     branching().survey(vocabulary.tokenize("Something else.\n"), "x = 1\n")
-    branching().complete(prompt, TEXT, forks)
-    endings = {
-        branch["number"]: branch["text"].partition("\n")[0] for branch in channel.all("branch")
-    }
+    endings = [text.partition("\n")[0] for text in branching().complete(prompt, TEXT, forks)]
     assert (len(endings), endings[0], endings[28], endings[1][-2:]) == (29, " + b", " + b", "):")
-    assert channel.all("usage")[-1]["cached"] >= len(prompt) - 1
+    assert channel.usage.cached >= len(prompt) - 1
 
 
 def test_a_hybrid_model_branches_from_saved_states_as_it_would_write_afresh(tmp_path):
@@ -77,7 +74,6 @@ def test_a_hybrid_model_branches_from_saved_states_as_it_would_write_afresh(tmp_
     branching().survey(prompt, TEXT)
     for _ in range(2):
         branching().survey(vocabulary.tokenize("Something else.\n"), "x = 1\n")
-        branching().complete(prompt, TEXT, forks)
-        texts = {branch["number"]: branch["text"] for branch in channel.all("branch")}
+        texts = branching().complete(prompt, TEXT, forks)
         assert [texts[number][: len(text)] for number, text in enumerate(wanted)] == wanted
-        assert channel.all("usage")[-1]["cached"] >= len(prompt) - 1
+        assert channel.usage.cached >= len(prompt) - 1

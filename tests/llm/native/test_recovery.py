@@ -14,7 +14,7 @@ pytestmark = pytest.mark.real_model
 FAULTY_BUILD = """
 import ctypes, os, sys
 
-if "spine_tui.llm.native" in sys.orig_argv:
+if "spine_tui.llm.native.chat:Chat" in sys.orig_argv:
     import llama_cpp
 
     load, decode = llama_cpp.llama_model_load_from_file, llama_cpp.llama_decode
