@@ -1,1 +1,4 @@
-"""The command line: one module for each group of commands. It may import any package."""
+"""The command line: one module for each group of commands. It may import any package.
+
+`--help` loads all of those modules, so they import anything heavy only inside their functions.
+"""

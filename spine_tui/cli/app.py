@@ -1,35 +1,47 @@
-"""Opening the app, and `demo`. Whatever the first frame does not need is imported later."""
+"""Starting the other front ends: the app, `demo` and `mcp`."""
 
-import argparse
 import sys
-from dataclasses import replace
+from pathlib import Path
 
-from spine_tui.cli.options import options_from
+from spine_tui.cli.command import (
+    Args,
+    Outcome,
+    command,
+    model_option,
+    option,
+    options_from,
+    run_options,
+)
+from spine_tui.cli.terminal import on_terminal, tell
+from spine_tui.cli.work import drive
 from spine_tui.errors import SpineError
 from spine_tui.policy.effects import Posture
 
 
-def open_app(args: argparse.Namespace) -> int:
-    if not _on_terminal():
+@command("", "open the app", json=False)
+@option("place", nargs="?", type=Path, metavar="DIR or FILE.spine.sqlite")
+@run_options
+def open_app(args: Args) -> int:
+    if not on_terminal():
         raise SpineError('The app needs a terminal. Without one, use `spine-tui run "TASK"`.')
     from spine_tui.tui.app import SpineApp
 
-    options = options_from(args, args.place, attended=True)
     if args.place and not args.place.is_dir():
-        return SpineApp(replace(options, folder=None), casebook=args.place).run_to_end()
-    return SpineApp(options).run_to_end()
+        return SpineApp(options_from(args, attended=True), casebook=args.place).run_to_end()
+    return SpineApp(options_from(args, args.place, attended=True)).run_to_end()
 
 
-def demo(args: argparse.Namespace) -> int:
-    from spine_tui.cli.work import drive
+@command("demo", "fix a small buggy project in a temporary folder", "--model ollama:qwen3.5:4b")
+@run_options
+def demo(args: Args) -> Outcome:
     from spine_tui.llm.models.catalog import REFERENCE_MODEL
     from spine_tui.llm.models.extra import has_llama_extra
     from spine_tui.service.setup import DEMO_TASK, copy_demo
 
     args.model = args.model or (REFERENCE_MODEL if has_llama_extra() else None)
     folder = copy_demo()
-    print(f"The demo project is in {folder}", file=sys.stderr)
-    if _on_terminal() and not args.json:
+    tell(f"The demo project is in {folder}")
+    if on_terminal() and not args.json:
         from spine_tui.tui.app import SpineApp
 
         return SpineApp(options_from(args, folder, attended=True), task=DEMO_TASK).run_to_end()
@@ -37,5 +49,14 @@ def demo(args: argparse.Namespace) -> int:
     return drive(args, lambda tasks: tasks.start(DEMO_TASK), folder)
 
 
-def _on_terminal() -> bool:
-    return sys.stdin.isatty() and sys.stdout.isatty()
+@command(
+    "mcp", "serve diagnosis and search over MCP, on stdio", "--model granite-3.3-2b", json=False
+)
+@model_option
+async def mcp(args: Args) -> None:
+    from spine_tui.mcp_server.server import open_server
+
+    if sys.stdin.isatty():
+        tell("Waiting for an MCP client on stdin; Ctrl+D ends it.")
+    async with open_server(options_from(args)) as server:
+        await server.run_stdio_async()

@@ -11,7 +11,7 @@ from typing import Any
 
 from spine_tui.policy.canonical import canonical_json
 from spine_tui.policy.effects import Disposition, Posture
-from spine_tui.policy.errors import HookError, ManifestError, PolicyError
+from spine_tui.policy.errors import HookError, PolicyError
 from spine_tui.policy.manifest import CLAUDE_CODE_MANIFEST, load_manifest
 from spine_tui.policy.receipt import Receipt, decide
 
@@ -26,31 +26,21 @@ Decide the tool call given as JSON on stdin. A denial or any error exits 2.
   --inspect            also examine shell commands and file paths
   --root DIR           the project, for --inspect (default: $CLAUDE_PROJECT_DIR,
                        else the call's cwd)
-  --legacy-exit-codes  print the receipt and exit as spine-lite does: 0 allow, 1 deny,
-                       2 escalate, 64 bad payload, 65 bad manifest or undeclared tool
   --print-manifest     print the bundled manifest of Claude Code's tools, to start your own
   -h, --help           show this help
 """
-_LONG_OPTIONS = ["manifest=", "claude-code", "posture=", "inspect", "root="]
-_LONG_OPTIONS += ["legacy-exit-codes", "print-manifest", "help"]
+_WITH_VALUES = ["manifest=", "posture=", "root="]
+_LONG_OPTIONS = [*_WITH_VALUES, "claude-code", "inspect", "print-manifest", "help"]
 _MAX_PAYLOAD = 64 * 1024 * 1024
 _BLOCK = 2  # the only exit code that stops the host
-_LEGACY_CODES = {Disposition.ALLOW: 0, Disposition.DENY: 1, Disposition.ESCALATE: 2}
-_BAD_PAYLOAD, _BAD_MANIFEST = 64, 65
 
 
 def main(argv: list[str]) -> int:
-    legacy = "--legacy-exit-codes" in argv
     try:
-        return _run(_parse_options(argv), legacy)
+        return _run(_parse_options(argv))
     except BaseException as error:  # a crash or an interrupt must not let the call through
-        message = str(error) if isinstance(error, PolicyError) else f"the hook failed: {error!r}"
-        kind = "ManifestError" if isinstance(error, ManifestError) else "HookError"
-        _complain(message)
-        if not legacy:
-            return _BLOCK
-        _emit(canonical_json({"disposition": "deny", "error": kind, "message": message}))
-        return _BAD_MANIFEST if isinstance(error, ManifestError) else _BAD_PAYLOAD
+        _complain(str(error) if isinstance(error, PolicyError) else f"the hook failed: {error!r}")
+        return _BLOCK
 
 
 def _parse_options(argv: list[str]) -> dict[str, str]:
@@ -63,7 +53,7 @@ def _parse_options(argv: list[str]) -> dict[str, str]:
     return {{"-m": "--manifest", "-h": "--help"}.get(name, name): value for name, value in pairs}
 
 
-def _run(options: dict[str, str], legacy: bool) -> int:
+def _run(options: dict[str, str]) -> int:
     if "--help" in options:
         _emit(_HELP.rstrip())
         return 0
@@ -80,16 +70,10 @@ def _run(options: dict[str, str], legacy: bool) -> int:
     manifest = load_manifest(manifest_path)
     payload = _read_payload()
     receipt = decide(manifest, *_call(payload), Posture(posture))
-    disposition, reason = receipt.disposition, _reason(receipt)
-    inspects = "--inspect" in options and disposition is not Disposition.DENY
+    inspects = "--inspect" in options and receipt.disposition is not Disposition.DENY
     if inspects and (stricter := _inspect(receipt, payload, options.get("--root"), manifest_path)):
-        disposition, reason = stricter
-        if legacy:  # stdout is the manifest's receipt, which the second stage never alters
-            _complain(f"{disposition}: {reason}")
-    if legacy:
-        _emit(receipt.canonical())
-        return _LEGACY_CODES[disposition]
-    return _answer_host(disposition, reason)
+        return _answer_host(*stricter)
+    return _answer_host(receipt.disposition, _reason(receipt))
 
 
 def _read_payload() -> dict[str, Any]:
@@ -148,7 +132,7 @@ def _answer_host(disposition: Disposition, reason: str) -> int:
 
 
 def _emit(line: str) -> None:
-    # As bytes: a receipt is UTF-8 whatever the locale.
+    # As bytes: JSON is UTF-8 whatever the locale.
     sys.stdout.buffer.write(f"{line}\n".encode())
     sys.stdout.buffer.flush()
 

@@ -1,32 +1,91 @@
-"""Runs one command, and turns its errors into messages and exit codes."""
+"""Finds the command that was asked for, runs it, and turns its errors into exit codes."""
 
+import argparse
+import difflib
 import io
-import os
 import signal
 import sys
-from importlib import import_module
+from collections.abc import Collection
+from pathlib import Path
 
-from spine_tui.cli.parser import parse
+from spine_tui.cli import app, changes, diagnose, ledger, models, policy, queue, recall, setup, work
+from spine_tui.cli.command import Args, Command
+from spine_tui.cli.terminal import mute, tell
 from spine_tui.errors import SpineError
-from spine_tui.visible import visible
 
-FAILED = 1
+_MODULES = (work, diagnose, changes, queue, recall, ledger, app, setup, models, policy)
+_EPILOG = """\
+With no command, the app opens in the current project, or on DIR or FILE.spine.sqlite.
+
+examples:
+  spine-tui
+  spine-tui run "The tests fail. Fix the bug." --posture autonomous
+  spine-tui undo
+
+exit codes: 0 done, 1 failed or refused, 2 usage, 3 waiting for a person"""
 
 
 def run(arguments: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace", line_buffering=True)
-    args = parse(arguments)
-    module, _, function = args.handler.partition(":")
+    args = _parse(arguments)
     try:
-        code: int = getattr(import_module(module), function)(args)
+        code: int = args.handler(args)
         return code
-    except BrokenPipeError:  # the reader has gone, as `head` does
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:
+        mute()
         return 128 + signal.SIGPIPE
     except (SpineError, OSError) as error:
-        print(f"error: {visible(str(error))}", file=sys.stderr)
-        return FAILED
+        tell(f"error: {error}")
+        return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
+
+
+def build() -> tuple[argparse.ArgumentParser, Collection[str]]:
+    """The parser, and the names of its commands."""
+    root = argparse.ArgumentParser(
+        prog="spine-tui",
+        usage="spine-tui [DIR | FILE.spine.sqlite] [--model SPEC] [...]\n"
+        "       spine-tui COMMAND ...",
+        description="Dependable coding work from small local models.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    root.add_argument("--version", action="store_true", help="print the version")
+    top = root.add_subparsers(title="commands", metavar="COMMAND", prog="spine-tui")
+    groups = {"": top}
+    for each in (value for module in _MODULES for value in vars(module).values()):
+        if not (isinstance(each, Command) and each.name):
+            continue
+        group, _, name = each.name.rpartition(" ")
+        if group not in groups:
+            groups[group] = top.choices[group].add_subparsers(
+                title="commands", metavar="COMMAND", required=True
+            )
+        shown = [f"\n  spine-tui {each.name} {example}".rstrip() for example in each.examples]
+        parser = groups[group].add_parser(name, help=each.summary, description=each.summary)
+        if shown:
+            parser.epilog = "".join(["examples:", *shown])
+            parser.formatter_class = argparse.RawDescriptionHelpFormatter
+        each.declare(parser)
+    return root, top.choices
+
+
+def _parse(arguments: list[str]) -> Args:
+    parser, names = build()
+    first = arguments[0] if arguments else ""
+    if first in ("-h", "--help", *names):
+        return parser.parse_args(arguments)
+    if first == "--version":
+        return Args(handler=policy.version)
+    if first.isalpha() and not Path(first).exists():
+        nearest = difflib.get_close_matches(first, names, 1)
+        hint = f"did you mean {nearest[0]!r}?" if nearest else "see --help"
+        parser.error(f"{first!r} is neither a command nor a folder; {hint}")
+    parser = argparse.ArgumentParser(
+        prog="spine-tui", epilog=f"A command goes before its options: {', '.join(names)}."
+    )
+    app.open_app.declare(parser)
+    return parser.parse_args(arguments)

@@ -1,29 +1,17 @@
 """Presents events without a screen: as lines for a person, or as JSON for a script."""
 
 import json
-import os
 import sys
 
+from spine_tui.cli.terminal import WAITING, say, tell
+from spine_tui.events import cases, steps
 from spine_tui.events import recorded as ev
-from spine_tui.events import steps
 from spine_tui.events.live import Event, Notice, Waiting
 from spine_tui.events.vocabulary import Status
 from spine_tui.events.wording import cost, is_milestone, waiting_for, with_sources
 from spine_tui.visible import visible
 
-WAITING = 3
-
-
-def say(text: str) -> None:
-    print(visible(text))
-
-
-def mute() -> None:
-    """For when the reader has gone: `head` has had enough, or the terminal was closed."""
-    nowhere = os.open(os.devnull, os.O_WRONLY)
-    for stream in (sys.stdout, sys.stderr):
-        os.dup2(nowhere, stream.fileno())
-    os.close(nowhere)
+_OUTPUT_LINES = 8
 
 
 def exit_code(status: Status) -> int:
@@ -39,7 +27,23 @@ def print_json(event: Event) -> None:
 
 def print_notices(event: Event) -> None:
     if isinstance(event, Notice):
-        print(visible(event.text), file=sys.stderr)
+        tell(event.text)
+
+
+def print_git_output(event: Event) -> None:
+    print_notices(event)
+    if isinstance(event, ev.EffectFinished) and event.output.strip():
+        say(event.output.rstrip())
+    elif isinstance(event, ev.StatusChanged) and exit_code(event.status):
+        say(event.reason)
+
+
+def print_worker_log(event: Event) -> None:
+    print_notices(event)
+    if isinstance(event, ev.RunStarted):
+        tell(f"{event.work_id}  started")
+    elif isinstance(event, ev.Report):
+        say(f"{event.work_id}  {event.status}: {' '.join(event.reason.split())} ({cost(event)})")
 
 
 class Lines:
@@ -83,7 +87,7 @@ class Lines:
                 return "\n".join(["", *filter(None, [event.diff]), event.question, *event.details])
             case ev.Report():
                 diff, self._diff = self._diff if event.files_changed else "", ""
-                return "\n".join(["", *filter(None, [diff]), *report_lines(event)])
+                return "\n".join(["", *filter(None, [diff]), *_report_lines(event)])
         return ""
 
     def _wait(self, event: Waiting) -> None:
@@ -91,13 +95,8 @@ class Lines:
             print(
                 f"\r\x1b[K{visible(waiting_for(event))[:78]}", end="", file=sys.stderr, flush=True
             )
-        elif event.stage != self._stage and event.stage not in (
-            "loading",
-            "reading",
-            "branching",
-            "running",
-        ):
-            print(visible(f"{event.stage} {event.subject}"), file=sys.stderr)
+        elif event.stage not in (self._stage, "loading", "reading", "branching", "running"):
+            tell(f"{event.stage} {event.subject}")
         self._stage = event.stage
 
     def _clear(self) -> None:
@@ -106,7 +105,26 @@ class Lines:
             self._stage = ""
 
 
-def report_lines(report: ev.Report) -> list[str]:
+class CaseLines(Lines):
+    """Of a case's events, only the commands that it runs: the rest is in the view that follows."""
+
+    def _describe(self, event: ev.Recorded) -> str:
+        if isinstance(event, cases.QuestionAsked) and event.command:
+            return f"{event.headline}\n  $ {event.command}"
+        if isinstance(event, cases.ProbeAnswered):
+            return "\n".join(f"  {line}" for line in event.text.splitlines()[:_OUTPUT_LINES])
+        return ""
+
+
+class Fetches(Lines):
+    """Fetching a model is worth showing; hundreds of small steps are not."""
+
+    def __call__(self, event: Event) -> None:
+        fetching = isinstance(event, Waiting) and event.stage not in ("reading", "running")
+        (super().__call__ if fetching else print_notices)(event)
+
+
+def _report_lines(report: ev.Report) -> list[str]:
     # While work waits, its gate has just said why.
     lines = [report.status if report.status.waiting else f"{report.status}: {report.reason}"]
     if report.files_changed:

@@ -1,17 +1,27 @@
-"""`init` and `trust`."""
+"""Setting up a project, the machine and the shell."""
 
-import argparse
+from dataclasses import asdict
+from pathlib import Path
 
-from spine_tui.cli.output import say
-from spine_tui.service import setup
+from spine_tui.cli.command import Args, command, flag, model_option, open_session, option
+from spine_tui.cli.terminal import answer, say
 
-
-def init(args: argparse.Namespace) -> int:
-    say(f"The project's config is {setup.initialise(args.folder)}")
-    return 0
+_MARKS = {"ok": "✓", "note": "○", "fault": "✗"}
 
 
-def trust(args: argparse.Namespace) -> int:
+@command("init", "create .spine/config.yaml", "", json=False)
+@option("folder", nargs="?", type=Path, default=Path(), metavar="DIR")
+def init(args: Args) -> None:
+    from spine_tui.service.setup import initialise
+
+    say(f"The project's config is {initialise(args.folder)}")
+
+
+@command("trust", "let this project's config take full effect", "", "--revoke", json=False)
+@flag("--revoke", "forget trust and every approval")
+def trust(args: Args) -> None:
+    from spine_tui.service import setup
+
     if args.revoke:
         setup.distrust()
         say("Forgot this project's trust and approvals.")
@@ -19,4 +29,33 @@ def trust(args: argparse.Namespace) -> int:
         keys = setup.trust()
         now = f" Now in effect: {', '.join(keys)}." if keys else ""
         say(f"Trusted the config until it changes.{now}")
-    return 0
+
+
+@command("doctor", "check the set-up, and say how to mend it", "")
+@model_option
+async def doctor(args: Args) -> int:
+    from spine_tui.service.doctor import examine
+
+    faults = 0
+    async with open_session(args, lambda event: None) as session:
+        async for found in examine(session):
+            faults += found.state == "fault"
+            remedy = f"\n{'':<11}{found.remedy}" * bool(found.remedy)
+            line = f"{_MARKS[found.state]} {found.part:<9}{found.text}{remedy}"
+            answer(args, {"event": "finding", **asdict(found)}, line)
+    return int(faults > 0)
+
+
+@command(
+    "completion",
+    "print a shell's completion script",
+    "bash > ~/.local/share/bash-completion/completions/spine-tui",
+    json=False,
+)
+@option("shell", choices=("bash", "zsh"))
+def completion(args: Args) -> None:
+    import shtab
+
+    from spine_tui.cli.main import build
+
+    print(shtab.complete(build()[0], args.shell))

@@ -1,92 +1,179 @@
-"""`run`, `ask`, `resume`, `restart` and `exec`."""
+"""Doing work without the screen, and seeing where it stands."""
 
-import argparse
-import asyncio
-import json
 import shlex
-import signal
 import sys
-from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from spine_tui.cli.options import options_from
-from spine_tui.cli.output import Lines, exit_code, mute, print_json
+from spine_tui.cli import terminal
+from spine_tui.cli.command import (
+    Args,
+    command,
+    flag,
+    one_of,
+    open_session,
+    option,
+    options_from,
+    posture_option,
+    run_options,
+)
 from spine_tui.errors import SpineError
-from spine_tui.events import recorded as ev
-from spine_tui.events.live import Event
-from spine_tui.events.vocabulary import Status, WorkType
-from spine_tui.events.wording import scope_label
-from spine_tui.service.options import Options
-from spine_tui.service.session import Session
-from spine_tui.service.tasks.decisions import MAX_TASK_CHARACTERS, Decision, PlanChange
-from spine_tui.service.tasks.tasks import Tasks
 from spine_tui.visible import visible
 
-Action = Callable[[Tasks], Awaitable[ev.Report]]
+if TYPE_CHECKING:
+    from spine_tui.events.live import Event
+    from spine_tui.events.recorded import Permission, Report
+    from spine_tui.events.vocabulary import Scope
+    from spine_tui.events.work import Work
+    from spine_tui.service.history.history import History
+    from spine_tui.service.tasks.tasks import Tasks
+
+_TYPES = ("task", "critical_task", "reviewed_task", "critical_reviewed_task")
+_NO_WORK = 'There is no work in this project yet. Start some with `spine-tui run "..."`.'
+_TASK_CHARACTERS = 60
+_follow = option(
+    "--follow", action="store_const", const="", help="go on from the latest work", exclusive=True
+)
+_after = option("--after", dest="follow", metavar="ID", help="go on from that work", exclusive=True)
 
 
-def run(args: argparse.Namespace) -> int:
+@command(
+    "run",
+    "do a task without the screen",
+    '"The tests fail. Fix the bug." --posture autonomous',
+    "- --worktree < task.md",
+)
+@option("text", nargs="+", metavar="TEXT", help="the task; - reads it from stdin")
+@one_of("--type", _TYPES, "default: task")
+@flag("--worktree", "work on a branch of its own")
+@_follow
+@_after
+@run_options
+async def run(args: Args) -> int:
+    from spine_tui.events.vocabulary import WorkType
+
     text, work_type = typed_text(args), args.type and WorkType(args.type)
-    follows = args.follow
-    return drive(
-        args, lambda t: t.start(text, work_type, in_worktree=args.worktree, follows=follows)
+    return await drive(
+        args, lambda t: t.start(text, work_type, in_worktree=args.worktree, follows=args.follow)
     )
 
 
-def ask(args: argparse.Namespace) -> int:
-    text, follows = typed_text(args), args.follow
-    return drive(args, lambda tasks: tasks.start(text, WorkType.QUESTION, follows=follows))
+@command("ask", "answer a question about the code, changing nothing", '"Where are prices rounded?"')
+@option("text", nargs="+", metavar="TEXT", help="the question; - reads it from stdin")
+@_follow
+@_after
+@run_options
+async def ask(args: Args) -> int:
+    from spine_tui.events.vocabulary import WorkType
+
+    text = typed_text(args)
+    return await drive(args, lambda t: t.start(text, WorkType.QUESTION, follows=args.follow))
 
 
-def typed_text(args: argparse.Namespace) -> str:
-    text = " ".join(args.text)
-    if text == "-":
-        return sys.stdin.buffer.read(4 * MAX_TASK_CHARACTERS + 1).decode(errors="replace")
-    return text
+@command(
+    "resume",
+    "answer a gate, or go on after a stop",
+    "3fa9 --approve",
+    '3fa9 --rework "Keep the old name too."',
+)
+@option("id", metavar="ID")
+@flag("--approve", exclusive=True)
+@flag("--reject", exclusive=True)
+@option("--rework", metavar="TEXT", help="go back, with this feedback", exclusive=True)
+@option("--plan", type=Path, metavar="FILE", help="use this edited plan.json", exclusive=True)
+@option("--drop-slice", action="append", metavar="SLICE", exclusive=True)
+@option("--scope", choices=("once", "task", "always"), help="how long an approved command stays so")
+@run_options
+async def resume(args: Args) -> int:
+    from spine_tui.service.tasks.decisions import Decision, PlanChange
 
-
-def resume(args: argparse.Namespace) -> int:
     if args.plan or args.drop_slice:
         change = PlanChange(args.plan and args.plan.read_bytes(), tuple(args.drop_slice or ()))
-        return drive(args, lambda tasks: tasks.change_plan(args.id, change))
+        return await drive(args, lambda tasks: tasks.change_plan(args.id, change))
     decision = None
     if args.approve or args.reject:
         decision = Decision("approve" if args.approve else "reject", scope=args.scope)
     elif args.rework is not None:
         decision = Decision("rework", args.rework)
-    return drive(args, lambda tasks: tasks.resume(args.id, decision))
+    return await drive(args, lambda tasks: tasks.resume(args.id, decision))
 
 
-def restart(args: argparse.Namespace) -> int:
-    return drive(args, lambda tasks: tasks.restart(args.id))
+@command("restart", "start unfinished work over", "3fa9")
+@option("id", metavar="ID")
+@run_options
+async def restart(args: Args) -> int:
+    return await drive(args, lambda tasks: tasks.restart(args.id))
 
 
-def execute(args: argparse.Namespace) -> int:
-    command = args.command[0] if len(args.command) == 1 else shlex.join(args.command)
-    return drive(args, lambda tasks: tasks.start(command, WorkType.COMMAND))
+@command("exec", "run a shell command, with a receipt and undo", "-- sed -i s/old/new/ notes.txt")
+@option("command", nargs="+", metavar="COMMAND")
+@posture_option
+async def execute(args: Args) -> int:
+    from spine_tui.events.vocabulary import WorkType
+
+    line = args.command[0] if len(args.command) == 1 else shlex.join(args.command)
+    return await drive(args, lambda tasks: tasks.start(line, WorkType.COMMAND))
 
 
-def drive(args: argparse.Namespace, action: Action, folder: Path | None = None) -> int:
-    try:
-        report = asyncio.run(_drive(options_from(args, folder), args.json, action))
-    except (SpineError, OSError) as error:
-        if args.json:
-            print(json.dumps({"event": "error", "message": str(error)}))
-        raise
-    except asyncio.CancelledError:
-        return 128 + signal.SIGTERM
-    if args.json and report.status == Status.FAILED:
-        print(f"error: {visible(report.reason)}", file=sys.stderr)
-    return exit_code(report.status)
+@command("status", "show where a piece of work stands", "3fa9 --json")
+@option("id", nargs="?", metavar="ID", help="default: the latest")
+async def status(args: Args) -> None:
+    from spine_tui.cli.output import Lines
+    from spine_tui.workflow.report import report
+
+    async with recovered_history(args) as history:
+        ids = history and ([args.id] if args.id else await history.log.work_ids(1))
+        if not (history and ids):
+            raise SpineError(_NO_WORK)
+        work = await history.work(ids[0])
+    where = f", at {work.phase}" if work.phase else ""
+    terminal.answer(args, _fields(work), f"{work.task}\n{work.work_type}{where}")
+    if not args.json:
+        for event in filter(None, (work.gate, report(work))):
+            Lines()(event)
 
 
-async def _drive(options: Options, as_json: bool, action: Action) -> ev.Report:
-    present = print_json if as_json else Lines()
-    can_ask = not as_json and sys.stdin.isatty() and sys.stdout.isatty()
+@command("list", "list the project's work", "--json")
+async def list_work(args: Args) -> None:
+    async with recovered_history(args) as history:
+        works = await history.works() if history else []
+    if works and not args.json and sys.stdout.isatty():
+        print(f"{'ID':<10}{'STARTED':<19}{'STATUS':<19}TASK")
+    for work in works:
+        task = " ".join(work.task.split())
+        shown = task if len(task) <= _TASK_CHARACTERS else task[: _TASK_CHARACTERS - 1] + "…"
+        when = work.started_at[:16].replace("T", " ")
+        state = "undone" if work.undone and work.taken_back else work.status
+        terminal.answer(args, _fields(work), f"{work.id}  {when}Z  {state:<17}  {shown}")
+    if not works and not args.json:
+        print(_NO_WORK)
+
+
+def typed_text(args: Args) -> str:
+    from spine_tui.service.tasks.decisions import MAX_TASK_CHARACTERS
+
+    if args.text == ["-"]:
+        return terminal.read_input(4 * MAX_TASK_CHARACTERS + 1).decode(errors="replace")
+    return " ".join(args.text)
+
+
+async def drive(
+    args: Args, action: Callable[["Tasks"], Awaitable["Report"]], folder: Path | None = None
+) -> int:
+    """Shows the work as it goes, and on a terminal asks at once for what it needs permitted."""
+    from spine_tui.cli.output import Lines, exit_code, print_json
+    from spine_tui.events import recorded as ev
+    from spine_tui.service.session import Session
+    from spine_tui.service.tasks.decisions import Decision
+    from spine_tui.service.tasks.tasks import Tasks
+
+    present = print_json if args.json else Lines()
+    can_ask = not args.json and terminal.on_terminal()
     gate: ev.GateOpened | None = None
 
-    def listen(event: Event) -> None:
+    def listen(event: "Event") -> None:
         nonlocal gate
         if isinstance(event, ev.GateOpened | ev.GateAnswered):
             gate = event if isinstance(event, ev.GateOpened) else None
@@ -96,37 +183,55 @@ async def _drive(options: Options, as_json: bool, action: Action) -> ev.Report:
         try:
             present(event)
         except OSError:  # raised from here, it would also stop the rollback
-            mute()
+            terminal.mute()
             cancel()
 
-    cancel = cancel_on_termination()
-    async with Session.open(replace(options, can_ask=can_ask), listen) as session:
-        tasks = Tasks(session)
-        report = await action(tasks)
-        while can_ask and gate and gate.permission:
-            decision = _ask(gate.id, gate.permission)
-            report = await tasks.resume(report.work_id, decision)
-        return report
+    cancel = terminal.cancel_on_termination()
+    with terminal.errors_as_events(args):
+        async with Session.open(options_from(args, folder, can_ask=can_ask), listen) as session:
+            tasks = Tasks(session)
+            report = await action(tasks)
+            while can_ask and gate and gate.permission:
+                scope = _ask_permission(gate.permission)
+                decision = Decision("approve" if scope else "reject", scope=scope, gate_id=gate.id)
+                report = await tasks.resume(report.work_id, decision)
+    if args.json and report.status == "failed":
+        terminal.tell(f"error: {report.reason}")
+    return exit_code(report.status)
 
 
-def cancel_on_termination() -> Callable[[], object]:
-    task = asyncio.current_task()
-    assert task is not None
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(ending) != signal.SIG_IGN:  # as under `nohup`
-            asyncio.get_running_loop().add_signal_handler(ending, task.cancel)
-    return task.cancel
+@asynccontextmanager
+async def recovered_history(args: Args) -> AsyncIterator["History | None"]:
+    """None where there is no ledger: looking at a project creates nothing."""
+    from spine_tui.service.history.history import History
+    from spine_tui.service.tasks.locks import Locks
+
+    async with open_session(args) as session:
+        if session.has_ledger:
+            await Locks(session).recover()
+        yield History(await session.log()) if session.has_ledger else None
 
 
-def _ask(gate_id: str, permission: ev.Permission) -> Decision:
+def _ask_permission(permission: "Permission") -> "Scope | None":
+    from spine_tui.events.wording import scope_label
+
     keys = {"y": permission.scopes[0]} | {scope[0]: scope for scope in permission.scopes[1:]}
     choices = ", ".join(f"{key} = {scope_label(scope, permission)}" for key, scope in keys.items())
-    # asyncio's own handler would leave Ctrl-C waiting for the line to end.
-    theirs = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        print(visible(f"{choices}, anything else = no: "), end="", flush=True)
-        typed = sys.stdin.readline().strip().lower()
-    finally:
-        signal.signal(signal.SIGINT, theirs)
-    scope = keys.get("y" if typed == "yes" else typed)
-    return Decision("approve" if scope else "reject", scope=scope, gate_id=gate_id)
+    print(visible(f"{choices}, anything else = no: "), end="", flush=True)
+    typed = terminal.read_input(-1, line=True).decode(errors="replace").strip().lower()
+    return keys.get("y" if typed == "yes" else typed)
+
+
+def _fields(work: "Work") -> dict[str, object]:
+    from spine_tui.workflow.report import report
+
+    gate = work.gate and work.gate.model_dump(mode="json", exclude={"event", "work_id", "seq"})
+    return {
+        **report(work).model_dump(mode="json", exclude={"event", "id", "seq", "at"}),
+        "task": work.task,
+        "type": work.work_type,
+        "started_at": work.started_at,
+        "phase": work.phase,
+        "undone": work.undone,
+        "gate": gate,
+    }

@@ -64,7 +64,7 @@ def test_light_commands_import_no_screen_and_no_model(shop, arguments):
     execute("ls")
     result = spawn(*arguments, env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
-    assert (result.code, "spine_tui.cli.parser" in imported) == (0, True)
+    assert (result.code, "spine_tui.cli.main" in imported) == (0, True)
     assert not imported & {"textual", "llama_cpp", "onnxruntime", "huggingface_hub"}
 
 

@@ -1,4 +1,3 @@
-import hashlib
 import io
 import json
 import subprocess
@@ -33,27 +32,14 @@ def verdict(code, out, err):
 
 
 @pytest.mark.parametrize(
-    ("tool", "answer", "legacy_code"),
-    [
-        ("peek", "silent", 0),
-        ("run_tests", "deny", 1),
-        ("wipe_cache", "ask", 2),
-        ("other", "deny", 65),
-    ],
+    ("tool", "answer"),
+    [("peek", "silent"), ("run_tests", "deny"), ("wipe_cache", "ask"), ("other", "deny")],
 )
 @pytest.mark.parametrize("keys", [("tool", "arguments"), ("tool_name", "tool_input")])
-def test_both_payloads_in_both_modes(call, manifest_path, keys, tool, answer, legacy_code):
+def test_both_payloads(call, manifest_path, keys, tool, answer):
     payload = {keys[0]: tool, keys[1]: {"a": "é"}, "session_id": "s"}
     assert verdict(*call(payload, "-m", manifest_path)) == answer
-    assert call(payload, f"--manifest={manifest_path}", "--legacy-exit-codes")[0] == legacy_code
-
-
-def test_legacy_output_is_the_canonical_receipt(call, manifest_path):
-    payload = {"tool": "wipe_cache", "arguments": {"dir": "build"}}
-    _, out, _ = call(payload, "-m", manifest_path, "--legacy-exit-codes")
-    assert (
-        hashlib.sha256(out.removesuffix("\n").encode()).hexdigest().startswith("2c412b8d82069d80")
-    )
+    assert verdict(*call(payload, f"--manifest={manifest_path}")) == answer
 
 
 @pytest.mark.parametrize(
@@ -71,12 +57,6 @@ def test_legacy_output_is_the_canonical_receipt(call, manifest_path):
 )
 def test_bad_payloads_block(call, manifest_path, payload):
     assert verdict(*call(payload, "-m", manifest_path)) == "deny"
-    code, out, _ = call(payload, "-m", manifest_path, "--legacy-exit-codes")
-    assert (code, json.loads(out)["error"], json.loads(out)["disposition"]) == (
-        64,
-        "HookError",
-        "deny",
-    )
 
 
 @pytest.mark.parametrize(
@@ -86,6 +66,7 @@ def test_bad_payloads_block(call, manifest_path, payload):
         ["-m"],
         ["-m", "missing.json"],
         ["--claude-code", "--what"],
+        ["--claude-code", "--legacy-exit-codes"],
         ["--claude-code", "x"],
         ["--claude-code", "--posture", "wild"],
     ],
@@ -143,13 +124,6 @@ def test_inspection_starts_from_the_calls_folder(call, root, monkeypatch):
     }
     assert verdict(*call(payload, "--claude-code", "--inspect")) == "silent"
     assert verdict(*call(payload, "--claude-code", "--inspect", "--root", root / "src")) == "ask"
-
-
-def test_inspection_leaves_the_receipt_alone(call):
-    payload = {"tool": "Bash", "arguments": {"command": "rm a"}}
-    plain = call(payload, "--claude-code", "--legacy-exit-codes")
-    inspected = call(payload, "--claude-code", "--legacy-exit-codes", "--inspect")
-    assert (plain[0], inspected[0], inspected[1]) == (0, 2, plain[1])
 
 
 @pytest.mark.parametrize("inspect", [False, True])

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from spine_tui.cli.main import build
 from spine_tui.llm.models import discovery
 from spine_tui.llm.provider import ModelError
 from spine_tui.service.choosing import choose
@@ -164,8 +165,8 @@ async def test_keys_are_remapped_and_themes_are_the_users_own(shop, model):
 @pytest.mark.parametrize(
     ("code", "heavy"),
     [
-        ("from spine_tui.cli.parser import build; build()", "textual pydantic httpx"),
-        ("import spine_tui.cli.app, spine_tui.tui.app", "pydantic httpx numpy aiosqlite"),
+        ("from spine_tui.cli.main import build; build()", "textual pydantic httpx rich asyncio"),
+        ("import spine_tui.cli.main, spine_tui.tui.app", "pydantic httpx numpy aiosqlite"),
     ],
 )
 def test_help_and_the_first_frame_import_nothing_heavy(code, heavy):
@@ -178,4 +179,5 @@ def test_every_command_has_examples_and_completes_in_bash():
     script = spine("completion", "bash").out
     assert subprocess.run(["bash", "-n"], input=script, text=True).returncode == 0
     assert "--worktree" in script
-    assert "examples:\n  spine-tui doctor" in spine("doctor", "--help").out
+    for name in build()[1]:
+        assert f"examples:\n  spine-tui {name}" in spine(name, "--help").out
