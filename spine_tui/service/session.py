@@ -113,7 +113,8 @@ class Session:
     def switch_to(self, entry: LlmEntry) -> None:
         """For the rest of the session, whatever was named at the start."""
         self.options = replace(self.options, model=None)
-        self.settings = replace(self.settings, model=entry, entries=(entry, *self.settings.entries))
+        entries = (entry, *self.settings.entries)
+        self.settings = self.settings.model_copy(update={"model": entry, "entries": entries})
 
     async def unload_models(self) -> None:
         """Each loads again when it is next used."""

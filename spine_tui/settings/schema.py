@@ -2,9 +2,10 @@
 
 import difflib
 import json
+import operator
 import os
 import re
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -16,14 +17,18 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetPydanticSchema,
     ValidationError,
     model_validator,
 )
 
 from spine_tui.errors import SpineError
+from spine_tui.events.vocabulary import WorkType
 from spine_tui.policy.effects import Posture
 from spine_tui.policy.errors import ManifestError
 from spine_tui.policy.manifest import Manifest, parse_manifest
+from spine_tui.recall.options import Options
+from spine_tui.settings.layers import HARMLESS, KEY_BY_KEY, Harmless, Joined
 from spine_tui.workspace.files import read_file
 
 MAX_CONFIG_BYTES = 256 * 1024
@@ -66,14 +71,28 @@ def _one_or_many(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+def _typed_as(kind: object, convert: Callable[[Any], object]) -> GetPydanticSchema:
+    return GetPydanticSchema(lambda _, schema: schema(Annotated[kind, AfterValidator(convert)]))
+
+
+def _is_no_bolder(user: Posture, project: Posture) -> bool:
+    strictness = (Posture.AUTONOMOUS, Posture.INTERACTIVE, Posture.DRY_RUN, Posture.LOCKED)
+    return strictness.index(project) >= strictness.index(user)
+
+
+_WORD = BeforeValidator(_word)
+_USERS_FIRST, _BY_NAME = Joined(operator.add), Joined(operator.or_)
+_PROJECTS_FIRST = Joined(lambda user, project: project + user)
+_USERS_ONLY = Joined(lambda user, project: user)
 TaskType = Literal["task", "critical_task", "reviewed_task", "critical_reviewed_task"]
 _Patterns = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
 _Text = Annotated[str, BeforeValidator(_as_typed)]
 _Key = Annotated[_Text, AfterValidator(_variable_if_named)]
+_ServerName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*$")]
 _Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _Window = Annotated[int, Field(ge=512, le=2**21)]
 _Slots = Annotated[int, Field(ge=1, le=1024)]
-_Profile = Annotated[Literal["small", "capable"] | None, BeforeValidator(_word)]
+_Profile = Annotated[Literal["small", "capable"] | None, _WORD]
 _ZERO_IS_UNSET = BeforeValidator(lambda value: value or None)  # as it is in SPINE
 
 
@@ -96,8 +115,8 @@ class _Section(BaseModel):
 
 
 class Permissions(_Section):
-    allow: _Patterns = ()
-    deny: _Patterns = ()
+    allow: Annotated[_Patterns, _USERS_FIRST] = ()
+    deny: Annotated[_Patterns, _USERS_FIRST, HARMLESS] = ()
 
 
 class _Server(_Section):
@@ -134,6 +153,10 @@ class LlmEntry(_Entry, _Tuned):
     pass
 
 
+def _entry_if_named(model: str) -> LlmEntry | None:
+    return LlmEntry(model=model) if model else None
+
+
 class Route(_Tuned):
     """A provider by name, a model, or neither; its other keys override that entry's."""
 
@@ -164,20 +187,19 @@ class RecallEntry(_Entry):
 class Providers(_Section):
     model_config = ConfigDict(extra="ignore")
 
-    llm: tuple[LlmEntry, ...] = ()
-    embedding: tuple[RecallEntry, ...] = ()
-    reranker: tuple[RecallEntry, ...] = ()
+    llm: Annotated[tuple[LlmEntry, ...], _PROJECTS_FIRST] = ()
+    embedding: Annotated[tuple[RecallEntry, ...], _PROJECTS_FIRST] = ()
+    reranker: Annotated[tuple[RecallEntry, ...], _PROJECTS_FIRST] = ()
     phases: Annotated[
         dict[str, Annotated[Route, BeforeValidator(_provider_if_bare)]],
         BeforeValidator(_named),
+        _BY_NAME,
     ] = {}
     escalation: Annotated[EscalationRoute | None, BeforeValidator(_provider_if_bare)] = None
 
 
 class McpServer(_Section):
-    transport: Annotated[
-        Literal["stdio", "http", "streamable_http"] | None, BeforeValidator(_word)
-    ] = None
+    transport: Annotated[Literal["stdio", "http", "streamable_http"] | None, _WORD] = None
     command: str | None = None
     args: Annotated[tuple[_Text, ...], BeforeValidator(_one_or_many)] = ()
     env: dict[str, _Text] = {}
@@ -217,30 +239,38 @@ class GitHub(_Section):
 
 
 class Config(_Section):
-    model: str | None = None
-    window: _Window | None = None
-    profile: _Profile = None
+    """Every setting. A harmless one cannot run a command, pick a model or a host, or ask less."""
+
+    model: Annotated[LlmEntry | None, _typed_as(str, _entry_if_named)] = None
+    window: Annotated[_Window | None, HARMLESS] = None
+    profile: Annotated[_Profile, HARMLESS] = None
     check: str | None = None
-    lint: _Patterns | None = None
-    test_first: bool | None = None
-    posture: Annotated[Posture | None, BeforeValidator(_word)] = None
-    work_type: Annotated[TaskType | None, BeforeValidator(_word)] = None
-    budget: float | None = Field(default=None, gt=0, allow_inf_nan=False)
-    sandbox: bool | None = None
-    permissions: Permissions = Permissions()
-    providers: Providers = Providers()
-    index_tests: bool | None = None
-    vectors: bool | None = None
-    recall_k: int | None = Field(default=None, ge=1, le=1000)
-    rrf_vector_weight: float | None = Field(default=None, ge=0, le=100)
+    # None: the linters that the project is set up for.
+    lint: Annotated[_Patterns | None, Harmless(lambda _, commands: not commands)] = None
+    test_first: Annotated[bool, HARMLESS] = True
+    posture: Annotated[Posture, _WORD, Harmless(_is_no_bolder)] = Posture.INTERACTIVE
+    work_type: Annotated[
+        WorkType | None,
+        _typed_as(TaskType, WorkType),
+        _WORD,
+        Harmless(lambda _, name: "reviewed" in name),
+    ] = None
+    budget: Annotated[float, Field(gt=0, allow_inf_nan=False), HARMLESS] = 300.0
+    sandbox: Annotated[bool, Harmless(lambda _, on: on)] = True
+    permissions: Annotated[Permissions, KEY_BY_KEY] = Permissions()
+    providers: Annotated[Providers, KEY_BY_KEY] = Providers()
+    index_tests: Annotated[bool, HARMLESS] = Options.index_tests
+    vectors: Annotated[bool, Harmless(lambda _, on: not on)] = True
+    recall_k: Annotated[int, Field(ge=1, le=1000), HARMLESS] = Options.k
+    rrf_vector_weight: Annotated[float, Field(ge=0, le=100), HARMLESS] = Options.vector_weight
     reranker_provider: str | None = None
-    rerank_pool: int | None = Field(default=None, ge=1, le=200)
-    max_critic_retries: int | None = Field(default=None, ge=0, le=MAX_CRITIC_RETRIES)
-    mcp_servers: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*$")], McpServer] = {}
-    keys: Annotated[dict[str, str], BeforeValidator(_named)] = {}
-    github: GitHub | None = None
+    rerank_pool: Annotated[int, Field(ge=1, le=200), HARMLESS] = Options.rerank_pool
+    max_critic_retries: int = Field(default=3, ge=0, le=MAX_CRITIC_RETRIES)
+    mcp_servers: Annotated[dict[_ServerName, McpServer], _BY_NAME] = {}
+    keys: Annotated[dict[str, str], BeforeValidator(_named), _USERS_ONLY, HARMLESS] = {}
+    github: GitHub = GitHub()
     trace_endpoint: str | None = Field(default=None, pattern=r"^https?://")
-    spine: Any = None  # SPINE's own block: accepted, not used
+    spine: Annotated[Any, HARMLESS] = None  # SPINE's own block: accepted, not used
 
 
 class _NoRepeatedKeys(yaml.SafeLoader):

@@ -4,6 +4,7 @@ import asyncio
 import signal
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -15,6 +16,7 @@ from textual.screen import Screen
 from textual.theme import Theme
 from textual.widgets import Static
 
+from spine_tui.errors import SpineError
 from spine_tui.service.options import Options
 from spine_tui.tui import themes
 from spine_tui.tui.panes.prompt import Prompt
@@ -58,7 +60,7 @@ class SpineApp(App[None]):
         usable, self._theme_problems = themes.load_themes()
         for theme in usable:
             self.register_theme(theme)
-        chosen = themes.chosen_theme()
+        chosen = themes.CHOSEN.read()
         self.theme = chosen if chosen in self.available_themes else themes.DEFAULT
 
     def get_theme_variable_defaults(self) -> dict[str, str]:
@@ -104,8 +106,9 @@ class SpineApp(App[None]):
             main.call_after_refresh(main.on_prompt_submitted, Prompt.Submitted(opening.prompt.text))
 
     def _remember_theme(self, theme: Theme) -> None:
-        if theme.name != themes.chosen_theme():
-            themes.remember_theme(theme.name)
+        if theme.name != themes.CHOSEN.read():
+            with suppress(SpineError):
+                themes.CHOSEN.write(theme.name)
 
     def run_to_end(self) -> int:
         self.run()

@@ -1,21 +1,27 @@
 """The colour themes, bundled and the user's own, and the user's choice among them."""
 
 import tomllib
-from contextlib import suppress
 
-from platformdirs import user_config_path, user_state_path
+from platformdirs import user_state_path
 from textual.color import Color, ColorParseError
 from textual.theme import Theme
 
 from spine_tui.bundled import bundled_path
+from spine_tui.settings.preferences import Preference, user_folder
 
 DEFAULT = "spine-dark"
+CHOSEN = Preference[str](
+    lambda: user_state_path("spine-tui") / "theme",
+    lambda content: content.decode().strip(),
+    str.encode,
+    default=DEFAULT.encode(),
+)
 
 
 def load_themes() -> tuple[list[Theme], list[str]]:
     """With what is wrong with any that cannot be used."""
     themes, problems = [], []
-    for folder in (bundled_path("themes"), user_config_path("spine-tui") / "themes"):
+    for folder in (bundled_path("themes"), user_folder() / "themes"):
         for file in sorted(folder.glob("*.toml")):
             try:
                 typed = tomllib.loads(file.read_text("utf-8-sig"))
@@ -30,14 +36,3 @@ def load_themes() -> tuple[list[Theme], list[str]]:
             except (OSError, ValueError, TypeError, AttributeError, ColorParseError) as error:
                 problems.append(f"The theme {file} is not used: {error}")
     return themes, problems
-
-
-def chosen_theme() -> str:
-    with suppress(OSError):
-        return (user_state_path("spine-tui") / "theme").read_text(errors="replace").strip()
-    return DEFAULT
-
-
-def remember_theme(name: str) -> None:
-    with suppress(OSError):
-        (user_state_path("spine-tui", ensure_exists=True) / "theme").write_text(name)

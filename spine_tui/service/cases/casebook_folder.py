@@ -5,14 +5,12 @@ import re
 import unicodedata
 from pathlib import Path
 
-from filelock import FileLock
 from platformdirs import user_data_path
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from spine_tui.bundled import bundled_path
 from spine_tui.errors import SpineError
-from spine_tui.settings.approvals import user_folder
-from spine_tui.workspace.files import read_file, write_atomically
+from spine_tui.settings.preferences import Preference, user_folder
 
 SUFFIX = ".spine.sqlite"
 _MAX_NAME_CHARACTERS = 50  # at four bytes each, still a legal file name
@@ -23,13 +21,13 @@ class Preferences(BaseModel):
     auto_save: bool = False
 
 
-def preferences() -> Preferences:
-    try:
-        return Preferences.model_validate_json(read_file(_preferences_path()) or b"{}")
-    except ValidationError as error:
-        raise SpineError(
-            f"{_preferences_path()} is damaged. Delete it, and choose the save folder again."
-        ) from error
+_FILE = Preference[Preferences](
+    lambda: user_folder() / "casebooks.json",
+    Preferences.model_validate_json,
+    lambda chosen: chosen.model_dump_json(exclude_unset=True).encode(),
+    if_damaged="Delete it, and choose the save folder again.",
+)
+preferences = _FILE.read
 
 
 def configure(*, folder: str | Path | None = None, auto_save: bool | None = None) -> Preferences:
@@ -40,10 +38,7 @@ def configure(*, folder: str | Path | None = None, auto_save: bool | None = None
     if not changes:
         return preferences()
     make_folder(user_folder())
-    with FileLock(_preferences_path().with_suffix(".lock")):
-        chosen = preferences().model_copy(update=changes)
-        write_atomically(_preferences_path(), chosen.model_dump_json(exclude_unset=True).encode())
-    return chosen
+    return _FILE.update(lambda chosen: chosen.model_copy(update=changes))
 
 
 def make_folder(folder: Path) -> Path:
@@ -102,7 +97,3 @@ def locate(name_or_path: str | Path) -> Path:
             + (f"Give its path, or one of these names: {names}." if names else "Give its path.")
         )
     return matches[0]
-
-
-def _preferences_path() -> Path:
-    return user_folder() / "casebooks.json"

@@ -1,0 +1,49 @@
+"""Small files that remember what the user chose. Light, since the first frame reads the theme."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from platformdirs import user_config_path
+
+from spine_tui.errors import SpineError
+from spine_tui.workspace.files import FileError, read_file, write_atomically
+
+T = TypeVar("T")
+
+
+def user_folder() -> Path:
+    return user_config_path("spine-tui")
+
+
+@dataclass(frozen=True)
+class Preference(Generic[T]):
+    path: Callable[[], Path]
+    parse: Callable[[bytes], T]
+    dump: Callable[[T], bytes]
+    default: bytes = b"{}"
+    if_damaged: str = ""  # what to tell the user; without it, the default is used in silence
+
+    def read(self) -> T:
+        try:
+            return self.parse(read_file(self.path()) or self.default)
+        except ValueError as error:
+            if self.if_damaged:
+                raise SpineError(f"{self.path()} is damaged. {self.if_damaged}") from error
+        except FileError:
+            if self.if_damaged:
+                raise
+        return self.parse(self.default)
+
+    def write(self, value: T) -> None:
+        write_atomically(self.path(), self.dump(value), 0o600)
+
+    def update(self, change: Callable[[T], T]) -> T:
+        """Loses nothing that another process changes meanwhile."""
+        from filelock import FileLock
+
+        self.path().parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.path().with_suffix(".lock")):
+            self.write(changed := change(self.read()))
+        return changed
