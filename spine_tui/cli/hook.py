@@ -70,9 +70,15 @@ def _run(options: dict[str, str]) -> int:
     manifest = load_manifest(manifest_path)
     payload = _read_payload()
     receipt = decide(manifest, *_call(payload), Posture(posture))
-    inspects = "--inspect" in options and receipt.disposition is not Disposition.DENY
-    if inspects and (stricter := _inspect(receipt, payload, options.get("--root"), manifest_path)):
-        return _answer_host(*stricter)
+    if "--inspect" in options and receipt.disposition is not Disposition.DENY:
+        from pathlib import Path
+
+        from spine_tui.policy.host import inspect_call
+
+        cwd = payload.get("cwd") or "."
+        root = Path(options.get("--root") or os.environ.get("CLAUDE_PROJECT_DIR") or cwd).absolute()
+        if stricter := inspect_call(receipt, root=root, folder=cwd, manifest_path=manifest_path):
+            return _answer_host(*stricter)
     return _answer_host(receipt.disposition, _reason(receipt))
 
 
@@ -97,18 +103,6 @@ def _call(payload: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     if not isinstance(arguments, dict):
         raise HookError(f"the payload's {given!r} must be a JSON object")
     return tool, arguments
-
-
-def _inspect(
-    receipt: Receipt, payload: dict[str, Any], root: str | None, manifest_path: str
-) -> tuple[Disposition, str] | None:
-    from pathlib import Path
-
-    from spine_tui.policy.host import inspect_call
-
-    cwd = payload.get("cwd")
-    project = Path(root or os.environ.get("CLAUDE_PROJECT_DIR") or cwd or ".").absolute()
-    return inspect_call(receipt, root=project, folder=cwd or ".", manifest_path=manifest_path)
 
 
 def _reason(receipt: Receipt) -> str:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping
-from typing import get_args
+from typing import Any, get_args
 
 from pydantic import TypeAdapter
 
@@ -77,7 +77,7 @@ def load_settings(project: Project) -> Settings:
     hint = f"a number from 0 to {MAX_CRITIC_RETRIES}"
     retries = _from_environment("SPINE_MAX_CRITIC_RETRIES", _RETRIES, hint)
     work_type = _from_environment("SPINE_WORK_TYPE", get_args(TaskType))
-    derived = {
+    derived: dict[str, Any] = {
         "max_critic_retries": int(retries or config.max_critic_retries),
         "work_type": WorkType(work_type) if work_type else config.work_type,
         "model": named or _model_from_environment() or LAST_MODEL.read(),
@@ -90,7 +90,7 @@ def load_settings(project: Project) -> Settings:
         "api_keys": (*_keys(config), *_keys(user)),  # an overridden key is still a secret
         "withheld": withheld,
     }
-    return Settings.model_construct(**dict(config) | derived)
+    return Settings.model_construct(**vars(config) | derived)
 
 
 def expand_variables(text: str | None) -> str | None:

@@ -19,8 +19,9 @@ from textual.widgets import Static
 from spine_tui.errors import SpineError
 from spine_tui.service.options import Options
 from spine_tui.tui import themes
+from spine_tui.tui.hangup import discard_failed_writes
 from spine_tui.tui.panes.prompt import Prompt
-from spine_tui.tui.screens.help import PALETTE
+from spine_tui.tui.slash import SLASH_COMMANDS
 
 if TYPE_CHECKING:
     from spine_tui.tui.screens.main import MainScreen
@@ -70,17 +71,21 @@ class SpineApp(App[None]):
         return self._make_main() if _MAIN_SCREEN in sys.modules else Opening()
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        builtin = {command.title: command for command in super().get_system_commands(screen)}
         if screen is getattr(self, "main", None) and not screen.has_class("-viewing"):
-            for line, title in PALETTE.items():
-                yield SystemCommand(title, line, partial(self.main.action_command, line))
-        yield from super().get_system_commands(screen)
+            for each in SLASH_COMMANDS.values():
+                if each.summary not in builtin:
+                    yield SystemCommand(
+                        each.summary, each.usage, partial(self.main.pick, each.usage)
+                    )
+        yield from builtin.values()
 
     def on_mount(self) -> None:
         self.theme_changed_signal.subscribe(self, self._remember_theme)
         for problem in self._theme_problems:
             self.notify(problem, severity="warning", markup=False, timeout=20)
         if isinstance(self.screen, Opening):
-            self.call_after_refresh(self.run_worker, self._import_desk(self.screen))
+            self.call_after_refresh(self.run_worker, self._import_main(self.screen))
         if not self.is_headless:
             for ending in (signal.SIGTERM, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(ending, self.exit)
@@ -91,11 +96,11 @@ class SpineApp(App[None]):
         self.main = MainScreen(*self._main_arguments)
         return self.main
 
-    async def _import_desk(self, opening: Opening) -> None:
+    async def _import_main(self, opening: Opening) -> None:
         await asyncio.to_thread(import_module, _MAIN_SCREEN)
-        self.call_later(self._show_desk, opening)
+        self.call_later(self._show_main, opening)
 
-    async def _show_desk(self, opening: Opening) -> None:
+    async def _show_main(self, opening: Opening) -> None:
         """Keys queue up behind this call, so none is lost between the two screens."""
         main = self._make_main()
         await self.push_screen(main)
@@ -111,5 +116,6 @@ class SpineApp(App[None]):
                 themes.CHOSEN.write(theme.name)
 
     def run_to_end(self) -> int:
+        discard_failed_writes()
         self.run()
         return self.return_code or 0

@@ -54,14 +54,8 @@ class CaseSteps:
         """Each has a glyph, a name and a style."""
         names = [*_STEPS]
         names[2] += f" {self._questions}" if self._questions else ""
-        now = ("○", f"{names[min(self._at, 4)]}: unresolved", ALERT)
-        if not self._unresolved:
-            now = ("●", names[min(self._at, 4)], ACTIVE)
-        return [
-            ("✓", name, GOOD)
-            if index < self._at
-            else now
-            if index == self._at
-            else ("○", name, MUTED)
-            for index, name in enumerate(names)
-        ]
+        steps = [("✓", name, GOOD) for name in names[: self._at]]
+        for name in names[self._at : self._at + 1]:
+            stuck = ("○", f"{name}: unresolved", ALERT)
+            steps.append(stuck if self._unresolved else ("●", name, ACTIVE))
+        return steps + [("○", name, MUTED) for name in names[self._at + 1 :]]

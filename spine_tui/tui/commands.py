@@ -2,7 +2,6 @@
 
 import asyncio
 import difflib
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from textual.content import Content
@@ -26,7 +25,7 @@ from spine_tui.service.session import Session
 from spine_tui.service.tasks.branches import Branches
 from spine_tui.service.tasks.decisions import Decision, PlanChange, plan_to_edit
 from spine_tui.service.tasks.hunks import hunks_of
-from spine_tui.service.tasks.locks import Turns
+from spine_tui.service.tasks.locks import Locks
 from spine_tui.service.tasks.tasks import Tasks
 from spine_tui.tui.choosing import pick_model
 from spine_tui.tui.editor import edit_text
@@ -36,17 +35,12 @@ from spine_tui.tui.screens.help import help_text
 from spine_tui.tui.screens.picker import pick, shown
 from spine_tui.tui.screens.queue import QueueScreen
 from spine_tui.tui.screens.review import ReviewScreen
+from spine_tui.tui.slash import SLASH_COMMANDS, SlashCommand, slash
 from spine_tui.tui.text import GOOD, MUTED, lines, one_line, plain
 
 _CYCLE = {Posture.INTERACTIVE: Posture.AUTONOMOUS, Posture.AUTONOMOUS: Posture.DRY_RUN}
 _LISTED = 30
 _RECALLED = 200
-# These only look, or must work in the middle of a run.
-_ANY_TIME = ("/posture", "/queue", "/why", "/facts", "/quit")
-
-
-def works_any_time(line: str) -> bool:
-    return line.partition(" ")[0].lower() in _ANY_TIME
 
 
 class Commands:
@@ -57,42 +51,13 @@ class Commands:
         self._cases = Cases(session)
         self._case_id: str | None = None
         self.answering = False  # plain lines go to the case
-        self._named: dict[str, Callable[[str], Awaitable[None]]] = {
-            "/spine": lambda rest: self._to_case(f"/spine {rest}"),
-            "/ask": self._ask,
-            "/plan": self._edit_plan,
-            "/drop": self._drop,
-            "/model": self._model,
-            "/open": self._open,
-            "/review": self._review,
-            "/commit": self._commit,
-            "/queue": self._queue,
-            "/undo": self._undo,
-            "/redo": self._redo,
-            "/resume": self._resume,
-            "/restart": self._restart,
-            "/posture": self._posture,
-            "/save": self._save,
-            "/why": self._why,
-            "/facts": self._facts,
-            "/remember": self._remember,
-            "/correct": self._correct,
-            "/retire": self._retire,
-            "/promote": self._promote,
-            "/help": self._help,
-            "/quit": self._quit,
-        }
-
-    @property
-    def names(self) -> list[str]:
-        return [*self._named]
 
     async def carry_out(self, line: str) -> None:
         name, rest = _first_word(line)
         if line.startswith("!"):
             await self._tasks.start(line[1:], WorkType.COMMAND)
         elif name.startswith("/") and name[1:].isalpha():  # a path starts with a slash too
-            await self._command(name.lower())(rest)
+            await _command(name.lower()).handler(self, rest)
         elif self.answering:
             await self._to_case(line)
         elif self.steers(line):
@@ -139,7 +104,7 @@ class Commands:
         """Recovers from a crash, and says if work is waiting. Gives what was typed here before."""
         if not self._session.has_ledger:
             return []
-        await Turns(self._session).recover()
+        await Locks(self._session).recover()
         history = await self.show_project()
         for work in await history.works(last=1):
             if work.status.waiting:
@@ -151,13 +116,6 @@ class Commands:
             e for e in started if isinstance(e, ev.WorkStarted) and e.work_type != WorkType.PATCH
         )
         return ["!" * (event.work_type == WorkType.COMMAND) + event.task for event in typed]
-
-    def _command(self, name: str) -> Callable[[str], Awaitable[None]]:
-        if name not in self._named:
-            nearest = difflib.get_close_matches(name, self._named, 1)
-            hint = f"Did you mean {nearest[0]}?" if nearest else "/help lists them."
-            raise SpineError(f"There is no command {name}. {hint}")
-        return self._named[name]
 
     async def _history(self) -> History:
         if not self._session.has_ledger:
@@ -172,15 +130,22 @@ class Commands:
     def _tell(self, text: str) -> None:
         self._panes.conversation.add(plain(text, GOOD), "-apart")
 
+    @slash("/spine PROBLEM", "Diagnose it; /spine help says more")
+    async def _spine(self, rest: str) -> None:
+        await self._to_case(f"/spine {rest}")
+
+    @slash("/ask QUESTION", "Answer it, changing nothing")
     async def _ask(self, text: str) -> None:
         await self._tasks.start(text, WorkType.QUESTION)
 
+    @slash("/plan", "Edit the waiting plan")
     async def _edit_plan(self, _: str) -> None:
         work = await self._work_in_view()
         text = plan_to_edit(work).model_dump_json(indent=2, exclude={"kind", "author"}).encode()
         if (written := edit_text(self._panes.app, "plan.json", text)) != text:
             await self._tasks.change_plan(work.id, PlanChange(written))
 
+    @slash("/drop SLICE", "Drop a slice of the waiting plan")
     async def _drop(self, rest: str) -> None:
         if not rest:
             raise SpineError("Name the slice, as in /drop s2.")
@@ -192,19 +157,23 @@ class Commands:
             raise SpineError("No work is waiting. /resume opens unfinished work.")
         return await (await self._history()).work(self._panes.timeline.work_id)
 
+    @slash("/undo [ID] [--force]", "Undo a task")
     async def _undo(self, rest: str) -> None:
         work_id, force = _id_and_force(rest)
         await self._history()
         await self._tasks.undo(work_id, force=force)
 
+    @slash("/redo [ID] [--force]", "Redo a task")
     async def _redo(self, rest: str) -> None:
         work_id, force = _id_and_force(rest)
         await self._history()
         await self._tasks.redo(work_id, force=force)
 
+    @slash("/resume [ID]", "Resume unfinished work")
     async def _resume(self, rest: str) -> None:
         await self._tasks.resume(await self._bring_up(rest))
 
+    @slash("/restart [ID]", "Start unfinished work over")
     async def _restart(self, rest: str) -> None:
         await self._tasks.restart(await self._bring_up(rest))
 
@@ -221,38 +190,33 @@ class Commands:
         self._panes.replay(events[:-1] if isinstance(events[-1], ev.Report) else events)
         return wanted[-1].id
 
+    @slash("/open", "Open past work or a casebook")
     async def _open(self, _: str) -> None:
         works = await (await self._history()).works(_LISTED) if self._session.has_ledger else []
-        rows: list[tuple[Content, Work | Path]] = [
-            (
-                plain(f"{w.id} {clock_time(w.started_at)} ", MUTED)
-                + one_line(f"{w.status}: {w.task}"),
-                w,
-            )
-            for w in reversed(works)
-        ]
         books = [(saved.path, saved.problem or saved.title) for saved in await casebooks.listing()]
-        books += [
-            (path, "an example") for path in sorted(bundled_path("casebooks", "examples").iterdir())
-        ]
-        rows += [
-            (plain("casebook ", MUTED) + one_line(f"{path.name}: {about}"), path)
-            for path, about in books
-        ]
+        examples = sorted(bundled_path("casebooks", "examples").iterdir())
+        rows: list[tuple[Content, Work | Path]] = []
+        for work in reversed(works):
+            stamp = plain(f"{work.id} {clock_time(work.started_at)} ", MUTED)
+            rows.append((stamp + one_line(f"{work.status}: {work.task}"), work))
+        for path, about in [*books, *((path, "an example") for path in examples)]:
+            rows.append((plain("casebook ", MUTED) + one_line(f"{path.name}: {about}"), path))
         note = "Unfinished work goes on. A casebook is taken up as new work."
         match await pick(self._panes.app, "Open", note, rows):
             case Path() as path:
                 async with casebooks.open_casebook(path) as casebook:
                     await self.take_up(casebook)
             case Work() as work if work.work_type.phases or work.status.final:
-                await self._resume(work.id)
+                await self._tasks.resume(await self._bring_up(work.id))
             case Work() as work:
                 await self._bring_up(work.id)
 
+    @slash("/model [SPEC]", "Switch model")
     async def _model(self, typed: str) -> None:
         if chosen := await pick_model(self._panes.app, self._session, typed):
             self._tell(f"Using {chosen.spec}. It is remembered, unless a config names another.")
 
+    @slash("/review", "Review the waiting change")
     async def _review(self, _: str) -> None:
         work, project = await self._work_in_view(), self._session.project
         root = project.worktree(work.id).root if work.branch else project.root
@@ -260,6 +224,7 @@ class Commands:
         if (dropped := await shown(self._panes.app, ReviewScreen(hunks, root))) is not None:
             await self._tasks.choose_hunks(work.id, dropped)
 
+    @slash("/queue [TASK]", "Show the queue, or add a task to it", any_time=True)
     async def _queue(self, rest: str) -> None:
         queue, (verb, text) = await Queue.open(self._session), _first_word(rest)
         if not rest:
@@ -269,10 +234,12 @@ class Commands:
         work_id = await queue.add(rest if mode == "run" else text, mode)
         self._tell(f"Queued as {work_id}, for `spine-tui worker`. /queue follows it.")
 
+    @slash("/commit [MESSAGE]", "Commit the kept change")
     async def _commit(self, message: str) -> None:
         await self._history()
         await Branches(self._session).commit(None, message)
 
+    @slash("/posture [NAME]", "Change the posture", any_time=True)
     async def _posture(self, rest: str) -> None:
         session, name = self._session, rest.lower().replace("-", "_")
         if name and name not in list(Posture):
@@ -284,6 +251,7 @@ class Commands:
             session.set_posture(Posture.INTERACTIVE)
             session.set_posture(following)
 
+    @slash("/save [NAME]", "Save this task or case as a casebook")
     async def _save(self, name: str) -> None:
         if self._case_id and not self._panes.timeline.work_id:
             self._tell(f"Saved as {await self._cases.save(self._case_id, name)}")
@@ -295,6 +263,7 @@ class Commands:
         work_id = self._panes.timeline.work_id or tasks[-1].id
         self._tell(f"Saved as {await casebooks.save(history.log, work_id, name)}")
 
+    @slash("/why PATH:LINE or N", "Explain a line, or a ledger row", any_time=True)
     async def _why(self, reference: str) -> None:
         source = self._panes.source
         history = source.history if source else await self._history()
@@ -303,29 +272,49 @@ class Commands:
     async def _knowledge(self) -> Knowledge:
         return Knowledge((await self.show_project()).log)
 
+    @slash("/facts", "Show project facts", any_time=True)
     async def _facts(self, _: str) -> None:
         facts = await (await self._knowledge()).facts() if self._session.has_ledger else []
         rows = [plain(f"#{fact.seq} ", MUTED) + plain(fact.text) for fact in facts]
         self._panes.open_evidence("Facts", lines(*rows) or plain("None yet. /remember adds one."))
 
+    @slash("/remember TEXT", "Keep a fact about the project")
     async def _remember(self, text: str) -> None:
         self._tell(f"Remembered as #{(await (await self._knowledge()).remember(text)).seq}.")
 
+    @slash("/correct N TEXT", "Replace a fact")
     async def _correct(self, rest: str) -> None:
         fact = await (await self._knowledge()).correct(*_first_word(rest))
         self._tell(f"Corrected; it is now #{fact.seq}.")
 
+    @slash("/retire N [REASON]", "Withdraw a fact")
     async def _retire(self, rest: str) -> None:
         self._tell((await (await self._knowledge()).retire(*_first_word(rest))).headline)
 
+    @slash("/promote N [TITLE]", "Make a wiki page of a fact or decision")
     async def _promote(self, rest: str) -> None:
         self._tell((await wiki.promote(self._session, *_first_word(rest))).headline)
 
+    @slash("/help", "Help")
     async def _help(self, _: str) -> None:
         self._panes.open_evidence("Help", help_text(self._panes.screen.active_bindings.values()))
 
+    @slash("/quit", "Quit", any_time=True)
     async def _quit(self, _: str) -> None:
         self._panes.app.exit()
+
+
+def works_any_time(line: str) -> bool:
+    command = SLASH_COMMANDS.get(_first_word(line)[0].lower())
+    return command is not None and command.any_time
+
+
+def _command(name: str) -> SlashCommand:
+    if name not in SLASH_COMMANDS:
+        nearest = difflib.get_close_matches(name, SLASH_COMMANDS, 1)
+        hint = f"Did you mean {nearest[0]}?" if nearest else "/help lists them."
+        raise SpineError(f"There is no command {name}. {hint}")
+    return SLASH_COMMANDS[name]
 
 
 def _first_word(text: str) -> tuple[str, str]:

@@ -1,11 +1,16 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from spine_tui.settings.approvals import Approvals, user_folder
+from spine_tui.service.cases.casebook_folder import preferences
+from spine_tui.settings.approvals import Approvals
+from spine_tui.settings.preferences import user_folder
 from spine_tui.settings.resolve import load_settings
+from spine_tui.tui import themes
 from spine_tui.workspace.project import Project
 from tests.cli.driver import configure, execute, spine
+from tests.projects import Folder
 
 CONFIG = ".spine/config.yaml"
 PLAIN = "budget: 20\nposture: dry_run\npermissions:\n  deny: ['cat café']\n"
@@ -95,3 +100,31 @@ def test_damaged_approvals_are_named(shop):
     configure("")
     (user_folder() / "approvals.json").write_text("{")
     assert "approvals.json is damaged" in execute("ls").err
+
+
+def test_choices_that_an_earlier_version_saved_still_load(shop, user_home):
+    approved = {"trusted_config": None, "checks": ["make test"], "patterns": []}
+    saved = {
+        "config/spine-tui/approvals.json": json.dumps({str(shop.root): approved}),
+        "config/spine-tui/model.json": '{"base_url":"http://127.0.0.1:1","model":"openai:m"}',
+        "config/spine-tui/casebooks.json": '{"auto_save":true}',
+        "state/spine-tui/theme": "spine-light",
+    }
+    Folder(user_home, saved)
+    model = settings(shop).model
+    assert (model.model, model.base_url) == ("openai:m", "http://127.0.0.1:1")
+    assert Approvals(shop.root).current().checks == ["make test"]
+    assert (preferences().auto_save, themes.CHOSEN.read()) == (True, "spine-light")
+
+
+def test_a_damaged_choice_of_model_or_theme_is_forgotten(shop, user_home):
+    Folder(user_home, {"config/spine-tui/model.json": "{", "state/spine-tui/theme": b"\xff"})
+    assert (settings(shop).model, themes.CHOSEN.read()) == (None, themes.DEFAULT)
+
+
+def test_a_key_that_the_project_overrides_is_still_a_secret(shop):
+    configure("providers: {escalation: {model: 'openai:big', api_key: '${MY_KEY}'}}")
+    shop.write({CONFIG: "providers: {escalation: {model: 'ollama:big'}}"})
+    spine("trust")
+    found = settings(shop)
+    assert (found.escalation.model, "MY_KEY" in found.key_variables) == ("ollama:big", True)

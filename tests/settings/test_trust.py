@@ -4,7 +4,20 @@ import shutil
 
 import pytest
 
-from tests.cli.driver import HeldCheck, execute, resume, run, run_arguments, spine, started
+from spine_tui.settings.layers import overlay
+from spine_tui.settings.resolve import load_settings
+from spine_tui.settings.schema import Config
+from spine_tui.workspace.project import Project
+from tests.cli.driver import (
+    HeldCheck,
+    configure,
+    execute,
+    resume,
+    run,
+    run_arguments,
+    spine,
+    started,
+)
 from tests.llm.stand_in import StandIn
 from tests.projects import FIX, UNITTEST, Folder
 
@@ -28,6 +41,28 @@ def test_a_project_cannot_choose_a_bolder_posture(shop):
 def test_a_narrowing_key_needs_no_trust(shop, config):
     shop.write({CONFIG: config})
     assert execute("touch a").outcome == (1, "failed")
+
+
+@pytest.mark.parametrize(
+    "config", ["model: ollama:theirs", "providers: {llm: [{model: 'ollama:theirs'}]}"]
+)
+def test_a_project_chooses_the_model_only_once_it_is_trusted(shop, config):
+    configure("model: ollama:mine")
+    shop.write({CONFIG: config})
+    found = load_settings(Project(shop.root))
+    assert (found.model.model, found.withheld) == ("ollama:mine", (config.partition(":")[0],))
+    spine("trust")
+    assert load_settings(Project(shop.root)).model.model == "ollama:theirs"
+
+
+def test_a_new_setting_is_one_field_and_waits_for_trust():
+    class Extended(Config):
+        editor: str = "vi"
+
+    user, project = Extended.model_validate({}), Extended(editor="ed", budget=5)
+    config, withheld = overlay(user, project, trusted=False)
+    assert (config.editor, config.budget, withheld) == ("vi", 5, ("editor",))
+    assert overlay(user, project, trusted=True) == (project, ())
 
 
 def test_trust_lasts_until_the_config_changes_or_is_revoked(shop):

@@ -13,7 +13,8 @@ from spine_tui.llm.provider import ModelError
 from spine_tui.service.choosing import choose
 from spine_tui.service.options import Options
 from spine_tui.service.session import Session
-from spine_tui.settings.approvals import user_folder
+from spine_tui.settings.preferences import user_folder
+from spine_tui.tui.slash import SLASH_COMMANDS, slash
 from tests.capable import edit
 from tests.cli.driver import PROGRAM, configure, run, spine
 from tests.projects import CART, FIX, FIXED_CART, TASK
@@ -160,6 +161,45 @@ async def test_keys_are_remapped_and_themes_are_the_users_own(shop, model):
         await user.sees("Keys here", "ctrl+g")
         await user.press("ctrl+p", *"switch m")
         await user.sees("Switch model")
+
+
+@pytest.fixture
+def greeted():
+    """Adds a slash command, and gives the text that each call had."""
+    calls = []
+
+    @slash("/greet [NAME]", "Wave at someone")
+    async def greet(commands, rest):
+        calls.append(rest)
+
+    yield calls
+    del SLASH_COMMANDS["/greet"]
+
+
+async def test_one_function_is_a_command_in_help_the_palette_and_completion(shop, model, greeted):
+    async with using(SMALL) as user:
+        await user.idle()
+        await user.press("f1", "end")
+        await user.sees("/greet [NAME]", "Wave at someone")
+        await user.press("escape", "ctrl+p", *"wave")
+        await user.sees("Wave at someone")
+        await user.press("enter")
+        await user.until(lambda: greeted == [""], "the call from the palette")
+        await user.idle()
+        user.type("/gre")
+        await user.sees("tab /greet")
+        await user.waits(0.05)
+        await user.press("tab", *"Ada", "enter")
+        await user.until(lambda: greeted == ["", "Ada"], "the typed call")
+
+
+async def test_the_palette_leaves_a_command_that_needs_text_in_the_prompt(shop, model):
+    async with using(SMALL) as user:
+        await user.idle()
+        await user.press(*"tabs", "ctrl+p", *"keep a fact")
+        await user.sees("Keep a fact about the project")
+        await user.press("enter")
+        await user.until(lambda: user.draft == "/remember tabs", "the draft")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 """What lies behind a row or a cell. It takes the conversation's place until Esc."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
+from textual import message
 from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
@@ -13,6 +15,11 @@ from spine_tui.service.history.details import details
 from spine_tui.service.history.history import History, Replay
 from spine_tui.tui.panes.diff import render_diff
 from spine_tui.tui.text import ALERT, BAD, GOOD, MUTED, lines, one_line, plain
+
+
+@dataclass
+class EvidenceWanted(message.Message):
+    event: ev.Recorded
 
 
 class Evidence(VerticalScroll):

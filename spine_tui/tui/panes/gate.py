@@ -41,14 +41,11 @@ class Gate(Vertical, can_focus=True):
         text: str
 
     @dataclass
-    class DiffWanted(Message):
+    class Wanted(Message):
+        """Something other than an answer: `what` is the key's label."""
+
         gate: GateOpened
-
-    class EditWanted(Message):
-        pass
-
-    class Postponed(Message):
-        pass
+        what: str
 
     def __init__(self) -> None:
         super().__init__()
@@ -134,15 +131,12 @@ class Gate(Vertical, can_focus=True):
         if gate.permission:
             choices = {k: scope_label(s, gate.permission) for k, s in self._scopes().items()}
         choices["n"] = "undo" if keeps else "reject"
-        choices |= (
-            {"r": "answer" if gate.kind == "question" else "rework"}
-            if "rework" in gate.answers
-            else {}
-        )
-        choices |= {"e": "edit"} if gate.phase == Phase.CRITIC_PLAN else {}
-        choices |= (
-            {"d": "review" if gate.kind in ("keep", "review") else "full diff"} if gate.diff else {}
-        )
+        if "rework" in gate.answers:
+            choices["r"] = "answer" if gate.kind == "question" else "rework"
+        if gate.phase == Phase.CRITIC_PLAN:
+            choices["e"] = "edit"
+        if gate.diff:
+            choices["d"] = "review" if gate.kind in ("keep", "review") else "full diff"
         return choices | {"l": "later"}
 
     def _scopes(self) -> dict[str, Scope]:
@@ -180,12 +174,8 @@ class Gate(Vertical, can_focus=True):
         if key == "r":
             self.add_class("-reworking")
             self._reason.focus()
-        elif key == "d":
-            self.post_message(self.DiffWanted(gate))
-        elif key == "e":
-            self.post_message(self.EditWanted())
-        elif key == "l":
-            self.post_message(self.Postponed())
+        elif key in ("d", "e", "l"):
+            self.post_message(self.Wanted(gate, self._choices()[key]))
         elif key == "n":
             self._answer(Decision("reject", gate_id=gate.id))
         else:

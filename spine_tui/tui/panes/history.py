@@ -1,5 +1,6 @@
 """The Receipts and Ledger panes: pages of what is recorded, newest first, with a filter."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import ClassVar
@@ -7,15 +8,19 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
-from textual.widgets import Input
+from textual.widgets import Input, OptionList
+from textual.widgets.option_list import Option
 
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
 from spine_tui.policy.effects import Disposition
 from spine_tui.service.history.history import History, Receipt
-from spine_tui.tui.panes.pane import Rows
+from spine_tui.tui.panes.evidence import EvidenceWanted
 from spine_tui.tui.text import ALERT, BAD, GOOD, MUTED, one_line, plain, row
 
+Row = tuple[ev.Recorded, Content, Content]  # an event, and its line's left and right parts
+Page = tuple[list[Row], int | None]  # with the next one's cursor
+Fetch = Callable[[History, str, int | None], Awaitable[Page]]
 _RELOAD_SECONDS = 0.15
 _DISPOSITIONS = {
     Disposition.ALLOW: ("allow", GOOD),
@@ -30,60 +35,33 @@ class Source:
     before: int | None = None  # a casebook that is being stepped through ends here
 
 
-class _Paged(Rows):
-    async def fetch(self, history: History, text: str, before: int | None) -> int | None:
-        """Loads a page, and gives the next one's cursor."""
-        raise NotImplementedError
+async def receipts_page(history: History, text: str, before: int | None) -> Page:
+    page = await history.receipts(text=text, before=before)
+    return [*map(_receipt_row, page.items)], page.older
 
 
-class ReceiptRows(_Paged):
-    EMPTY = "Every read, write and command will get a receipt here."
-    _receipts: tuple[Receipt, ...] = ()
-
-    async def fetch(self, history: History, text: str, before: int | None) -> int | None:
-        page = await history.receipts(text=text, before=before)
-        self._receipts = page.items
-        return page.older
-
-    def rows(self, width: int) -> list[tuple[Content, ev.Recorded | None]]:
-        return [(_receipt_row(receipt, width), receipt.written) for receipt in self._receipts]
-
-
-def _receipt_row(receipt: Receipt, width: int) -> Content:
+def _receipt_row(receipt: Receipt) -> Row:
     written, outcome = receipt.written, receipt.outcome
     glyph = ("○", MUTED) if outcome is None else ("✓", GOOD) if outcome.ok else ("✗", BAD)
-    left = Content(" ").join(
-        [
-            Content.assemble(glyph),
-            Content.assemble(_DISPOSITIONS[written.disposition]),
-            plain(written.effect.ljust(7)),
-            one_line(written.subject),
-            one_line(f"· {written.reason.removeprefix(f'{written.subject} is ')}", MUTED),
-        ]
-    )
-    return row(left, one_line(written.hash[:6], MUTED), width)
+    parts = [
+        Content.assemble(glyph),
+        Content.assemble(_DISPOSITIONS[written.disposition]),
+        plain(written.effect.ljust(7)),
+        one_line(written.subject),
+        one_line(f"· {written.reason.removeprefix(f'{written.subject} is ')}", MUTED),
+    ]
+    return written, Content(" ").join(parts), one_line(written.hash[:6], MUTED)
 
 
-class LedgerRows(_Paged):
-    EMPTY = "Everything that happens will be recorded here."
-    _page: tuple[ev.Recorded, ...] = ()
-
-    async def fetch(self, history: History, text: str, before: int | None) -> int | None:
-        page = await history.page(text=text, before=before)
-        self._page = page.items
-        return page.older
-
-    def rows(self, width: int) -> list[tuple[Content, ev.Recorded | None]]:
-        digits = len(str(self._page[0].seq)) if self._page else 0
-        rows: list[tuple[Content, ev.Recorded | None]] = []
-        for event in self._page:
-            stamp = plain(f"#{event.seq:<{digits}} {clock_time(event.at)} ", MUTED)
-            style = "bold" if event.by_person else ""
-            text = one_line(event.headline, style)
-            if isinstance(event, ev.EffectFinished):
-                text = one_line(f"outcome: {event.headline}", MUTED)
-            rows.append((row(stamp + text, Content(), width), event))
-        return rows
+async def ledger_page(history: History, text: str, before: int | None) -> Page:
+    page, rows = await history.page(text=text, before=before), list[Row]()
+    for event in page.items:
+        stamp = f"#{event.seq:<{len(str(page.items[0].seq))}} {clock_time(event.at)} "
+        headline = one_line(event.headline, "bold" if event.by_person else "")
+        if isinstance(event, ev.EffectFinished):
+            headline = one_line(f"outcome: {event.headline}", MUTED)
+        rows.append((event, plain(stamp, MUTED) + headline, Content()))
+    return rows, page.older
 
 
 def clock_time(at: str) -> str:
@@ -91,6 +69,40 @@ def clock_time(at: str) -> str:
         return datetime.fromisoformat(at).astimezone().strftime("%H:%M")
     except (ValueError, OverflowError):  # a casebook may hold anything
         return "--:--"
+
+
+class Rows(OptionList):
+    """One line for each event, which opens its evidence."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "select", "Open", id="open")]
+
+    def __init__(self, empty: str) -> None:
+        super().__init__(markup=False)
+        self._empty = empty
+        self._rows: list[Row] = []
+
+    def show(self, rows: list[Row]) -> None:
+        index, offset = self.highlighted, self.scroll_y
+        chosen = self._rows[index][0].id if index and index < len(self._rows) else None
+        self._rows = rows
+        width = max(10, self.content_size.width - self.styles.scrollbar_size_vertical)
+        empty = [Option(plain(self._empty, MUTED), disabled=True)]
+        self.set_options([row(left, right, width) for _, left, right in rows] or empty)
+        if rows and index is not None:
+            kept = next((at for at, each in enumerate(rows) if each[0].id == chosen), None)
+            self.scroll_y = 0 if kept is None else offset
+            self.highlighted = min(index, len(rows) - 1) if kept is None else kept
+
+    def on_resize(self) -> None:
+        self.show(self._rows)
+
+    def on_focus(self) -> None:
+        if self.highlighted is None and self._rows:
+            self.highlighted = 0
+
+    def on_option_list_option_selected(self, selected: OptionList.OptionSelected) -> None:
+        selected.stop()
+        self.post_message(EvidenceWanted(self._rows[selected.option_index][0]))
 
 
 class HistoryPane(Vertical):
@@ -101,10 +113,10 @@ class HistoryPane(Vertical):
         Binding("left_square_bracket", "page(-1)", "Newer", id="newer", tooltip="The page before"),
     ]
 
-    def __init__(self, title: str, rows: _Paged) -> None:
-        self.rows = rows
+    def __init__(self, title: str, fetch: Fetch, empty: str) -> None:
+        self.rows, self._fetch = Rows(empty), fetch
         self._filter = Input(placeholder="filter", compact=True)
-        super().__init__(self._filter, rows, id=title.lower())
+        super().__init__(self._filter, self.rows, id=title.lower())
         self.border_title = title
         self._source: Source | None = None
         self._cursors: list[int] = []  # one for each page that was turned
@@ -128,9 +140,9 @@ class HistoryPane(Vertical):
         try:
             if source := self._source:
                 before = self._cursors[-1] if self._cursors else source.before
-                self._older = await self.rows.fetch(source.history, self._filter.value, before)
+                rows, self._older = await self._fetch(source.history, self._filter.value, before)
                 self.border_subtitle = f"page {len(self._cursors) + 1}" if self._cursors else ""
-                self.rows.redraw()
+                self.rows.show(rows)
                 self.refresh_bindings()
         except SpineError as error:
             self.border_subtitle = one_line(str(error), BAD)

@@ -15,11 +15,12 @@ from spine_tui.events.live import Event
 from spine_tui.tui.panes import evidence
 from spine_tui.tui.panes.conversation import Conversation
 from spine_tui.tui.panes.grid import Grid
-from spine_tui.tui.panes.history import HistoryPane, LedgerRows, ReceiptRows, Source
-from spine_tui.tui.panes.pane import EvidenceWanted
+from spine_tui.tui.panes.history import HistoryPane, Source, ledger_page, receipts_page
 from spine_tui.tui.panes.timeline import Timeline
 from spine_tui.tui.text import MUTED, plain
 
+_NO_RECEIPTS = "Every read, write and command will get a receipt here."
+_NO_ROWS = "Everything that happens will be recorded here."
 _TAB_KEYS = {"Grid": "f2", "Receipts": "f3", "Ledger": "f4"}
 
 
@@ -28,8 +29,8 @@ class Panes(Container):
         super().__init__()
         self.conversation, self.evidence = Conversation(), evidence.Evidence()
         self.timeline, self.grid = Timeline(), Grid()
-        self.receipts = HistoryPane("Receipts", ReceiptRows())
-        self.ledger = HistoryPane("Ledger", LedgerRows())
+        self.receipts = HistoryPane("Receipts", receipts_page, _NO_RECEIPTS)
+        self.ledger = HistoryPane("Ledger", ledger_page, _NO_ROWS)
         self._tabs = Static(id="tabs")
         self._panes: dict[str, Widget] = {
             "Grid": self.grid,
@@ -96,7 +97,7 @@ class Panes(Container):
             return True
         return self.receipts.stop_filtering() or self.ledger.stop_filtering()
 
-    async def on_evidence_wanted(self, wanted: EvidenceWanted) -> None:
+    async def on_evidence_wanted(self, wanted: evidence.EvidenceWanted) -> None:
         if self.source:
             event = wanted.event
             body = await evidence.of_event(event, self.source.history)

@@ -10,6 +10,7 @@ from textual.timer import Timer
 from textual.widgets import TextArea
 
 from spine_tui.tui.completion import matches, word_to_complete
+from spine_tui.tui.slash import SLASH_COMMANDS
 from spine_tui.visible import visible
 
 _PASTE_GAP = 0.012  # seconds; nobody types this fast
@@ -25,7 +26,6 @@ class Prompt(TextArea):
     def __init__(self) -> None:
         super().__init__(compact=True, highlight_cursor_line=False)
         self.earlier: list[str] = []  # what was sent before, oldest first
-        self.commands: Sequence[str] = ()
         self.names: Sequence[str] = ()  # of files and symbols
         self._recalled: tuple[int, str] | None = None
         self.cursor_blink = False
@@ -45,7 +45,8 @@ class Prompt(TextArea):
     @property
     def completions(self) -> list[str]:
         word = self.word
-        return matches(word, self.commands if word[0] == "/" else self.names) if word else []
+        names = [name[1:] for name in SLASH_COMMANDS] if word.startswith("/") else self.names
+        return matches(word, names) if word else []
 
     def _complete(self) -> bool:
         for best in self.completions[:1]:

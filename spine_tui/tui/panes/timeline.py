@@ -12,7 +12,7 @@ from spine_tui.events.cases import CaseOpened
 from spine_tui.events.vocabulary import Phase, Status, WorkType
 from spine_tui.events.work import Work
 from spine_tui.tui.case_story import CaseSteps
-from spine_tui.tui.panes.pane import EvidenceWanted
+from spine_tui.tui.panes.evidence import EvidenceWanted
 from spine_tui.tui.text import ACTIVE, ALERT, BAD, GOOD, MUTED, plain
 
 _NAMES = {Phase.CRITIC_SPECIFY: "critic", Phase.CRITIC_PLAN: "critic"}

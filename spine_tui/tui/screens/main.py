@@ -93,7 +93,6 @@ class MainScreen(Screen[None]):
             self.panes.conversation.add(welcome(home_relative(session.project.root)), "-welcome")
         commands = self._commands_of(session)
         self._remap_keys(session.settings.keys)
-        self.prompt.commands = [name[1:] for name in commands.names]
         self.on_text_area_changed()  # for what was typed while the project opened
         self.prompt.earlier[:0] = await commands.greet()
         if session.model is None and not session.settings.phases:
@@ -242,18 +241,14 @@ class MainScreen(Screen[None]):
         self.prompt.focus()
         self._gate_wants_focus = True
 
-    def on_gate_edit_wanted(self) -> None:
-        self.action_command("/plan")
-
-    def on_gate_postponed(self) -> None:
-        self._close_gate()
-        self.panes.conversation.add(plain("Left for later. /resume asks again."), "-apart")
-
-    def on_gate_diff_wanted(self, wanted: Gate.DiffWanted) -> None:
-        if wanted.gate.kind in ("keep", "review"):
-            self.action_command("/review")
-        else:
+    def on_gate_wanted(self, wanted: Gate.Wanted) -> None:
+        if wanted.what == "later":
+            self._close_gate()
+            self.panes.conversation.add(plain("Left for later. /resume asks again."), "-apart")
+        elif wanted.what == "full diff":
             self.panes.open_evidence("Diff", render_diff(wanted.gate.diff))
+        else:
+            self.action_command("/plan" if wanted.what == "edit" else "/review")
 
     def on_prompt_submitted(self, submitted: Prompt.Submitted) -> None:
         text = submitted.text.strip()
@@ -285,6 +280,15 @@ class MainScreen(Screen[None]):
             self.status.busy("working")
             self.driver.start(carry_out, draft=text if typed else "")
         return True
+
+    def pick(self, usage: str) -> None:
+        """From the palette: a command that needs more than its name goes to the prompt."""
+        name, _, rest = usage.partition(" ")
+        if rest and not rest.startswith("["):
+            self.prompt.insert(f"{name} ", (0, 0))
+            self.prompt.focus()
+        else:
+            self.action_command(name)
 
     def action_escape(self) -> None:
         if self.panes.step_back():

@@ -86,20 +86,15 @@ class QueueScreen(Screen[None]):
     async def _catch_up(self) -> None:
         """From the ledger, since the worker is another process."""
         log, before = self._queue.log, self._rows
-        changed = (
-            {e.work_id for e in await log.events_after(self._newest, _PAGE)} if before else set()
-        )
+        news = await log.events_after(self._newest, _PAGE) if before else []
         self._newest = max((event.seq for event in await log.events(last=1)), default=0)
+        known = {key: before[key] for key in before.keys() - {event.work_id for event in news}}
         rows = {}
         for item in await self._queue.table.items(_LISTED):
-            same = (
-                item.work_id in before
-                and before[item.work_id][0] == item
-                and item.work_id not in changed
-            )
-            rows[item.work_id] = (
-                before[item.work_id] if same else (item, (await log.open(item.work_id)).work)
-            )
+            row = known.get(item.work_id)
+            if not row or row[0] != item:
+                row = item, (await log.open(item.work_id)).work
+            rows[item.work_id] = row
         labels, self._rows = [_label(*row) for row in rows.values()], rows
         if labels != [option.prompt for option in self._list.options]:
             self._list.set_options(labels)

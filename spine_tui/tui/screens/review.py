@@ -42,11 +42,8 @@ class ReviewScreen(Screen[frozenset[int] | None]):
 
     def compose(self) -> ComposeResult:
         self._list.border_title = "Review"
-        yield from (
-            self._list,
-            VerticalScroll(self._diff, id="preview"),
-            Footer(compact=True, show_command_palette=False),
-        )
+        yield from (self._list, VerticalScroll(self._diff, id="preview"))
+        yield Footer(compact=True, show_command_palette=False)
 
     @property
     def _hunk(self) -> Hunk:
