@@ -38,18 +38,21 @@ _POSITION_OR_TIME = re.compile(
 )
 
 
-class Explainer:
-    """Knows the project's files, so it can tell its frames from a library's and quote them."""
+class Output:
+    """What a run printed. It can tell the project's frames from a library's, and quote them."""
 
-    def __init__(self, root: Path, copy: Path | None = None) -> None:
-        """`copy` holds the files that the command found at `root`."""
-        self._named = root.resolve()
-        self.root = copy or self._named
+    def __init__(
+        self, text: str, records: str, timed_out: bool, root: Path, copy: Path | None
+    ) -> None:
+        self.text, self.timed_out = text, timed_out
+        self.records = records  # what the run wrote to the file `records` in its scratch folder
+        self.named_root = root
+        self.root = copy or root  # `copy` holds the files that the command found at `root`
         self._lines = functools.cache(lambda path: read_start(self.root / path).split("\n"))
         self._relative = functools.cache(self._find)
 
     def without_root(self, text: str) -> str:
-        return text.replace(f"file://{self._named}/", "").replace(f"{self._named}/", "")
+        return text.replace(f"file://{self.named_root}/", "").replace(f"{self.named_root}/", "")
 
     def frames(self, places: Iterable[tuple[str, int]], folder: str = "") -> tuple[Frame, ...]:
         """Those of the places that are in the project; a relative one is tried in `folder`."""
@@ -106,8 +109,8 @@ class Explainer:
         return relative.as_posix() if is_source else None
 
     def _in_copy(self, name: str) -> Path:
-        path = Path(name)
-        return self.root / path.relative_to(self._named) if self._named in path.parents else path
+        path, named = Path(name), self.named_root
+        return self.root / path.relative_to(named) if named in path.parents else path
 
     def _statement(self, frame: Frame) -> str:
         """The line, with those that close its brackets."""

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from spine_tui.checks.discover_python import project_environment
 from spine_tui.checks.project_files import read_start
 from spine_tui.checks.results import Failure, Frame
 from spine_tui.process.shell import CommandResult
+from spine_tui.process.toolchains import project_environment
 
 # program: its arguments, the files that are its own, and its section in a shared file
 _PYTHON = {

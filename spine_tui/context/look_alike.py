@@ -6,7 +6,7 @@ from spine_tui.context.budget import Need, Piece
 from spine_tui.context.packs import fenced, source_of
 from spine_tui.events.artifacts import Target
 from spine_tui.languages.sources import Sources
-from spine_tui.languages.symbols import Symbol, docstring_of
+from spine_tui.languages.symbols import Symbol
 
 _MAX_CHARACTERS = 450  # reading it must cost less than one batch of branches
 _MIN_SHARED = 0.5
@@ -36,7 +36,7 @@ def look_alike(sources: Sources, target: Target) -> list[Piece]:
 
 def _code(lines: list[str], symbol: Symbol) -> str:
     rows = source_of(lines, symbol).split("\n")
-    if docstring := docstring_of(symbol.definition):
+    if docstring := symbol.docstring:
         first = symbol.start_line - 1
         del rows[docstring.start_point[0] - first : docstring.end_point[0] - first + 1]
     return "\n".join(rows)

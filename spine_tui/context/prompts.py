@@ -9,22 +9,13 @@ from spine_tui.checks.results import Failure
 from spine_tui.context.budget import Need, Piece, Prompt
 from spine_tui.context.excerpt import Excerpt
 from spine_tui.context.packs import clip, fence_for, fenced, output_piece
-from spine_tui.languages.language import PYTHON, language_of
+from spine_tui.languages.language import language_of
 from spine_tui.llm.provider import Message, Request
 
 _ROOM_TO_GROW = 256  # tokens of reply beyond the size of the code
 _MAX_DESCRIPTION = 700
 _BRANCHING_AIM = 200  # tokens; the code itself comes on top
 _MAX_BEGUN = 400  # characters; a longer docstring is cheaper left out, and the editor keeps it
-# After the function, small models go on to write examples.
-_PYTHON_STOPS = ("\nprint(", "\nassert ", "\nif __name__", "\ndef test", "\n# Test", "\n# Example")
-_OPENERS = {
-    ("Python", "function"): "def {}",
-    ("Python", "method"): "def {}",
-    ("Python", "class"): "class {}",
-    ("JavaScript", "function"): "function {}",
-    ("TypeScript", "function"): "function {}",
-}
 
 
 @dataclass(frozen=True)
@@ -124,16 +115,18 @@ def _prompt(ask: Ask, pieces: list[Piece], keep_signature: bool) -> Prompt:
     begin = f"{fence}{language.fence if language else ''}\n"
     if keep_signature and part.opening and part.symbol:
         begin += part.opening if len(part.opening) <= _MAX_BEGUN else part.symbol.header
-    elif part.is_new and language:
-        begin += _OPENERS.get((language.name, part.noun), "").format(
-            part.target.symbol.rpartition(".")[2]
-        )
+    elif (
+        part.is_new
+        and language
+        and (keyword := language.stubs.get(part.noun, "").partition("%s")[0])
+    ):
+        begin += keyword + part.target.symbol.rpartition(".")[2]
     role = f"an expert {language.name} programmer" if language else "a careful editor"
     request = Request(
         messages=(Message("system", f"You are {role}."),),
         max_tokens=len(part.code) // 3
         + _ROOM_TO_GROW * (2 if part.is_unwritten or not part.code else 1),
         begin=begin,
-        stop=(f"\n{fence}", *(_PYTHON_STOPS if language is PYTHON and part.target.symbol else ())),
+        stop=(f"\n{fence}", *(language.reply_stops if language and part.target.symbol else ())),
     )
     return Prompt(request, (*ask.standing, *ask.related, *pieces))

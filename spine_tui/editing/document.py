@@ -6,6 +6,7 @@ from functools import cached_property
 
 from spine_tui.errors import SpineError
 from spine_tui.workspace.diff import LineMatcher
+from spine_tui.workspace.lines import split_lines
 
 MAX_BYTES = 8 * 2**20
 
@@ -34,12 +35,11 @@ class Document:
             raise EditError(f"{path} is binary or UTF-16. Only text files can be edited.")
         text = data.decode(errors="surrogateescape")
         bom = _BOM if text.startswith(_BOM) else ""
-        *ended, last = text.removeprefix(_BOM).split("\n")
-        lines = [line.removesuffix("\r") for line in ended]
-        ends = ["\r\n" if line.endswith("\r") else "\n" for line in ended]
-        if last:
-            lines.append(last)
-            ends.append(ends[-1] if ends else "\n")
+        whole = split_lines(text.removeprefix(_BOM), keep_ends=True)
+        ends = ["\r\n" if line.endswith("\r\n") else "\n" for line in whole]
+        lines = [line.removesuffix(end) for line, end in zip(whole, ends, strict=True)]
+        if len(ends) > 1 and not text.endswith("\n"):
+            ends[-1] = ends[-2]
         return cls(path, data, bom, lines, ends)
 
     @cached_property
@@ -74,16 +74,6 @@ def incoming(what: str, text: str) -> str:
     if "\0" in text or _SURROGATE.search(text):
         raise EditError(f"{what} holds a NUL or a broken Unicode character. Send plain text.")
     return text.removeprefix(_BOM).replace("\r\n", "\n")
-
-
-def split_lines(text: str) -> list[str]:
-    """Unlike `str.splitlines`, this leaves form feeds and Unicode separators inside a line."""
-    return text.removesuffix("\n").split("\n") if text else []
-
-
-def readable(text: str) -> str:
-    """The text as a person or a model was shown it."""
-    return text.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def _check_size(what: str, size: int) -> None:

@@ -2,20 +2,16 @@
 
 import re
 
-from spine_tui.editing.companions import Insertion, companions
-from spine_tui.editing.document import (
-    Document,
-    EditError,
-    incoming,
-    readable,
-    split_lines,
-)
+from spine_tui.editing.dependencies import Dependencies, Insertion
+from spine_tui.editing.document import Document, EditError, incoming
 from spine_tui.editing.guards import guarded_splice
 from spine_tui.editing.lexical import indent_of
-from spine_tui.editing.transplant import source_lines, transplant
-from spine_tui.languages.language import PYTHON, Language, language_of
-from spine_tui.languages.symbols import Symbol, docstring_of, find_symbols, text_of
+from spine_tui.editing.reindenting import reindented
+from spine_tui.languages.language import language_of
+from spine_tui.languages.nodes import text_of
+from spine_tui.languages.symbols import Symbol, find_symbols
 from spine_tui.workspace.diff import LineMatcher
+from spine_tui.workspace.lines import readable, split_lines
 
 _VISIBILITY = re.compile(r"(?:export(?: default)?|pub(?:\([\w: ]+\))?) ")
 _MAX_LISTED = 20
@@ -37,19 +33,18 @@ def replace_lines(path: str, before: bytes, start_line: int, end_line: int, text
 def replace_symbol(path: str, before: bytes, name: str, code: str) -> bytes:
     """Replace one definition with its namesake in `code`, and bring along what that needs."""
     document = Document.read(path, before)
-    language = language_of(path)
-    if language is None:
+    if language_of(path) is None:
         raise EditError(f"The language of {path} is not one that is parsed. Edit it by lines.")
     symbols = find_symbols(path, before)
     targets = _targets(path, symbols, name)
-    offered, reply = _read_reply(path, language, incoming("The new code", code), targets, symbols)
+    offered, reply = _read_reply(path, incoming("The new code", code), targets[0], symbols)
     target, new = _pair(path, targets, offered)
-    if _is_damaged(new, language) and not target.whole.has_error:
+    if _is_damaged(new) and not target.whole.has_error:
         raise EditError(f"The new `{name}` has broken syntax. Send it again, complete.")
 
     start, stop = target.start_line - 1, target.end_line
     lines = _definition(document, target, new)
-    insertions = companions(document, language, symbols, target, reply, new)
+    insertions = [*Dependencies(target, symbols, new, reply).insertions(document)]
     first = min([start, *(insertion.row for insertion in insertions)])
     after = _splice(document, first, stop, _with(insertions, document, first, start) + lines)
     if sum(symbol.name == target.name for symbol in find_symbols(path, after)) != len(targets):
@@ -87,16 +82,15 @@ def _listed(symbols: list[Symbol]) -> str:
 
 
 def _read_reply(
-    path: str, language: Language, code: str, targets: list[Symbol], symbols: list[Symbol]
+    path: str, code: str, target: Symbol, symbols: list[Symbol]
 ) -> tuple[list[Symbol], list[Symbol]]:
     """The reply's versions of the target, and all of its definitions."""
-    target = targets[0]
-    opening = "<?php\n" if language.fence == "php" and "<?php" not in code else ""
+    start = target.language.file_start
+    opening = f"{start}\n" * (start not in code)
     readings = [f"{opening}{code}\n"]
-    if target.kind == "method" and language is not PYTHON:
+    if target.kind == "method" and not target.language.indented:
         # Most grammars know a method only inside a class.
-        owner = target.name.split(".")[-2]
-        readings.append(f"{opening}class {owner} {{\n{code}\n}}\n")
+        readings.append(f"{opening}class {target.name.split('.')[-2]} {{\n{code}\n}}\n")
     others = {symbol.name for symbol in symbols} - {target.name}
     results = []
     for reading in readings:
@@ -146,39 +140,34 @@ def _squeezed(text: str) -> str:
     return "".join(text.split())
 
 
-def _is_damaged(new: Symbol, language: Language) -> bool:
-    """Error recovery can end a Python definition early, leaving part of its body behind."""
-    if new.whole.has_error:
-        return True
+def _is_damaged(new: Symbol) -> bool:
+    """Error recovery can end a definition early, leaving part of its body behind."""
     lines = new.source.decode().split("\n")
-    following = (line for line in lines[new.end_line :] if line.strip()[:1] not in ("", "#"))
-    depth = len(indent_of(lines[new.signature_line - 1]))
-    beyond = next(following, "")
-    starts_definition = re.match(r"\s*(?:def |async def |class |@)", beyond)
-    stray = re.match(r"\s*(?:return|yield|break|continue|elif|else|except|finally)\b", beyond)
-    deeper = len(indent_of(beyond)) > depth and not starts_definition
-    return language is PYTHON and (deeper or bool(stray))
+    signature, following = lines[new.signature_line - 1], lines[new.end_line :]
+    return new.whole.has_error or new.language.goes_on(signature, following)
 
 
 def _definition(document: Document, target: Symbol, new: Symbol) -> list[str]:
     """The lines that replace the target's, with what the model left out put back."""
     old = document.lines[target.start_line - 1 : target.end_line]
-    lines = transplant(new, target, document, indent_of(old[0]))
-    old_doc, body = docstring_of(target.definition), new.body_line - new.start_line + 1
-    if old_doc and not docstring_of(new.definition) and body < len(lines):
+    lines = reindented(new, target, document, indent_of(old[0]))
+    old_doc, body = target.docstring, new.body_line - new.start_line + 1
+    if old_doc and not new.docstring and body < len(lines):
         doc_rows = range(old_doc.start_point[0], old_doc.end_point[0] + 1)
-        block = new.definition.child_by_field_name("body")
-        if block and block.start_point[0] >= new.body_line and doc_rows[0] >= target.body_line:
+        if (
+            new.body
+            and new.body.start_point[0] >= new.body_line
+            and doc_rows[0] >= target.body_line
+        ):
             lines[body:body] = _docstring_lines(document, doc_rows, lines[body:])
 
     decorators = target.signature_line - target.start_line
     signature = new.signature_line - new.start_line
-    own = source_lines(target)
-    visibility = _VISIBILITY.match(own[decorators].lstrip())
+    visibility = _VISIBILITY.match(target.lines[decorators].lstrip())
     if visibility and not _VISIBILITY.match(text := lines[signature].lstrip()):
         lines[signature] = indent_of(lines[signature]) + visibility[0] + text
     if not signature:
-        lines[:0] = own[:decorators]
+        lines[:0] = target.lines[:decorators]
 
     # Other code may share the first and the last line.
     first, last = old[0].encode(errors="surrogateescape"), old[-1].encode(errors="surrogateescape")

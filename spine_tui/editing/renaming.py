@@ -5,12 +5,10 @@ from pathlib import PurePosixPath
 
 from tree_sitter import Node
 
-from spine_tui.editing.imports import is_import
-from spine_tui.languages.language import language_of
+from spine_tui.languages.language import Marks, language_of
+from spine_tui.languages.nodes import descendants, text_of
 from spine_tui.languages.sources import Sources
-from spine_tui.languages.symbols import descendants, text_of
 
-_SHARE_A_FOLDER = ("go", "java", "c", "cpp")  # no import is needed there
 _MEMBER_FIELDS = ("attribute", "property", "field")
 
 
@@ -20,27 +18,30 @@ def renamed_files(sources: Sources, home: str, symbol: str, new: str) -> dict[st
     for path in (path for path in sources.code_paths if old.encode() in sources.content(path)):
         content, language = sources.content(path), language_of(path)
         assert language
-        nodes = [*descendants(language.parse(content))]
+        marks = language.marks(root := language.parse(content))
+        is_near = (
+            language.shares_folder and PurePosixPath(path).parent == PurePosixPath(home).parent
+        )
         defines_another = path != home and any(s.name == symbol for s in sources.symbols(path))
-        if defines_another or not (owner or _can_see(sources, path, home, old, nodes)):
+        if defines_another or not (owner or is_near or _can_see(sources, path, home, marks)):
             continue
-        modules = _names_of_module(home, content)
-        uses = [node for node in nodes if _is_use(node, old, bool(owner), modules)]
-        for node in reversed(uses):
+        modules, names = _names_of_module(home, content), language.identifiers(root)
+        uses = [n for n in names if text_of(n) == old and _is_use(n, bool(owner), modules, marks)]
+        listed = (n for node in marks["exports"] if not owner for n in descendants(node))
+        uses += (n for n in listed if text_of(n) == old and not n.child_count and n not in uses)
+        for node in sorted(uses, key=lambda node: -node.start_byte):
             content = content[: node.start_byte] + new.encode() + content[node.end_byte :]
         if uses:
             changed[path] = content
     return changed
 
 
-def _can_see(sources: Sources, path: str, home: str, name: str, nodes: list[Node]) -> bool:
-    here, there, language = PurePosixPath(path), PurePosixPath(home), language_of(path)
-    if path == home or there.stem in sources.words(path):
-        return True
-    if language and language.fence in _SHARE_A_FOLDER and here.parent == there.parent:
-        return True
-    imports = " ".join(text_of(node) for node in nodes if is_import(node))
-    return there.parent.name in re.findall(r"\w+", imports)
+def _can_see(sources: Sources, path: str, home: str, marks: Marks) -> bool:
+    there, imported = (
+        PurePosixPath(home),
+        re.findall(r"\w+", " ".join(map(text_of, marks["import"]))),
+    )
+    return path == home or there.stem in sources.words(path) or there.parent.name in imported
 
 
 def _names_of_module(home: str, content: bytes) -> set[str]:
@@ -51,22 +52,13 @@ def _names_of_module(home: str, content: bytes) -> set[str]:
     return {place.stem, place.parent.name, "exports", *(a or b for a, b in aliases)}
 
 
-def _is_use(node: Node, name: str, is_method: bool, modules: set[str]) -> bool:
-    parent = node.parent
-    if node.child_count or parent is None or node.text != name.encode():
-        return False
-    if "identifier" not in node.type and node.type != "name":
-        return not is_method and _is_in_export_list(node)
+def _is_use(node: Node, is_method: bool, modules: set[str], marks: Marks) -> bool:
+    parent = node.parent or node
     is_member = any(parent.child_by_field_name(field) == node for field in _MEMBER_FIELDS)
-    is_named = parent.child_by_field_name("name") == node
     if is_method:
-        return is_member or (is_named and bool(re.search("function|method", parent.type)))
+        is_named = parent.child_by_field_name("name") == node
+        is_defined_or_called = is_named and bool(re.search("function|method", parent.type))
+        return is_member or is_defined_or_called or node in marks["method_call"]
     if is_member:
         return not modules.isdisjoint(re.findall(r"\w+", text_of(parent.children[0])))
-    return not (is_named and parent.type == "keyword_argument")
-
-
-def _is_in_export_list(node: Node | None) -> bool:
-    while node is not None and node.type != "assignment":
-        node = node.parent
-    return node is not None and text_of(node.child_by_field_name("left")) == "__all__"
+    return node not in marks["label"]

@@ -3,26 +3,15 @@
 from dataclasses import dataclass
 from itertools import takewhile
 
-from spine_tui.editing.document import (
-    Document,
-    EditError,
-    incoming,
-    readable,
-    split_lines,
-)
+from spine_tui.editing.document import Document, EditError, incoming
 from spine_tui.editing.guards import guarded_splice
 from spine_tui.editing.indentation import continues_at_file_indent
 from spine_tui.editing.lexical import KEYWORDS, WORD, normalised, splits_token
-from spine_tui.editing.matching import (
-    MAX_PLACES,
-    LineIndex,
-    Place,
-    non_blank,
-    occurrences,
-)
+from spine_tui.editing.matching import MAX_PLACES, LineIndex, Place, non_blank, occurrences
 from spine_tui.editing.numbering import Numbering
 from spine_tui.editing.typos import TypoJudge, is_long
 from spine_tui.languages.language import language_of
+from spine_tui.workspace.lines import readable, split_lines
 
 __all__ = ["Edit", "EditError", "search_replace"]
 
@@ -50,7 +39,9 @@ def search_replace(path: str, before: bytes, search: str, replace: str) -> Edit:
     if not search:
         return _fill_empty(document, replace)
     index = LineIndex(document)
-    edit = _Patch(index, search, replace).attempt() or _attempt_unnumbered(index, search, replace)
+    edit = _Replacement(index, search, replace).attempt() or _attempt_unnumbered(
+        index, search, replace
+    )
     if edit is None:
         raise _not_found(index, search)
     return edit
@@ -75,10 +66,10 @@ def _attempt_unnumbered(index: LineIndex, search: str, replace: str) -> Edit | N
     search, replace = (_joined(numbering.strip(split_lines(x))) for x in (search, replace))
     if search == replace:
         raise EditError("The search and the replacement differ only in their line numbers.")
-    return _Patch(index, search, replace, numbering).attempt()
+    return _Replacement(index, search, replace, numbering).attempt()
 
 
-class _Patch:
+class _Replacement:
     """One reading of an edit: as it was written, or with its line numbers removed."""
 
     def __init__(
@@ -230,10 +221,7 @@ class _Patch:
 
     def _replacement_is_in_place(self) -> bool:
         """With the search absent: whether the file shows that this very edit was made."""
-        written, wanted = (
-            "\n".join(_keys(self._search_lines)),
-            "\n".join(_keys(self._replace_lines)),
-        )
+        written, wanted = ("\n".join(_keys(x)) for x in (self._search_lines, self._replace_lines))
         # What a deletion keeps was there before it too, so finding that proves nothing.
         if f"\n{wanted}\n" in f"\n{written}\n":
             return False

@@ -1,6 +1,5 @@
 """Tell whether an edit breaks a file that parsed before."""
 
-import ast
 import json
 import tomllib
 import warnings
@@ -9,7 +8,7 @@ from functools import partial
 
 import yaml
 
-from spine_tui.languages.language import PYTHON, Language, extension_of, language_of
+from spine_tui.languages.language import Language, extension_of, language_of
 
 _MAX_YAML_DEPTH = 200  # the scanner is quadratic in the depth
 _FAILURES = (SyntaxError, ValueError, RecursionError, MemoryError, yaml.YAMLError)
@@ -30,9 +29,7 @@ def _parsers(path: str) -> list[_Parser]:
     language = language_of(path)
     if language is None:
         return _DATA_PARSERS.get(extension_of(path), [])
-    grammar = partial(_parse_with_grammar, language)
-    # The grammar misses Python's indentation errors, but knows syntax newer than this Python.
-    return [_compile_python, ast.parse, grammar] if language is PYTHON else [grammar]
+    return [*language.strict_parsers, partial(_parse_with_grammar, language)]
 
 
 def _problem(parser: _Parser, data: bytes) -> str | None:
@@ -44,10 +41,6 @@ def _problem(parser: _Parser, data: bytes) -> str | None:
     except _FAILURES as error:
         return " ".join(str(error).split()) or "nested too deeply"
     return None
-
-
-def _compile_python(text: str) -> None:
-    compile(text, "<edit>", "exec", dont_inherit=True)
 
 
 def _parse_with_grammar(language: Language, text: str) -> None:

@@ -13,7 +13,8 @@ from spine_tui.editing.lexical import (
     split_comment,
     splits_token,
 )
-from spine_tui.languages.language import PYTHON, extension_of, language_of
+from spine_tui.languages.language import extension_of, language_of
+from spine_tui.languages.nodes import is_comment
 from spine_tui.languages.symbols import find_symbols
 from spine_tui.workspace.diff import shared_ends
 
@@ -93,19 +94,15 @@ class TypoJudge:
             column = _real_column(self.document.lines[row], before)
             root = language.parse(self.document.text.encode(errors="replace"))
             node = root.named_descendant_for_point_range((row, column), (row, column + 1))
-            lineage: list[str] = []
-            while node is not None and len(lineage) < 3:
-                lineage.append(node.type)
-                node = node.parent
-            if language is PYTHON and lineage == [
-                "string_content",
-                "string",
-                "expression_statement",
-            ]:
+            lineage = [node or root]
+            while len(lineage) < 3 and (parent := lineage[-1].parent):
+                lineage.append(parent)
+            kind = lineage[0].type
+            is_text = re.search("string|literal$|regex|doc|text", kind)
+            in_docstring = is_text and lineage[-1] in language.marks(root)["docstring"]
+            if in_docstring or any(map(is_comment, lineage)):
                 return "prose"
-            if any(kind.endswith("comment") for kind in lineage):
-                return "prose"
-            return "literal" if re.search("string|literal$|regex|doc|text", lineage[0]) else "code"
+            return "literal" if is_text else "code"
         if is_prose(path) or split_comment(before)[1]:
             return "prose"
         quoted = "\0" not in re.sub(STRING, "", f"{before}\0")

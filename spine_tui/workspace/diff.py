@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from difflib import Match, SequenceMatcher
 from functools import cached_property
 
+from spine_tui.workspace.lines import split_lines
+
 # difflib is worse than quadratic, so it only sees stretches of at most this many line pairs.
 _MAX_DIFFLIB_PAIRS = 20_000
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _NEEDS_QUOTES = re.compile('["\\\\\x00-\x1f\ud800-\udfff]')
 
 
@@ -45,7 +46,8 @@ def unified_diff(path: str, before: bytes | None, after: bytes | None) -> str:
         # With no lines to show, only git's own header can say that the file came or went.
         change = "new" if before is None else "deleted"
         return f"diff --git {old_name} {new_name}\n{change} file mode 100644\n\n"
-    old, new = (_LINE.findall((data or b"").decode(errors="replace")) for data in (before, after))
+    texts = ((data or b"").decode(errors="replace") for data in (before, after))
+    old, new = (split_lines(text, keep_ends=True) for text in texts)
     if old == new or any(b"\0" in data for data in (before, after) if data):
         return f"Binary files {old_name} and {new_name} differ\n"
     out = [_header("---", old_name, before), _header("+++", new_name, after)]

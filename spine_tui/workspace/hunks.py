@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from spine_tui.workspace.diff import LineMatcher
+from spine_tui.workspace.lines import split_lines
 
 
 def hunk_lines(before: bytes | None, after: bytes | None) -> list[int]:
@@ -25,4 +26,4 @@ def with_hunks(before: bytes | None, after: bytes | None, kept: Collection[int])
 
 
 def _lines(content: bytes) -> list[str]:
-    return [line.decode("latin-1") for line in content.splitlines(keepends=True)]
+    return split_lines(content.decode("latin-1"), keep_ends=True)

@@ -10,3 +10,8 @@ def split_lines(content: bytes | str, *, keep_ends: bool = False) -> list[str]:
     if keep_ends:
         return re.findall(r"[^\n]*\n|[^\n]+", content)
     return content.removesuffix("\n").split("\n") if content else []
+
+
+def readable(text: str) -> str:
+    """Text that holds other encodings' bytes as surrogates, as a person or a model is shown it."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")

@@ -118,3 +118,9 @@ def test_links_and_pipes_do_not_stall_the_search(project):
 )
 def test_an_override_is_kept_as_typed(project, command, runner):
     assert find_check(project.root, command) == Check(command, runner)
+
+
+def test_tests_are_found_behind_a_crowd_of_other_files(project, monkeypatch):
+    monkeypatch.setattr("spine_tui.checks.runners.python._MAX_FILES_LISTED", 3)
+    project.write({**dict.fromkeys("abcd", ""), "tests/unit/test_a.py": PLAIN})
+    assert find_check(project.root, None).runner == "pytest"

@@ -1,52 +1,64 @@
-"""Reads the output of `cargo test`."""
+"""`cargo test`."""
 
+import os
 import re
 from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
 
-from spine_tui.checks.explain import CUT_SHORT, HANG, Explainer
+from spine_tui.checks.explain import CUT_SHORT, HANG, Output
 from spine_tui.checks.results import WHOLE_CHECK, Failure
-from spine_tui.checks.runners.report import Report
+from spine_tui.checks.runner import Launch, Report, Runner
 
 _TARGET = re.compile(
-    r"^ +(?:Running (?:unittests )?(?:(\S+) \()?\S*?([\w-]+)-[0-9a-f]+\)?|Doc-tests (\S+))$",
+    r"^ +(?:Running (?:unittests )?(?:\S+ \()?\S*?([\w-]+)-[0-9a-f]+\)?|Doc-tests (\S+))$",
     re.MULTILINE,
 )
 _TEST = re.compile(r"^test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. ", re.MULTILINE)
 _COMPILE_ERROR = re.compile(r"^(error(?:\[\w+\])?: .*)\n +--> (.*)\n((?:.+\n)*)", re.MULTILINE)
 
 
-def running_test(output: str) -> str | None:
-    """With one thread, a test's name is printed before it runs and its result after."""
-    last = _TEST.fullmatch(output[-1_000:].rpartition("\n")[2])
-    return last[1] if last else None
+class Cargo(Runner):
+    manifests, usual_command = ("Cargo.toml",), "cargo test"
+    command = r"cargo( \+\S+)? test"
+    cannot_start = "could not find `Cargo.toml`"
 
+    def select(self, words: list[str], root: Path, only: Sequence[str]) -> list[str]:
+        names = [test_id.partition("::")[2] for test_id in only]
+        exact = bool(names) and all(re.fullmatch(r"[\w:]+", name) for name in names)
+        options = ["--no-fail-fast", *["--", "--exact", *names] * exact]
+        return options if words == ["cargo", "test"] else []
 
-def parse_cargo(output: str, explainer: Explainer, *, timed_out: bool) -> Report | None:
-    if "error: could not compile `" in output and (error := _COMPILE_ERROR.search(output)):
-        labels = re.findall(r"^ +\|[ |_]*[\^-]+ (\w.*)", error[3], re.MULTILINE)
-        text = "\n".join([error[1], *labels])
-        return Report(
-            [explainer.failure(WHOLE_CHECK, text, explainer.frames_in(error[2]))], finished=False
+    def environment(self, launch: Launch, scratch: Path) -> dict[str, str]:
+        return {"RUST_BACKTRACE": "1", "RUST_TEST_THREADS": os.getenv("RUST_TEST_THREADS", "1")}
+
+    def is_stuck(self, printed: str, quiet_seconds: float, launch: Launch, scratch: Path) -> bool:
+        """With one thread, a test's name is printed before it runs and its result after."""
+        running = _TEST.fullmatch(printed[-1_000:].rpartition("\n")[2])
+        # A doc test's time includes compiling it.
+        return bool(running and "(line " not in running[1]) and quiet_seconds > launch.test_timeout
+
+    def read(self, output: Output) -> Report | None:
+        text = output.text
+        if "error: could not compile `" in text and (error := _COMPILE_ERROR.search(text)):
+            labels = re.findall(r"^ +\|[ |_]*[\^-]+ (\w.*)", error[3], re.MULTILINE)
+            said, frames = "\n".join([error[1], *labels]), output.frames_in(error[2])
+            return Report([output.failure(WHOLE_CHECK, said, frames)], finished=False)
+        if not re.search(r"^running \d+ tests?$", text, re.MULTILINE):
+            return None
+        counts = re.findall(r"^test result: \w+\. (\d+) passed", text, re.MULTILINE)
+        # Without --no-fail-fast cargo stops at the first target that fails.
+        stopped = "error: test failed" in text and not re.search(
+            r"error: \d+ targets? failed", text
         )
-    if not re.search(r"^running \d+ tests?$", output, re.MULTILINE):
-        return None
-    counts = re.findall(r"^test result: \w+\. (\d+) passed", output, re.MULTILINE)
-    # Without --no-fail-fast cargo stops at the first target that fails.
-    stopped = "error: test failed" in output and not re.search(
-        r"error: \d+ targets? failed", output
-    )
-    report = Report(passed_count=sum(map(int, counts)), finished=not stopped)
-    first, *parts = _TARGET.split(output)
-    _read_target("", first, report, explainer, timed_out)
-    for index in range(0, len(parts), 4):
-        _, binary, documented, text = parts[index : index + 4]
-        _read_target(f"{binary or documented}::", text, report, explainer, timed_out)
-    return report
+        report = Report(passed_count=sum(map(int, counts)), finished=not stopped)
+        parts = ["", "", *_TARGET.split(text)]
+        for binary, documented, own in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+            _read_target(f"{binary or documented}::".lstrip(":"), own, report, output)
+        return report
 
 
-def _read_target(
-    prefix: str, text: str, report: Report, explainer: Explainer, timed_out: bool
-) -> None:
+def _read_target(prefix: str, text: str, report: Report, output: Output) -> None:
     listing, _, rest = text.partition("\nfailures:\n")
     parts = re.split(
         r"^---- (.+) stdout ----$", rest.partition("\nfailures:\n")[0], flags=re.MULTILINE
@@ -63,15 +75,17 @@ def _read_target(
         test_id += f" #{seen[test_id]}" if seen[test_id] > 1 else ""
         outcome = re.search(r"^(ok$|FAILED$|ignored\b)", after, re.MULTILINE)
         if outcome is None:
-            error = HANG if timed_out else f"{CUT_SHORT}\n{after.partition('error: test')[0]}"
-            report.failures.append(explainer.failure(test_id, error, timed_out=timed_out))
+            error = (
+                HANG if output.timed_out else f"{CUT_SHORT}\n{after.partition('error: test')[0]}"
+            )
+            report.failures.append(output.failure(test_id, error, timed_out=output.timed_out))
         elif outcome[1] == "ok":
             report.passed_ids.append(test_id)
         elif outcome[1] == "FAILED":
-            report.failures.append(_panic(test_id, name, printed.get(name, after), explainer))
+            report.failures.append(_panic(test_id, name, printed.get(name, after), output))
 
 
-def _panic(test_id: str, name: str, text: str, explainer: Explainer) -> Failure:
+def _panic(test_id: str, name: str, text: str, output: Output) -> Failure:
     place, _, message = text.partition(" panicked at ")[2].partition("\n")
     error = re.split(r"^(?:stack backtrace:|note: run with)", message, flags=re.MULTILINE)[0]
     if not place.endswith(":"):  # before Rust 1.73 the message came first
@@ -79,5 +93,5 @@ def _panic(test_id: str, name: str, text: str, explainer: Explainer) -> Failure:
     # A closure's frame is only the line that declares the test.
     stack = re.sub(r"\{\{closure\}\}\n.*", "", text)
     example = re.sub(r" - .*\(line (\d+)\)", r":\1", name)
-    frames = explainer.frames_in(f"{stack}\n{example}")[::-1]
-    return explainer.failure(test_id, error.strip() or text, frames)
+    frames = output.frames_in(f"{stack}\n{example}")[::-1]
+    return output.failure(test_id, error.strip() or text, frames)

@@ -1,104 +1,112 @@
-"""Reads the output of `go test`, which we ask to be verbose."""
+"""`go test`, which we ask to be verbose."""
 
+import os
 import re
 from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
 
-from spine_tui.checks.explain import CUT_SHORT, HANG, Explainer
+import platformdirs
+
+from spine_tui.checks.explain import CUT_SHORT, HANG, Output
 from spine_tui.checks.project_files import read_start
 from spine_tui.checks.results import Failure
-from spine_tui.checks.runners.report import Report
+from spine_tui.checks.runner import Launch, Report, Runner
 
 _PACKAGE_END = re.compile(r"^(ok  |FAIL|\?   )\t(\S+)(.*)$", re.MULTILINE)
 _EVENT = re.compile(r"(?:=== (RUN|CONT|NAME|PAUSE) +| *--- (PASS|FAIL|SKIP): )(\S*)(?: \(.*\))?$")
 _CRASH = re.compile(r"^(?:panic: |fatal error: |runtime: goroutine stack exceeds)", re.MULTILINE)
 
 
-def parse_go(output: str, explainer: Explainer, *, timed_out: bool) -> Report | None:
-    *parts, unfinished = _PACKAGE_END.split(output)
-    if not parts and "=== RUN " not in output:
-        return None
-    module = re.search(r"^module +(\S+)", read_start(explainer.root / "go.mod"), re.MULTILINE)
-    report = Report()
-    for index in range(0, len(parts), 4):
-        text, verdict, package, note = parts[index : index + 4]
-        if "[build failed]" in note or "[setup failed]" in note:
-            report.failures.append(_build_failure(package, output, explainer))
-            continue
-        folder = package.removeprefix(module[1] if module else "").lstrip("/")
-        _Package(package, folder, explainer).read(text, report, verdict == "FAIL", timed_out=False)
-    if "=== RUN " in unfinished:
-        _Package("", "", explainer).read(unfinished, report, True, timed_out=timed_out)
-    return report
+class Go(Runner):
+    manifests, usual_command = ("go.mod",), "go test ./..."
+    command = "go test"
+    no_tests = "matched no packages"
+    cannot_start = "go.mod file not found|does not contain main module"
+
+    def select(self, words: list[str], root: Path, only: Sequence[str]) -> list[str]:
+        tests = {test_id.partition("::")[2].partition("/")[0] for test_id in only}
+        can_select = words == ["go", "test", "./..."] and tests and all(tests)
+        return ["-run", f"^({'|'.join(sorted(tests))})$"] if can_select else []
+
+    def environment(self, launch: Launch, scratch: Path) -> dict[str, str]:
+        # Go can limit only a package's whole run, and needs time to compile and to report.
+        limit = min(launch.timeout * 0.6, launch.test_timeout * len(launch.only) or launch.timeout)
+        # Setting the variable would hide what `go env -w` has saved.
+        settings = read_start(platformdirs.user_config_path("go") / "env")
+        saved = re.search(r"^GOFLAGS=(.*)", settings, re.MULTILINE)
+        own = os.getenv("GOFLAGS") or (saved[1] if saved else "")
+        return {"GOFLAGS": f"-v -count=1 -timeout={limit:.1f}s {own}".strip()}
+
+    def read(self, output: Output) -> Report | None:
+        *parts, unfinished = _PACKAGE_END.split(output.text)
+        if not parts and "=== RUN " not in output.text:
+            return None
+        module = re.search(r"^module +(\S+)", read_start(output.root / "go.mod"), re.MULTILINE)
+        report = Report()
+        for index in range(0, len(parts), 4):
+            text, verdict, package, note = parts[index : index + 4]
+            if "[build failed]" in note or "[setup failed]" in note:
+                report.failures.append(_build_failure(package, output))
+                continue
+            folder = package.removeprefix(module[1] if module else "").lstrip("/")
+            _read_package(package, folder, text, verdict, report, output)
+        if "=== RUN " in unfinished:
+            _read_package("", "", unfinished, "FAIL", report, output)
+        return report
 
 
-def _build_failure(package: str, output: str, explainer: Explainer) -> Failure:
+def _build_failure(package: str, output: Output) -> Failure:
     """The errors are under the package's own name, or under that of one which it imports."""
-    own = re.search(rf"^# {re.escape(package)}\b.*\n", output, re.MULTILINE)
-    errors = re.search(r"^\S+\.go:\d+.*(\n\t.*)*", output[own.end() if own else 0 :], re.MULTILINE)
-    text = errors[0] if errors else output
-    return explainer.failure(package, text, explainer.frames_in(text)[:1], is_test=False)
+    own = re.search(rf"^# {re.escape(package)}\b.*\n", output.text, re.MULTILINE)
+    errors = re.search(r"(?m)^\S+\.go:\d+.*(\n\t.*)*", output.text[own.end() if own else 0 :])
+    text = errors[0] if errors else output.text
+    return output.failure(package, text, output.frames_in(text)[:1], is_test=False)
 
 
-class _Package:
-    def __init__(self, name: str, folder: str, explainer: Explainer) -> None:
-        self._name = name
-        self._folder = folder
-        self._explainer = explainer
-        self._states: dict[str, str] = {}
-        self._logs: defaultdict[str, list[str]] = defaultdict(list)
+def _read_package(
+    package: str, folder: str, text: str, verdict: str, report: Report, output: Output
+) -> None:
+    """With no `package`, the text is of one that never ended."""
+    end = crash.start() if (crash := _CRASH.search(text)) else len(text)
+    (states, logs, last), trace = _read_events(text[:end]), text[end:]
+    timed_out = (output.timed_out and not package) or trace.startswith("panic: test timed out")
+    prefix = f"{package}::" * bool(package)
+    bad = [name for name, state in states.items() if state not in ("PASS", "SKIP", "PAUSE")]
+    # A parent fails with its subtests, and adds nothing to them.
+    parents = {name.rpartition("/")[0] for name in bad}
+    for name in (name for name in bad if name not in parents):
+        panicked = trace and not timed_out and name.partition("/")[0] == last
+        if states[name] != "FAIL" or (panicked and not logs[name]):
+            report.failures.append(_crash(prefix + name, trace, timed_out, output, is_test=True))
+        else:
+            log = "\n".join(logs[name])
+            error = re.sub(r"^ +\S+\.go:\d+: ?", "", log, flags=re.MULTILINE)
+            report.failures.append(
+                output.failure(prefix + name, error, output.frames_in(log, folder)[:1])
+            )
+    if verdict == "FAIL" and not bad:
+        report.failures.append(_crash(package, trace or text, timed_out, output, is_test=False))
+    report.passed_ids += [prefix + name for name, state in states.items() if state == "PASS"]
+    if trace or any(states[name] != "FAIL" for name in bad):
+        report.finished = False
 
-    def read(self, text: str, report: Report, failed: bool, *, timed_out: bool) -> None:
-        crash = _CRASH.search(text)
-        last = self._read_events(text[: crash.start()] if crash else text)
-        trace = text[crash.start() :] if crash else ""
-        timed_out = timed_out or trace.startswith("panic: test timed out")
-        # A parent fails with its subtests, and adds nothing to them.
-        bad = [
-            name for name, state in self._states.items() if state not in ("PASS", "SKIP", "PAUSE")
-        ]
-        parents = {name.rpartition("/")[0] for name in bad}
-        failures = []
-        for name in (name for name in bad if name not in parents):
-            panicked = trace and not timed_out and name.partition("/")[0] == last
-            if self._states[name] != "FAIL" or (panicked and not self._logs[name]):
-                failures.append(self._crash(name, trace, timed_out))
-            else:
-                failures.append(self._failure(name))
-        if failed and not failures:
-            failures = [self._crash("", trace or text, timed_out)]
-        report.failures += failures
-        report.passed_ids += [
-            self._id(name) for name, state in self._states.items() if state == "PASS"
-        ]
-        if trace or any(self._states[name] != "FAIL" for name in bad):
-            report.finished = False
 
-    def _read_events(self, text: str) -> str:
-        """Note each test's state and log, and return the last top-level test that was named."""
-        current = ""
-        for line in text.splitlines():
-            if event := _EVENT.search(line[-1_000:]):
-                current = event[3]
-                if event[1] != "NAME":
-                    self._states[current] = event[1] or event[2]
-            elif line not in ("FAIL", "PASS") and not line.startswith("exit status "):
-                self._logs[current].append(line)
-        return current.partition("/")[0]
+def _read_events(text: str) -> tuple[dict[str, str], dict[str, list[str]], str]:
+    """Each test's state and log, and the last top-level test that was named."""
+    states, logs, current = {}, defaultdict(list), ""
+    for line in text.splitlines():
+        if event := _EVENT.search(line[-1_000:]):
+            current = event[3]
+            if event[1] != "NAME":
+                states[current] = event[1] or event[2]
+        elif line not in ("FAIL", "PASS") and not line.startswith("exit status "):
+            logs[current].append(line)
+    return states, logs, current.partition("/")[0]
 
-    def _id(self, name: str) -> str:
-        return "::".join(filter(None, [self._name, name]))
 
-    def _failure(self, name: str) -> Failure:
-        log = "\n".join(self._logs[name])
-        error = re.sub(r"^ +\S+\.go:\d+: ?", "", log, flags=re.MULTILINE)
-        frames = self._explainer.frames_in(log, self._folder)[:1]
-        return self._explainer.failure(self._id(name), error, frames)
-
-    def _crash(self, name: str, trace: str, timed_out: bool) -> Failure:
-        goroutines = [self._explainer.frames_in(each) for each in trace.split("\ngoroutine ")[1:]]
-        frames = max(goroutines, key=len, default=())[::-1]
-        reason = re.search(r"^(panic|fatal error): .*?(?= \[recovered|$)", trace, re.MULTILINE)
-        error = HANG if timed_out else reason[0] if reason else f"{CUT_SHORT}\n{trace[-200:]}"
-        return self._explainer.failure(
-            self._id(name), error, frames, timed_out=timed_out, is_test=bool(name)
-        )
+def _crash(test_id: str, trace: str, timed_out: bool, output: Output, *, is_test: bool) -> Failure:
+    frames = max(map(output.frames_in, trace.split("\ngoroutine ")[1:]), key=len, default=())[::-1]
+    reason = re.search(r"^(panic|fatal error): .*?(?= \[recovered|$)", trace, re.MULTILINE)
+    error = HANG if timed_out else reason[0] if reason else f"{CUT_SHORT}\n{trace[-200:]}"
+    return output.failure(test_id, error, frames, timed_out=timed_out, is_test=is_test)

@@ -1,54 +1,72 @@
-"""Reads the output of `node --test`: TAP up to Node 22, and the spec reporter since."""
+"""`node --test` (TAP up to Node 22, the spec reporter since), and JavaScript's errors."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 
-from spine_tui.checks.explain import CUT_SHORT, Explainer
+from spine_tui.checks.explain import CUT_SHORT, Output
 from spine_tui.checks.project_files import read_start
-from spine_tui.checks.runners.javascript import javascript_failure
-from spine_tui.checks.runners.report import Report
+from spine_tui.checks.results import Failure, Frame
+from spine_tui.checks.runner import Report, Runner
 
 _TAP_RESULT = re.compile(r"( *)(not )?ok \d+ - (.*?)( # (?:SKIP|TODO).*)?")
 _SPEC_RESULT = re.compile(r"( *)([✔✖﹣⚠▶]) (.*?)(?:( \([\d.]+ms\))( # .*)?)?")
 _SUMMARY = re.compile(r"^[#ℹ] pass \d+$", re.MULTILINE)
+_STACK_LINE = re.compile(r"^\s*(at .*(:\d+|<anonymous>|index \d+|native)\)?( \{)?$|❯ )")
+_SOURCE_LINE = re.compile(r"^\s*(>? *\d+ *\||\||Plugin: |File: )")
+_ERROR_LINE = re.compile(r"^\s*\w*Error\b.*:")
+_TIMED_OUT = re.compile(r"Exceeded timeout of|(Test|Hook|test) timed out (in|after)")
 _SCRIPT = re.compile(r".*\.[cm]?[jt]s")
+_DECLARES_TESTS = re.compile(r"^(await )?(test|it|describe|suite)\(", re.MULTILINE)
+
+_Tests = Iterator[tuple[list[str], str | None]]  # each one's names, and its error if it failed
 
 
-@dataclass
-class _Test:
-    names: list[str]
-    passed: bool
-    error: str = ""
-
-
-def parse_node(output: str, explainer: Explainer) -> Report | None:
-    output = explainer.without_root(output)
-    if re.search(r"^# Subtest: |^# pass \d+\n# fail \d+\n# cancelled", output, re.MULTILINE):
-        tests = _read_tap(output.splitlines())
-    elif re.search(r"^ℹ pass \d+$|^ *[✔✖] .* \(\d+\.\d+ms\)$", output, re.MULTILINE):
-        tests = _read_spec(output)
-    else:
-        return None
-    report = Report(finished=bool(_SUMMARY.search(output)))
-    for test in tests:
-        test_id = " > ".join(test.names)
-        # A file stands in for its tests when it reported none.
-        source = read_start(explainer.root / test_id) if _SCRIPT.fullmatch(test_id) else ""
-        has_tests = bool(re.search(r"^(await )?(test|it|describe|suite)\(", source, re.MULTILINE))
-        if test.passed and has_tests:
-            report.failures.append(explainer.failure(test_id, CUT_SHORT, is_test=False))
-        elif test.passed:
-            report.passed_ids.append(test_id)
+class Node(Runner):
+    def read(self, output: Output) -> Report | None:
+        text = output.without_root(output.text)
+        if re.search(r"^# Subtest: |^# pass \d+\n# fail \d+\n# cancelled", text, re.MULTILINE):
+            tests = _read_tap(text.splitlines())
+        elif re.search(r"^ℹ pass \d+$|^ *[✔✖] .* \(\d+\.\d+ms\)$", text, re.MULTILINE):
+            tests = _read_spec(text)
         else:
-            failure = javascript_failure(test_id, test.error, explainer, is_test=not source)
-            report.failures.append(failure)
-    return report
+            return None
+        report = Report(finished=bool(_SUMMARY.search(text)))
+        for names, error in tests:
+            test_id = " > ".join(names)
+            # A file stands in for its tests when it reported none.
+            source = read_start(output.root / test_id) if _SCRIPT.fullmatch(test_id) else ""
+            if error is not None:
+                report.failures += [javascript_failure(test_id, error, output, is_test=not source)]
+            elif _DECLARES_TESTS.search(source):
+                report.failures.append(output.failure(test_id, CUT_SHORT, is_test=False))
+            else:
+                report.passed_ids.append(test_id)
+        return report
+
+    def crash(self, ending: str, output: Output) -> tuple[str, tuple[Frame, ...]] | None:
+        has_stack = re.search(r"^ +at .*:\d+:\d+\)?$", ending, re.MULTILINE)
+        return _error(ending, output) if has_stack and not output.timed_out else None
 
 
-def _read_tap(lines: list[str]) -> list[_Test]:
-    tests: list[_Test] = []
+def _error(text: str, output: Output) -> tuple[str, tuple[Frame, ...]]:
+    """An error's own words and its frames, from text that also has a stack and quoted source."""
+    lines = text.strip("\n").splitlines()
+    start = next((index for index, line in enumerate(lines) if _ERROR_LINE.match(line)), 0)
+    stack = next((index for index, line in enumerate(lines) if _STACK_LINE.match(line)), len(lines))
+    words = filterfalse(_SOURCE_LINE.match, lines[start if start < stack else 0 : stack])
+    # Babel puts a syntax error's position at the end of its message.
+    text = re.sub(r"(\.\w+): .*\((\d+):\d+\)$", r"\1:\2", text, flags=re.MULTILINE)
+    return "\n".join(words), output.frames_in(text)[::-1]
+
+
+def javascript_failure(test_id: str, text: str, output: Output, *, is_test: bool) -> Failure:
+    error, frames = _error(text, output)
+    timed_out = bool(_TIMED_OUT.search(error))
+    return output.failure(test_id, error, frames, timed_out=timed_out, is_test=is_test)
+
+
+def _read_tap(lines: list[str]) -> _Tests:
     groups: list[str] = []
     printed: list[str] = []
     previous_depth = 0
@@ -64,11 +82,9 @@ def _read_tap(lines: list[str]) -> list[_Test]:
             is_group = depth < previous_depth or fields.get("type") == "suite"
             own_failure = result[2] and fields.get("failureType") != "subtestsFailed"
             if not result[4] and (own_failure or not is_group):
-                error = "\n".join(printed) if "exitCode" in fields else ""
-                names = [*groups[:depth], _unescape(result[3])]
-                tests.append(_Test(names, not result[2], error or _tap_error(fields)))
+                error = "\n".join(printed) * ("exitCode" in fields) or _tap_error(fields)
+                yield [*groups[:depth], _unescape(result[3])], error if result[2] else None
             previous_depth, printed = depth, []
-    return tests
 
 
 def _unescape(text: str) -> str:
@@ -93,7 +109,7 @@ def _tap_error(fields: dict[str, str]) -> str:
     return "\n".join([message, *(f"at {line}" for line in stack.splitlines())])
 
 
-def _read_spec(output: str) -> list[_Test]:
+def _read_spec(output: str) -> _Tests:
     tree, _, recap = output.partition("\n✖ failing tests:\n")
     errors: dict[str, list[str]] = {}
     for block in re.split(r"^(?:test at .*\n)?(?=✖ )", recap, flags=re.MULTILINE):
@@ -101,7 +117,6 @@ def _read_spec(output: str) -> list[_Test]:
         if result := _SPEC_RESULT.fullmatch(title):
             errors.setdefault(result[3], []).append(error)
 
-    tests: list[_Test] = []
     groups: list[str] = []
     printed: list[str] = []
     for line in tree.splitlines():
@@ -115,6 +130,5 @@ def _read_spec(output: str) -> list[_Test]:
         if mark in "✔✖" and not result[5] and (error or not closes_group):
             if error.strip() == "'test failed'":  # the file crashed, and said why beforehand
                 error = "\n".join(printed)
-            tests.append(_Test([*groups, name], mark == "✔", error))
+            yield [*groups, name], error if mark == "✖" else None
         printed = []
-    return tests

@@ -6,63 +6,46 @@ import os
 import re
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from spine_tui.checks.explain import CUT_SHORT, HANG, Explainer
+from spine_tui.checks.explain import CUT_SHORT, HANG, Output
 from spine_tui.checks.results import Failure, Frame, LineRuns
-from spine_tui.checks.runners.python_text import last_exception
-from spine_tui.checks.runners.report import Report
+from spine_tui.checks.runner import Report
 from spine_tui.languages.language import is_test_path
 
-_STACK_HEADING = "Stack (most recent call first):"
-_ALARMS_WITHOUT_ANSWER = 5
+STACK_HEADING = "Stack (most recent call first):"
 _MAX_LINES = 20_000
 
 
-def is_stuck(records_end: str) -> bool:
-    """Alarms keep dumping the stack, but Python code no longer gets to answer them."""
-    return records_end.rpartition('\n{"event"')[2].count(_STACK_HEADING) >= _ALARMS_WITHOUT_ANSWER
+def has_begun(output: Output) -> bool:
+    return '\n{"event": "began"' in output.records
 
 
-def last_stack(records: str, explainer: Explainer) -> tuple[Frame, ...]:
+def last_exception(text: str) -> str:
+    """The exception that ends the last traceback in the text, or nothing."""
+    if marked := re.findall(r"^E {3,}(.*)", text, re.MULTILINE):
+        return last_exception("\n".join(marked)) or "\n".join(marked)
+    places = list(re.finditer(r'^ *File ".*", line \d+.*\n(?:[ \t].*\n)*', text, re.MULTILINE))
+    return text[places[-1].end() :].strip() if places else ""
+
+
+def last_stack(records: str, output: Output) -> tuple[Frame, ...]:
     """Where the project's code was at the latest alarm."""
-    for dump in reversed(records.split(_STACK_HEADING)[1:]):
+    for dump in reversed(records.split(STACK_HEADING)[1:]):
         text = dump.partition('\n{"event"')[0]
         # faulthandler writes only ASCII, and escapes the rest of a path.
-        text = re.sub(r"\\(?:x(\w\w)|u(\w{4})|U(\w{8}))", _unescape, text)
-        if frames := explainer.frames_in("\n".join(reversed(text.splitlines()))):
+        text = re.sub(r"\\(x\w\w|u\w{4}|U\w{8})", lambda code: chr(int(code[1][1:], 16)), text)
+        if frames := output.frames_in("\n".join(reversed(text.splitlines()))):
             return frames
     return ()
 
 
-def _unescape(match: re.Match[str]) -> str:
-    return chr(int(match[match.lastindex or 0], 16))
-
-
-def parse(records: str, output: str, explainer: Explainer, *, timed_out: bool) -> Report | None:
-    reader = _Reader(explainer)
-    for line in records.split("\n"):
-        if not line.startswith('{"event"'):
-            reader.stack.append(line)
-            continue
-        with contextlib.suppress(json.JSONDecodeError):  # a kill or a full disk can cut one
-            reader.read(json.loads(line))
-    return reader.report(output, timed_out) if reader.began else None
-
-
-def by_version(records: str) -> list[tuple[int | None, str]]:
-    """The exit code and the records of each version of a series."""
-    parts = records.split('\n{"event": "version", "id": ""}\n')[1:]
-    endings = (re.search(r'^\{"event": "exited".* (\d+)\}$', part, re.MULTILINE) for part in parts)
-    return [(int(end[1]) if end else None, part) for end, part in zip(endings, parts, strict=True)]
-
-
-def line_runs(records: str, root: Path) -> tuple[LineRuns, ...]:
+def line_runs(output: Output) -> tuple[LineRuns, ...]:
+    root = output.named_root
     failed, passed, last = (Counter[tuple[str, int]]() for _ in range(3))
     counters = {"failing": failed, "passing": passed, "last": last}
     pattern = r'^(\{"event": "(failing|passing|last) lines".*\})$'
-    for text, kind in re.findall(pattern, records, re.MULTILINE):
+    for text, kind in re.findall(pattern, output.records, re.MULTILINE):
         with contextlib.suppress(ValueError, TypeError):
             for path, line, *count in json.loads(text)["lines"]:
                 counters[kind][path, int(line or 0)] += sum(count) if count else 1
@@ -71,23 +54,27 @@ def line_runs(records: str, root: Path) -> tuple[LineRuns, ...]:
     return tuple(LineRuns(names[at[0]], at[1], failed[at], passed[at], last[at]) for at in ours)
 
 
-class _Reader:
-    def __init__(self, explainer: Explainer) -> None:
-        self._explainer = explainer
+class Reader:
+    def __init__(self, output: Output) -> None:
+        self._output = output
         self._failures: dict[str, Failure] = {}
         self._passed: dict[str, None] = {}
         self._hangs: dict[str, tuple[Frame, ...]] = {}
         self._declared: dict[str, list[tuple[str, int]]] = {}
         self._running: dict[str, Any] | None = None
         self._unfinished = 0
-        self.began = False
-        self.stack: list[str] = []
+        self._stack: list[str] = []
+        for line in output.records.split("\n"):
+            if not line.startswith('{"event"'):
+                self._stack.append(line)
+                continue
+            with contextlib.suppress(json.JSONDecodeError):  # a kill or a full disk can cut one
+                self._read(json.loads(line))
 
-    def read(self, record: dict[str, Any]) -> None:
+    def _read(self, record: dict[str, Any]) -> None:
         test_id = record["id"]
         match record["event"]:
             case "began":
-                self.began = True
                 self._unfinished += 1
             case "loaded" | "ended":
                 self._unfinished -= record.get("whole", True)
@@ -107,37 +94,38 @@ class _Reader:
                 self._failures.setdefault(test_id, self._hang(self._running or record))
             case "failed":
                 self._add_failure(record)
-        self.stack = []
+        self._stack = []
 
-    def report(self, output: str, timed_out: bool) -> Report:
-        running = self._running
+    def report(self) -> Report:
+        running, timed_out = self._running, self._output.timed_out
         if running and running["id"] not in self._failures:
             if timed_out and not running["late"]:
                 self._hangs[running["id"]] = self._stack_frames()
                 self._failures[running["id"]] = self._hang(running)
             elif running["id"] and not timed_out:
-                crash = output.partition("Fatal Python error: ")[2].partition("Extension mod")[0]
-                self._failures[running["id"]] = self._explainer.failure(
+                crash = self._output.text.partition("Fatal Python error: ")[2]
+                crash = crash.partition("Extension mod")[0]
+                self._failures[running["id"]] = self._output.failure(
                     running["id"],
                     f"{CUT_SHORT}\n" + crash.partition("\n")[0],
-                    self._explainer.frames_in(crash)[::-1],
+                    self._output.frames_in(crash)[::-1],
                     is_test=running["is_test"],
                 )
         # With no better place to point at, as when a coroutine waits for ever, point at the test.
         failures = [
-            replace(each, frames=each.frames or self._explainer.frames(self._declared.get(key, [])))
+            replace(each, frames=each.frames or self._output.frames(self._declared.get(key, [])))
             for key, each in self._failures.items()
         ]
         return Report(failures, list(self._passed), finished=not self._unfinished)
 
     def _stack_frames(self) -> tuple[Frame, ...]:
-        return last_stack("\n".join(self.stack), self._explainer)
+        return last_stack("\n".join(self._stack), self._output)
 
     def _hang(self, record: dict[str, Any]) -> Failure:
-        return self._explainer.failure(
+        return self._output.failure(
             record["id"],
             HANG,
-            self._hangs.get(record["id"]) or self._explainer.frames(record.get("frames", ())),
+            self._hangs.get(record["id"]) or self._output.frames(record.get("frames", ())),
             inputs=record.get("inputs", ""),
             timed_out=True,
             is_test=record.get("is_test", True),
@@ -146,16 +134,16 @@ class _Reader:
     def _add_failure(self, record: dict[str, Any]) -> None:
         test_id, error = record["id"], record["error"]
         if "watch.Timeout" in error:
-            self._hangs.setdefault(test_id, self._explainer.frames_in(error))
+            self._hangs.setdefault(test_id, self._output.frames_in(error))
             self._failures[test_id] = self._hang(record)
             return
-        frames = self._explainer.frames(record["frames"])
+        frames = self._output.frames(record["frames"])
         if not frames:  # unittest gives an import's traceback as text, and so does doctest
-            frames = self._explainer.frames_in(error)
+            frames = self._output.frames_in(error)
             error = re.sub(r"\nat \S+:\w+$", "", error.strip())
             if error.startswith("ImportError: Failed to import test module"):
                 error = last_exception(error)
-        failure = self._explainer.failure(
+        failure = self._output.failure(
             test_id, error, frames, inputs=record["inputs"], is_test=record["is_test"]
         )
         self._failures.setdefault(test_id, failure)

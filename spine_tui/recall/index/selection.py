@@ -2,6 +2,7 @@
 
 import re
 
+from spine_tui.editing.lexical import is_prose
 from spine_tui.languages.language import is_test_path
 from spine_tui.languages.sources import MAX_FILE_BYTES
 
@@ -12,7 +13,6 @@ LIMIT_NOTE = (
     "deepest were left out. List what you do not need in a .ignore file."
 )
 _MINIFIED_LINE_BYTES = 500
-_PROSE = (".md", ".markdown", ".rst", ".txt", ".adoc")
 
 _BY_NAME = {
     "binary": re.compile(r"\.(png|jpe?g|gif|ico|webp|woff2?|ttf|pdf|zip|gz|mo|pyc|so|jar)$"),
@@ -51,4 +51,4 @@ def skipped_by_content(path: str, content: bytes) -> str | None:
     if _GENERATED_NOTICE.search(content[:600]) or _SOURCE_MAP.search(content[-300:]):
         return "generated"
     minified = len(content) > _MINIFIED_LINE_BYTES * (content.count(b"\n") + 4)
-    return "generated" if minified and not path.lower().endswith(_PROSE) else None
+    return "generated" if minified and not is_prose(path) else None

@@ -13,6 +13,7 @@ from spine_tui.events.work import Work
 from spine_tui.policy.canonical import canonical_json
 from spine_tui.workspace.diff import LineMatcher, unified_diff
 from spine_tui.workspace.files import FileError, fingerprint, read_file
+from spine_tui.workspace.lines import split_lines
 from spine_tui.workspace.project import Project
 
 _PLACE = re.compile(r"(.+?)(?::|#L)([0-9]{1,9})(?::[0-9]+)?:?")
@@ -40,7 +41,7 @@ async def blame(log: Log, project: Project | None, place: str) -> tuple[ev.FileC
         found = _through_diffs(works, path, line)
     else:
         content = read_file(project.root / path) or b""
-        lines = _lines(content)
+        lines = split_lines(content)
         if not 1 <= line <= len(lines):
             raise SpineError(f"{path} has {len(lines)} lines now, so there is no line {line}.")
         subject += "  " + lines[line - 1].strip()[:200]
@@ -115,13 +116,11 @@ def _through_diffs(works: list[Work], path: str, line: int) -> Found | None:
     return None
 
 
-def _lines(content: bytes) -> list[str]:
-    return [line.decode("utf-8-sig", errors="replace") for line in content.splitlines()]
-
-
 def _same_line(old: bytes, new: bytes, line: int) -> int | None:
     """The number that a line of `new` has in `old`, if it is there."""
-    for at_old, at_new, size in LineMatcher(_lines(old), _lines(new)).get_matching_blocks():
+    for at_old, at_new, size in LineMatcher(
+        split_lines(old), split_lines(new)
+    ).get_matching_blocks():
         if at_new < line <= at_new + size:
             return at_old + line - at_new
     return None

@@ -15,18 +15,13 @@ _FLOOR = 0.1
 _MAX_VISITS = 60
 _WINDOW_LINES = 8
 _TABLE_LINES = 80  # a constant is rewritten whole
-_IMPLICIT_METHOD = re.compile(r"__\w+__|constructor|new")
 _TEST_SYMBOL = re.compile(r"(^|\.)(tests\.|test_|Test[A-Z_])")
-_LACKING = re.compile(
-    r"cannot import name '(?P<name>\w+)' from '(?P<module>[\w.]+)'"
-    r"|module '(?P<holder>[\w.]+)' has no attribute '(?P<attribute>\w+)'"
-)
 
 Found = tuple[float, str]  # how strongly, and why
 
 
 @dataclass
-class Reach:
+class CallGraph:
     failure: Failure
     traced: dict[Target, Found] = field(default_factory=dict)
     called: dict[Target, Found] = field(default_factory=dict)
@@ -38,16 +33,12 @@ class Reach:
 
 
 def missing_code(failure: Failure, sources: Sources) -> list[Target]:
-    """What a Python test imports or calls that its module does not have."""
-    lacking = _LACKING.search(failure.message)
-    if not (lacking and failure.frames and is_test_path(failure.frames[-1].path)):
+    """What a test imports or calls that its module does not have."""
+    frame = failure.frames[-1] if failure.frames else None
+    if not (frame and is_test_path(frame.path) and (language := language_of(frame.path))):
         return []
-    module = (lacking["module"] or lacking["holder"]).replace(".", "/")
-    endings = (f"/{module}.py", f"/{module}/__init__.py")
-    frame, names = failure.frames[-1], [lacking["name"] or lacking["attribute"]]
-    statement = "\n".join(sources.lines(frame.path)[frame.line - 1 :])
-    if imported := re.match(r"from \S+ import (\([^)]*\)|.*)", statement):
-        names += re.findall(r"(?<!as )\b(?!as\b)\w+", imported[1].partition("#")[0])
+    code = "\n".join(sources.lines(frame.path)[frame.line - 1 :])
+    endings, names = language.missing_names(failure.message, code)
     return [
         Target(path=path, symbol=name, new=True)
         for path in [path for path in sources.code_paths if f"/{path}".endswith(endings)][:1]
@@ -66,8 +57,8 @@ class Tracer:
             is_test_path(path) or path in self._check_scripts or bool(_TEST_SYMBOL.search(symbol))
         )
 
-    def follow(self, failure: Failure) -> Reach:
-        reach = Reach(failure)
+    def follow(self, failure: Failure) -> CallGraph:
+        graph = CallGraph(failure)
         seeds: list[tuple[str, frozenset[str], float, str]] = []
         weight = 1.0
         for frame in reversed(failure.frames):
@@ -77,7 +68,7 @@ class Tracer:
             symbol = self._sources.symbol_at(frame.path, frame.line)
             on_line = frozenset(re.findall(r"\w+", lines[frame.line - 1]))
             if self.is_test(frame.path, symbol.name if symbol else ""):
-                reach.test_files.add(frame.path)
+                graph.test_files.add(frame.path)
                 nearby = " ".join(lines[max(0, frame.line - _WINDOW_LINES) : frame.line])
                 around = symbol.references if symbol else frozenset(re.findall(r"\w+", nearby))
                 seeds.append((frame.path, on_line, 1.0, "the failing line of the test"))
@@ -85,15 +76,15 @@ class Tracer:
             else:
                 why = f"{frame.path}:{frame.line} is in the traceback of {failure.test_id}"
                 target = self._target_at(frame.path, frame.line, symbol)
-                reach.traced.setdefault(target, (weight, why))
+                graph.traced.setdefault(target, (weight, why))
                 weight *= _PER_CALL
                 seeds.append((frame.path, on_line, weight, "a line in the traceback"))
-        if not reach.test_files:
+        if not graph.test_files:
             for path, names in self._test_by_name(failure.test_id):
-                reach.test_files.add(path)
+                graph.test_files.add(path)
                 seeds.append((path, names, 0.7, "the failing test"))
-        self._spread(reach, sorted(seeds, key=lambda seed: -seed[2]))
-        return reach
+        self._spread(graph, sorted(seeds, key=lambda seed: -seed[2]))
+        return graph
 
     def _test_by_name(self, test_id: str) -> list[tuple[str, frozenset[str]]]:
         """For a failure whose output points at no line of a test."""
@@ -105,7 +96,9 @@ class Tracer:
         files = [path] if path in self._sources.paths else sorted(self._check_scripts)
         return [(file, self._sources.words(file)) for file in files]
 
-    def _spread(self, reach: Reach, seeds: list[tuple[str, frozenset[str], float, str]]) -> None:
+    def _spread(
+        self, graph: CallGraph, seeds: list[tuple[str, frozenset[str], float, str]]
+    ) -> None:
         queue, visited = deque(seeds), dict[Target, float]()
         for _ in range(_MAX_VISITS):
             if not queue:
@@ -119,11 +112,11 @@ class Tracer:
                 if self.is_test(path, symbol.name):  # a fixture or helper: look through it
                     queue.append((path, symbol.references, strength * 0.8, user))
                 else:
-                    reach.called[target] = (strength, f"used by {user}")
+                    graph.called[target] = (strength, f"used by {user}")
                     queue.append((path, symbol.references, strength * _PER_CALL, symbol.name))
             if not self.is_test(origin):
                 for target in self._constants(origin, names):
-                    reach.called.setdefault(target, (weight * _PER_CALL, f"used by {user}"))
+                    graph.called.setdefault(target, (weight * _PER_CALL, f"used by {user}"))
 
     def _resolve(self, origin: str, names: frozenset[str]) -> list[tuple[str, Symbol, float]]:
         found = []
@@ -133,8 +126,8 @@ class Tracer:
                     found.append((path, symbol, 1.0))
                     continue
                 for member in self._sources.symbols(path):
-                    owner = member.name.rpartition(".")[0]
-                    if owner == symbol.name and _IMPLICIT_METHOD.fullmatch(member.bare_name):
+                    is_implicit = re.fullmatch(member.language.implicit_methods, member.bare_name)
+                    if member.owner == symbol.name and is_implicit:
                         found.append((path, member, 0.5))
         return found
 

@@ -12,9 +12,8 @@ from spine_tui.events.recorded import Cell, GridRow, GridUpdated
 from spine_tui.languages.conventions import existing_tests, new_test_path
 from spine_tui.languages.language import is_test_path, language_of
 from spine_tui.languages.sources import Sources
-from spine_tui.languages.symbols import is_stub
 from spine_tui.recall.results import Hit
-from spine_tui.workflow.locate.call_graph import Reach, Tracer, missing_code
+from spine_tui.workflow.locate.call_graph import CallGraph, Tracer, missing_code
 from spine_tui.workflow.locate.coverage_scores import Line
 from spine_tui.workflow.planning.intent import read_intent
 from spine_tui.workspace.recent import recent_lines
@@ -111,14 +110,14 @@ class Locator:
         if unwritten := self._unwritten(failures, ()):
             others = [Target(path=p, symbol=s.name) for p, s in self.intent.also_changed]
             return [*dict.fromkeys(unwritten + others)][:_MAX_SUSPECTS]
-        named = [Target(path=p, symbol=s.name) for p, s in self.intent.symbols if is_stub(s)]
+        named = [Target(path=p, symbol=s.name) for p, s in self.intent.symbols if s.is_stub]
         return [] if failures or self.intent.rename else named or self._stubs_in_named_files()
 
     def _stubs_in_named_files(self) -> list[Target]:
         wanted = {"implement", "fill", "finish", "complete", "stub", "stubs"}
         if self.intent.symbols or wanted.isdisjoint(map(str.lower, self.intent.words)):
             return []
-        found = ((p, s) for p in self.intent.files for s in self.sources.symbols(p) if is_stub(s))
+        found = ((p, s) for p in self.intent.files for s in self.sources.symbols(p) if s.is_stub)
         return [Target(path=path, symbol=symbol.name) for path, symbol in found][:_MAX_SUSPECTS]
 
     def _unwritten(self, failures: Sequence[Failure], hits: Sequence[Hit]) -> list[Target]:
@@ -149,44 +148,44 @@ class Locator:
 
     def _weighed(self, failures: Sequence[Failure], hits: Sequence[Hit]) -> list[Suspect]:
         suspects: dict[Target, Suspect] = {}
-        reaches = [self._follow(failure) for failure in _one_per_test(failures)]
-        for reach in reaches:
-            self._weigh(reach, suspects)
-        if reaches:
-            self._weigh_lines(suspects, reaches)
+        graphs = [self._follow(failure) for failure in _one_per_test(failures)]
+        for graph in graphs:
+            self._weigh(graph, suspects)
+        if graphs:
+            self._weigh_lines(suspects, graphs)
         recalled = self._recalled(hits, code_only=bool(failures))
         for order, (target, why) in enumerate(self._named(suspects.keys(), recalled).items()):
             suspect = suspects.setdefault(target, Suspect(target))
             # What a task names first is more often the thing to change than the thing to use.
-            suspect.score += (_NAMED_WEIGHT - order / 100) * max(1, len(reaches))
+            suspect.score += (_NAMED_WEIGHT - order / 100) * max(1, len(graphs))
             suspect.evidence["task"] = why
         # Beside better evidence, a hit only adds weight to a place that is already suspect.
         led = any(not self.protected(target) for target in suspects)
         for rank, target in enumerate(recalled, 1):
             if target in suspects or not led:
                 suspect = suspects.setdefault(target, Suspect(target))
-                suspect.score += max(1, len(reaches)) / (1 + rank)
+                suspect.score += max(1, len(graphs)) / (1 + rank)
                 suspect.evidence["index"] = f"hit {rank} in a search of the project"
         return [suspect for suspect in suspects.values() if not self.protected(suspect.target)]
 
-    def _weigh_lines(self, suspects: dict[Target, Suspect], reaches: list[Reach]) -> None:
+    def _weigh_lines(self, suspects: dict[Target, Suspect], graphs: list[CallGraph]) -> None:
         """What the failing tests really ran counts for more than what they seem to call."""
         ran = defaultdict[Target, dict[int, float]](dict)
         for (path, line), score in self.suspicion.items():
             if symbol := self.sources.symbol_at(path, line):
                 ran[Target(path=path, symbol=symbol.name)][line] = score
         for target in ran.keys() - suspects.keys():
-            suspects[target] = Suspect(target, failures=[reach.failure for reach in reaches])
+            suspects[target] = Suspect(target, failures=[graph.failure for graph in graphs])
         for target, suspect in suspects.items() if ran else ():
-            nearness = suspect.score / len(reaches)
+            nearness = suspect.score / len(graphs)
             suspect.lines = ran.get(target, {})
             line, worst = max(suspect.lines.items(), key=lambda pair: pair[1], default=(0, 0.0))
             # A constant is set before any test runs, so coverage says nothing of it.
             floor = _UNRUN if target.symbol else _UNRUN * 5
             # Where it crashed is suspect, however many tests pass there.
-            crashes = sum(reach.traced[target][0] for reach in reaches if target in reach.traced)
-            floor = max(floor, _CRASH * crashes / len(reaches))
-            suspect.score = len(reaches) * max(floor, worst**3) * (_FAR + nearness)
+            crashes = sum(graph.traced[target][0] for graph in graphs if target in graph.traced)
+            floor = max(floor, _CRASH * crashes / len(graphs))
+            suspect.score = len(graphs) * max(floor, worst**3) * (_FAR + nearness)
             if suspect.lines:
                 suspect.evidence["ran"] = f"failing tests run line {line}, suspect by {worst:.0%}"
         for path, line in recent_lines(self.sources.root):
@@ -220,27 +219,27 @@ class Locator:
         return last in self.intent.words and not is_word
 
     def _names_reached(self, failure: Failure) -> bool:
-        reach = self._follow(failure)
-        if not reach.test_files.isdisjoint(self.intent.files):
+        graph = self._follow(failure)
+        if not graph.test_files.isdisjoint(self.intent.files):
             return True
         if not self.intent.symbols:
-            return any(target.path in self.intent.files for target in reach.targets)
+            return any(target.path in self.intent.files for target in graph.targets)
         return any(
             target.path == path and f"{target.symbol}.".startswith(f"{symbol.name}.")
-            for target in reach.targets
+            for target in graph.targets
             for path, symbol in self.intent.symbols
         )
 
-    def _weigh(self, reach: Reach, suspects: dict[Target, Suspect]) -> None:
-        test_name = reach.failure.test_id.rpartition("::")[2].lower().replace("_", "")
-        for column, found in (("trace", reach.traced), ("test", reach.called)):
+    def _weigh(self, graph: CallGraph, suspects: dict[Target, Suspect]) -> None:
+        test_name = graph.failure.test_id.rpartition("::")[2].lower().replace("_", "")
+        for column, found in (("trace", graph.traced), ("test", graph.called)):
             for target, (weight, why) in found.items():
                 suspect = suspects.setdefault(target, Suspect(target))
                 name = target.symbol.rpartition(".")[2].lower().replace("_", "")
                 suspect.score += weight * (1.5 if len(name) > 2 and name in test_name else 1)
                 suspect.evidence.setdefault(column, why)
-                if reach.failure not in suspect.failures:
-                    suspect.failures.append(reach.failure)
+                if graph.failure not in suspect.failures:
+                    suspect.failures.append(graph.failure)
 
     def _named(self, reached: Collection[Target], recalled: list[Target]) -> dict[Target, str]:
         named = {}

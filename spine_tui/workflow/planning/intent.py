@@ -153,7 +153,7 @@ def can_assert_on(target: Target) -> bool:
     """Whether one line can test it."""
     language = language_of(target.path)
     is_function = target.symbol[:1].islower() and "." not in target.symbol
-    return is_function and language is not None and language.fence in ("python", "javascript")
+    return is_function and language is not None and bool(language.assertion)
 
 
 def _files_named(token: str, sources: Sources) -> list[str]:

@@ -1,9 +1,5 @@
 """Has a model write a test. A small one writes the assertions, and code the file around them."""
 
-import os
-import re
-from pathlib import PurePosixPath
-
 from spine_tui.context import packs
 from spine_tui.context.budget import Need, Piece, Prompt
 from spine_tui.context.prompts import code_in
@@ -11,7 +7,7 @@ from spine_tui.editing.additions import add_symbol
 from spine_tui.editing.regions import replace_lines
 from spine_tui.editing.syntax import new_syntax_error
 from spine_tui.events.artifacts import Target
-from spine_tui.languages.language import PYTHON, language_of
+from spine_tui.languages.language import Language, NewTest, language_of
 from spine_tui.llm.provider import Message, Request
 from spine_tui.workflow.locate.suspects import Locator
 from spine_tui.workflow.run_context import RunContext
@@ -28,22 +24,21 @@ class TestWriter:
         self._sources = locator.sources
         self._subject = subject
         self._path = path
-        self._is_python = language_of(subject.path) is PYTHON
+        self._language = language_of(subject.path) or Language()
 
     async def assertions(self, temperature: float) -> list[str]:
         name, model = self._subject.symbol, self._run.model
-        start = "assert " if self._is_python else "assert.deepStrictEqual("
+        start = self._language.assertion
         order = (
             f"Write {_MAX_ASSERTIONS} one-line tests of `{name}`, each starting `{start}{name}(`."
         )
-        fence = "```python\n" if self._is_python else "```javascript\n"
         begun = model.provider.abilities.begun_replies
         request = Request(
             (Message("system", "You write tests."),),
             _ASSERTION_TOKENS * (1 if begun else 4),
             temperature,
             seed=self._run.work.replies,
-            begin=f"{fence}{start}{name}" * begun,
+            begin=f"```{self._language.fence}\n{start}{name}" * begun,
             stop=("\n```", "\n\n\n") * begun,
         )
         reply = await model.ask(Prompt(request, (*self._context(), Piece("the order", (order,)))))
@@ -75,7 +70,15 @@ class TestWriter:
         return f"{code_in(reply.text)}\n".encode(errors="replace") * (reply.finish == "stop")
 
     def file_with(self, assertions: list[str], before: bytes | None) -> bytes:
-        return (self._python if self._is_python else self._script)(assertions, before or b"")
+        path, subject, lines = self._path, self._subject, split_lines(before or b"")
+        text, runner = "\n".join([*lines, ""]), self._run.check.runner if self._run.check else ""
+        test = NewTest(
+            path, text, subject.path, subject.symbol, assertions, runner, self._sources.content
+        )
+        name, code = self._language.write_test(test)
+        if name and before:
+            return add_symbol(path, before, name, code)
+        return replace_lines(path, before or b"", 1, len(lines), code)
 
     def _context(self) -> list[Piece]:
         path, symbols = self._subject.path, self._sources.symbols(self._subject.path)
@@ -84,43 +87,3 @@ class TestWriter:
         told = [self._run.earlier.told] if self._run.earlier else []
         task = Piece("the task", ("\n".join([*told, self._run.instructions]),))
         return [*(Piece(piece.name, piece.forms, Need.GIVEN) for piece in pieces), task]
-
-    def _python(self, assertions: list[str], before: bytes) -> bytes:
-        name, place = self._subject.symbol, PurePosixPath(self._subject.path)
-        parts = [*place.parent.parts, *[place.stem] * (place.stem != "__init__")]
-        module = ".".join(parts[parts[0] in ("src", "lib") :])
-        test = f"test_{name}"
-        while re.search(rf"\b{test}\b".encode(), before):
-            test += "_more"
-        code = f"from {module} import {name}\n\n\ndef {test}():\n    " + "\n    ".join(assertions)
-        if self._run.check and self._run.check.runner != "pytest":
-            method, test = test, "".join(word.title() for word in test.split("_"))
-            opening = f"class {test}(unittest.TestCase):\n    def {method}(self):"
-            body = "".join(f"\n        {line}" for line in assertions)
-            code = f"import unittest\n\nfrom {module} import {name}\n\n\n{opening}{body}"
-        return add_symbol(self._path, before, test, code) if before else f"{code}\n".encode()
-
-    def _script(self, assertions: list[str], before: bytes) -> bytes:
-        name, lines = self._subject.symbol, split_lines(before)
-        module = os.path.relpath(self._subject.path, PurePosixPath(self._path).parent)
-        wanted = {
-            "assert": "node:assert",
-            f"{{ {name} }}": module if module[0] == "." else f"./{module}",
-        }
-        manifest = self._sources.content("package.json")
-        if b"jest" not in manifest and b"mocha" not in manifest:
-            wanted["{ test }"] = "vitest" if b"vitest" in manifest else "node:test"
-        is_module = re.search(rb"^export ", self._sources.content(self._subject.path), re.MULTILINE)
-        form = 'import {} from "{}";' if is_module else 'const {} = require("{}");'
-        imports = [
-            form.format(bound, source)
-            for bound, source in wanted.items()
-            if not re.search(
-                rf"^(const|import)\b[^=\n]*\b{bound.strip('{ }')}\b", "\n".join(lines), re.M
-            )
-        ]
-        opener = "it" if b"mocha" in manifest else "test"
-        test = ["", f'{opener}("{name}", () => {{', *(f"  {line}" for line in assertions), "});"]
-        return replace_lines(
-            self._path, before, 1, len(lines), "\n".join([*imports, *lines, *test]) + "\n"
-        )

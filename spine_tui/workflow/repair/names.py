@@ -1,17 +1,10 @@
 """The names that a function can use, so that no time goes on a branch that invents one. Pure."""
 
-import builtins
-import keyword
 import re
 from collections import Counter
-from collections.abc import Iterator
 
-from tree_sitter import Node
+from spine_tui.languages.language import Language
 
-from spine_tui.languages.language import PYTHON, Language
-from spine_tui.languages.symbols import text_of
-
-_PYTHON_WORDS = frozenset([*dir(builtins), *keyword.kwlist, "_"])
 _STRING = re.compile(r"""[rbf]*("[^"\n]*"|'[^'\n]*')""")
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*\b(?!=[^=])")
 _MEMBER = re.compile(r"\b(?:self|this)\.(\w+)")
@@ -20,14 +13,11 @@ _BINDS = re.compile(r"\b(lambda|import)\b")
 
 
 class Names:
-    """Only members are checked outside Python, as other languages have too many global names."""
+    """Where a language cannot list the names in scope, only members are checked."""
 
     def __init__(self, source: bytes, language: Language, line: int) -> None:
         self._words = frozenset(re.findall(r"\w+", source.decode(errors="replace")))
-        self._visible: frozenset[str] | None = None
-        if language is PYTHON:
-            in_scope = _in_scope(language.parse(source), line - 1)
-            self._visible = _PYTHON_WORDS.union(self._words if b"import *" in source else in_scope)
+        self._visible = language.visible_names(source, line - 1)
 
     def are_known(self, fresh: str) -> bool:
         """Of lines that a branch adds. A name that they bind and also use is their own."""
@@ -50,20 +40,3 @@ class Names:
         if known is None or _BINDS.search(line) or re.search(r"(\[|\(|for )\w\Z", line):
             return True
         return any(name.startswith(last["word"]) for name in known)
-
-
-def _in_scope(root: Node, row: int) -> Iterator[str]:
-    """Of a definition that does not hold the row, only its name is seen."""
-    waiting = [root]
-    while waiting:
-        node = waiting.pop()
-        whole = node.parent if node.parent and node.parent.type == "decorated_definition" else node
-        holds = whole.start_point[0] <= row <= whole.end_point[0]
-        if node.type == "identifier":
-            yield text_of(node)
-        elif node.type == "attribute":
-            waiting += node.children[:1]
-        elif node.type in ("function_definition", "class_definition") and not holds:
-            yield text_of(node.child_by_field_name("name"))
-        else:
-            waiting += node.children

@@ -7,8 +7,10 @@ from dataclasses import replace
 from spine_tui.checks.results import Failure
 from spine_tui.context.excerpt import Excerpt
 from spine_tui.context.packs import fence_for
+from spine_tui.editing.lexical import indent_of
 from spine_tui.languages.language import Language
-from spine_tui.languages.symbols import descendants, docstring_of, find_symbols, text_of
+from spine_tui.languages.nodes import descendants, is_comment, text_of
+from spine_tui.languages.symbols import find_symbols
 from spine_tui.llm.provider import Step
 from spine_tui.workflow.repair.lines import begins_a_line, first_letter
 
@@ -32,10 +34,10 @@ class Reading:
         path = part.target.path
         symbols = find_symbols(path, part.code.encode())[:1] if part.target.symbol else []
         self._body_row = symbols[0].body_line if symbols else 0
-        self._docstring = text_of(docstring_of(symbols[0].definition)) if symbols else ""
+        self._docstring = text_of(symbols[0].docstring) if symbols else ""
         self._short = _shortened(self._docstring)
         self.text = self.shown(part.code)
-        self._prose = self._prose_spans(path, self.text.rpartition("\n")[0].encode())
+        self._prose = self._prose_spans(self.text.rpartition("\n")[0].encode())
         self._unset = [name for f in failures for name in _UNSET.findall(f.message)]
         rows = self.text.split("\n")
         self._weights, last = [], 1.0
@@ -91,20 +93,18 @@ class Reading:
         cut = self._docstring.count("\n") - self._short.count("\n")
         return self._first_line + row + cut * (row >= self._body_row + self._short.count("\n"))
 
-    def _prose_spans(self, path: str, source: bytes) -> list[list[int]]:
-        nodes = [n for n in descendants(self._language.parse(source)) if n.type.endswith("comment")]
-        nodes += filter(None, (docstring_of(s.definition) for s in find_symbols(path, source)))
+    def _prose_spans(self, source: bytes) -> list[list[int]]:
+        root = self._language.parse(source)
+        nodes = [*filter(is_comment, descendants(root)), *self._language.marks(root)["docstring"]]
         return [[len(source[:at].decode(errors="ignore")) for at in n.byte_range] for n in nodes]
 
 
 def _shortened(docstring: str) -> str:
     if len(docstring) <= _DOCSTRING_CHARACTERS or "\n" not in docstring[:_DOCSTRING_CHARACTERS]:
         return docstring
-    kept, margin = (
-        docstring[:_DOCSTRING_CHARACTERS].rpartition("\n")[0],
-        docstring.rpartition("\n")[2],
-    )
-    return f"{kept.rstrip()}\n{margin[: len(margin) - len(margin.lstrip())]}{docstring[-3:]}"
+    kept = docstring[:_DOCSTRING_CHARACTERS].rpartition("\n")[0]
+    margin = indent_of(docstring.rpartition("\n")[2])
+    return f"{kept.rstrip()}\n{margin}{docstring[-3:]}"
 
 
 def _boost(path: str, number: int, line: str, failures: Sequence[Failure]) -> float:

@@ -5,7 +5,7 @@ import pytest
 from spine_tui.checks.results import CheckResult, Failure, LineRuns
 from spine_tui.context.excerpt import excerpt
 from spine_tui.events.artifacts import Target
-from spine_tui.languages.language import PYTHON, language_of
+from spine_tui.languages.language import language_of
 from spine_tui.llm.provider import Step
 from spine_tui.workflow.judging.review import without_dead_code
 from spine_tui.workflow.locate.coverage_scores import suspicion
@@ -32,7 +32,7 @@ def f(self, items):
         return None
     return len(chosen)
 """
-NAMES = Names(SOURCE, PYTHON, 10)
+NAMES = Names(SOURCE, language_of("a.py"), 10)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_a_branch_that_begins_an_unknown_name_is_not_written(line, could):
 
 
 def test_any_global_name_may_come_from_a_star_import_or_another_language():
-    assert Names(b"from os import *\n" + SOURCE, PYTHON, 11).are_known("return secret")
+    assert Names(b"from os import *\n" + SOURCE, language_of("a.py"), 11).are_known("return secret")
     assert Names(b"function f() {}", language_of("a.js"), 1).are_known("return fetch(x)")
 
 
@@ -108,7 +108,9 @@ def test_a_whole_line_goes_before_a_part_of_it_that_says_something_twice():
 
 def test_a_name_that_was_never_set_is_offered_before_its_first_use():
     failure = Failure("test_f", "NameError: name 'chosen' is not defined")
-    reading = Reading(excerpt(Target(path="a.py", symbol="f"), SOURCE), PYTHON, {}, [failure])
+    reading = Reading(
+        excerpt(Target(path="a.py", symbol="f"), SOURCE), language_of("a.py"), {}, [failure]
+    )
     steps = [Step(reading.text.index(word), -1, ()) for word in (" if", " not", " return len")]
     rivals = [step.rivals for step in reading.with_missing_names(steps)]
     assert rivals == [((" chosen =", 0.0),), (), ()]

@@ -6,14 +6,14 @@ import pytest
 
 from spine_tui.context.excerpt import excerpt
 from spine_tui.events.artifacts import Target
-from spine_tui.languages.language import PYTHON
+from spine_tui.languages.language import language_of
 from spine_tui.workflow.judging.judge import Candidate
 from spine_tui.workflow.repair.reading import Reading
 from spine_tui.workflow.repair.reserve import Reserve, around_the_change
 
 TARGET = Target(path="a.py", symbol="f")
 CODE = "def f(a):\n    b = a + a\n    c = b\n    return c"
-READING = Reading(excerpt(TARGET, CODE.encode()), PYTHON, {}, [])
+READING = Reading(excerpt(TARGET, CODE.encode()), language_of("a.py"), {}, [])
 ODDS = {"a + a": -5, "a + 1": -4, "a * a": -6, "a - a": -9}
 
 

@@ -1,27 +1,21 @@
 """Re-indent a definition from a model's reply for its place in a file."""
 
+import re
 from collections.abc import Callable
 
 from spine_tui.editing.document import Document
 from spine_tui.editing.indentation import uses_tabs
 from spine_tui.editing.lexical import indent_of
-from spine_tui.languages.symbols import Symbol, descendants, docstring_of
+from spine_tui.languages.nodes import descendants
+from spine_tui.languages.symbols import Symbol
 
 _TAB_SIZE = 4
-_STRINGS = ("string", "string_literal", "text_block", "heredoc", "nowdoc")
+_STRING = re.compile(r"(?<!concatenated_)string(_literal)?$|text_block|(here|now)doc(_body)?$")
 
 
-def source_lines(symbol: Symbol) -> list[str]:
-    """The symbol's own text, without code that shares its first or last line."""
-    start = symbol.first.start_byte
-    lead = symbol.source[start - symbol.first.start_point[1] : start].decode(errors="replace")
-    text = symbol.source[start : symbol.whole.end_byte].decode(errors="surrogateescape")
-    return [line.removesuffix("\r") for line in (indent_of(lead) + text).split("\n")]
-
-
-def transplant(new: Symbol, original: Symbol, document: Document, indent: str) -> list[str]:
+def reindented(new: Symbol, original: Symbol, document: Document, indent: str) -> list[str]:
     """The lines of `new` at `indent`, in the style that `original` is written in."""
-    lines, old = source_lines(new), source_lines(original)
+    lines, old = new.lines, original.lines
     strings = _string_rows(new)
     inside = {row for rows in strings for row in rows}
     old_strings = {old[row] for rows in _string_rows(original) for row in rows}
@@ -44,12 +38,11 @@ def transplant(new: Symbol, original: Symbol, document: Document, indent: str) -
 def _mover(
     new: Symbol, code: list[str], original: Symbol, document: Document, indent: str
 ) -> Callable[[str], str]:
-    old = source_lines(original)
     old_base, old_step = _base_and_step(original)
     base, step = _base_and_step(new)
     if base == 0 and step == old_base + old_step and any(_width(x) % step for x in code if step):
         base, step = old_base, old_step  # only the first line lost its indentation
-    tabs = uses_tabs([indent_of(line) for line in old if line.strip()][:2], document)
+    tabs = uses_tabs([indent_of(line) for line in original.lines if line.strip()][:2], document)
     step = step or old_step or _TAB_SIZE
     unit = "\t" if tabs else " " * (old_step or step)
     regular = all((_width(line) - base) % step == 0 for line in code[1:])
@@ -72,13 +65,13 @@ def _mover(
 
 def _base_and_step(symbol: Symbol) -> tuple[int, int]:
     """The width of a definition's indentation, and how much deeper its body is (0 if unknown)."""
-    lines = source_lines(symbol)
+    lines = symbol.lines
     closed = (
         len(lines) > 1
         and lines[-1].lstrip().startswith("}")
         and symbol.source.endswith((b"}", b"};"), 0, symbol.whole.end_byte)
     )
-    body = symbol.definition.child_by_field_name("body") or symbol.definition
+    body = symbol.body or symbol.definition
     braced = closed and symbol.source.startswith(b"{", body.start_byte)
     base = _width(lines[-1] if braced else lines[symbol.signature_line - symbol.start_line])
     rows = (child.start_point[0] + 1 for child in body.named_children)
@@ -93,12 +86,8 @@ def _width(line: str) -> int:
 def _string_rows(symbol: Symbol) -> list[range]:
     """For each multi-line string but docstrings, the symbol's lines that begin inside it."""
     nodes = [node for node in descendants(symbol.whole) if node.end_point[0] > node.start_point[0]]
-    docstrings = {docstring_of(node) for node in nodes if node.type.endswith("_definition")}
+    strings = (
+        n for n in nodes if _STRING.search(n.type) and n.parent not in symbol.marks["docstring"]
+    )
     first = symbol.start_line - 1
-    return [
-        range(node.start_point[0] + 1 - first, node.end_point[0] + 1 - first)
-        for node in nodes
-        if node.type.endswith(_STRINGS)
-        and node.type != "concatenated_string"
-        and node not in docstrings
-    ]
+    return [range(n.start_point[0] + 1 - first, n.end_point[0] + 1 - first) for n in strings]

@@ -1,0 +1,60 @@
+"""JavaScript."""
+
+import os
+import re
+from pathlib import PurePosixPath
+from typing import ClassVar
+
+from tree_sitter import Node
+
+from spine_tui.languages.language import Language, NewTest
+
+_EXPORT_TARGET = re.compile(r"^(?:module\.)?exports(?:\.|$)|(?<=\.)prototype\.")
+_EXPORT_LIST = re.compile(
+    rb"^(?:module\.exports\s*=\s*|export\s*)\{([^{}]*?),?\s*\}(?! from)", re.M
+)
+
+
+class JavaScript(Language):
+    extensions = ".js .jsx .mjs .cjs"
+    stubs: ClassVar = {
+        "function": "function %s() {\n}",
+        "method": "%s() {\n}",
+        "class": "class %s {\n}",
+    }
+    ending = r"module\.exports\s*=|export\s*\{|export default \w+;?$"
+    test_names = "*.test *.spec"
+    assertion = "assert.deepStrictEqual("
+
+    def name_of(self, definition: Node, given: str) -> str:
+        return super().name_of(definition, _EXPORT_TARGET.sub("", given).strip("'\""))
+
+    def exported(self, content: bytes, name: str) -> bytes:
+        word = re.escape(name.encode())
+        if re.search(rb"^export (async|function|const|class)", content, re.M):
+            return re.sub(rb"(?m)^(?=(function|class) %s[( ])" % word, b"export ", content)
+        listed = _EXPORT_LIST.search(content)
+        if not listed or re.search(rb"\b%s\b" % word, listed[1]):
+            return content
+        spacing = listed[1].removesuffix(listed[1].lstrip()) or b" "
+        added = (b"," + spacing) * bool(listed[1].strip()) + name.encode()
+        return content[: listed.end(1)] + added + content[listed.end(1) :]
+
+    def write_test(self, test: NewTest) -> tuple[str, str]:
+        module = os.path.relpath(test.source_path, PurePosixPath(test.path).parent)
+        module, manifest = "./" * (module[0] != ".") + module, test.read("package.json")
+        wanted = {"assert": "node:assert", f"{{ {test.function} }}": module}
+        if b"jest" not in manifest and b"mocha" not in manifest:
+            wanted["{ test }"] = "vitest" if b"vitest" in manifest else "node:test"
+        is_module = re.search(rb"^export ", test.read(test.source_path), re.M)
+        form = 'import {} from "{}";\n' if is_module else 'const {} = require("{}");\n'
+        imports = "".join(
+            form.format(bound, source)
+            for bound, source in wanted.items()
+            if not re.search(
+                rf"^(const|import)\b[^=\n]*\b{bound.strip('{ }')}\b", test.before, re.M
+            )
+        )
+        opening = f'{"it" if b"mocha" in manifest else "test"}("{test.function}", () => {{'
+        body = "\n  ".join([opening, *test.assertions])
+        return "", f"{imports}{test.before}\n{body}\n}});\n"

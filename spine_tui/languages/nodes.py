@@ -1,0 +1,43 @@
+"""Reads tree-sitter nodes, by what all grammars have in common."""
+
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+
+def text_of(node: Node | None) -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def field_text(node: Node, field: str) -> str:
+    return text_of(node.child_by_field_name(field))
+
+
+def is_comment(node: Node) -> bool:
+    return node.type.endswith("comment")
+
+
+def last_line(node: Node) -> int:
+    row, column = node.end_point
+    return row + 1 if column else row
+
+
+def descendants(node: Node) -> Iterator[Node]:
+    """The node and all below it, in source order."""
+    pending = [node]
+    while pending:
+        yield (current := pending.pop())
+        pending += reversed(current.named_children)
+
+
+def comments_above(node: Node, source: bytes) -> list[Node]:
+    """The unbroken run of whole-line comments that ends on the line before the node."""
+    comments = []
+    # Where no bracket opens a body, the comments that start it hang outside it.
+    while above := node.prev_sibling or (node.parent and node.parent.prev_sibling):
+        lead = source[above.start_byte - above.start_point[1] : above.start_byte]
+        is_adjacent = last_line(above) == node.start_point[0]
+        if not (is_comment(above) and is_adjacent) or lead.strip(b" \t\xef\xbb\xbf"):
+            break
+        comments.append(node := above)
+    return comments[::-1]

@@ -1,0 +1,105 @@
+"""Python."""
+
+import ast
+import builtins
+import keyword
+import re
+import symtable
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from pathlib import PurePosixPath
+from typing import ClassVar
+
+from tree_sitter import Node
+
+from spine_tui.languages.language import Import, Language, NewTest
+from spine_tui.languages.nodes import field_text, text_of
+
+_LACKING = re.compile(
+    r"cannot import name '(?P<name>\w+)' from '(?P<module>[\w.]+)'"
+    r"|module '(?P<holder>[\w.]+)' has no attribute '(?P<attribute>\w+)'"
+)
+
+
+class Python(Language):
+    extensions = ".py .pyi .pyw"
+    # The grammar misses indentation errors, but knows syntax newer than this Python.
+    strict_parsers = partial(compile, filename="<edit>", mode="exec", dont_inherit=True), ast.parse
+    indented = True
+    negation = "not "
+    constant = r"(\w+) *(?::[^=\n]+)?=(?!=)"  # in any case, since locals can be told apart
+    blank_lines = 2
+    stubs: ClassVar = {
+        "function": "def %s():\n    pass",
+        "method": "def %s(self):\n    pass",
+        "class": "class %s:\n    pass",
+    }
+    ending = r"if __name__\b"
+    reply_stops = "\nprint(", "\nassert ", "\nif __name__", "\ndef test", "\n# Test", "\n# Example"
+    test_names = "test_*"
+    test_helpers = "__init__ conftest"
+    assertion = "assert "
+
+    def imports_in(self, node: Node) -> Iterator[Import]:
+        module = field_text(node, "module_name")
+        for item in node.children_by_field_name("name"):
+            if node.type != "future_import_statement":
+                statement = f"from {module} " * bool(module) + f"import {text_of(item)}"
+                yield Import(field_text(item, "alias") or text_of(item), statement)
+
+    def global_names(self, code: str) -> set[str] | None:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                tables = [symtable.symtable("if 1:\n" * code[0].isspace() + code, "<edit>", "exec")]
+        except (SyntaxError, RecursionError, MemoryError):
+            return None
+        for table in tables:
+            tables += table.get_children()
+        names = (name for table in tables for name in table.get_symbols())
+        return {name.get_name() for name in names if name.is_global() and name.is_referenced()}
+
+    def visible_names(self, source: bytes, row: int) -> set[str]:
+        """Of a definition that does not hold the row, only its name is seen."""
+        names = {*dir(builtins), *keyword.kwlist, "_"}
+        if b"import *" in source:
+            return names.union(re.findall(r"\w+", source.decode(errors="replace")))
+        waiting = [self.parse(source)]
+        while waiting:
+            node = waiting.pop()
+            whole = up if (up := node.parent) and up.type == "decorated_definition" else node
+            holds = whole.start_point[0] <= row <= whole.end_point[0]
+            if node.type == "identifier":
+                names.add(text_of(node))
+            elif node.type in ("function_definition", "class_definition") and not holds:
+                names.add(field_text(node, "name"))
+            else:
+                waiting += node.children[:1] if node.type == "attribute" else node.children
+        return names
+
+    def goes_on(self, signature: str, following: list[str]) -> bool:
+        beyond = next((line for line in following if line.strip()[:1] not in ("", "#")), "")
+        deeper = len(beyond) - len(beyond.lstrip()) > len(signature) - len(signature.lstrip())
+        stray = re.match(r"\s*(?:return|yield|break|continue|elif|else|except|finally)\b", beyond)
+        return bool(stray) or (deeper and not re.match(r"\s*(?:def |async def |class |@)", beyond))
+
+    def missing_names(self, message: str, code: str) -> tuple[tuple[str, ...], list[str]]:
+        if not (lacking := _LACKING.search(message)):
+            return (), []
+        module = (lacking["module"] or lacking["holder"]).replace(".", "/")
+        names = [lacking["name"] or lacking["attribute"]]
+        if imported := re.match(r"from \S+ import (\([^)]*\)|.*)", code):
+            names += re.findall(r"(?<!as )\b(?!as\b)\w+", imported[1].partition("#")[0])
+        return (f"/{module}.py", f"/{module}/__init__.py"), names
+
+    def write_test(self, test: NewTest) -> tuple[str, str]:
+        place, name = PurePosixPath(test.source_path), f"test_{test.function}"
+        parts = [*place.parent.parts, *[place.stem] * (place.stem != "__init__")]
+        imports = f"from {'.'.join(parts[parts[0] in ('src', 'lib') :])} import {test.function}"
+        while re.search(rf"\b{name}\b", test.before):
+            name += "_more"
+        if test.runner in ("", "pytest"):
+            return name, "\n    ".join([f"{imports}\n\n\ndef {name}():", *test.assertions])
+        case = "".join(word.title() for word in name.split("_"))
+        opening = f"import unittest\n\n{imports}\n\n\nclass {case}(unittest.TestCase):"
+        return case, "\n        ".join([f"{opening}\n    def {name}(self):", *test.assertions])
