@@ -21,6 +21,7 @@ def _isolate(patch, home):
         ):
             patch.delenv(name)
     patch.setenv("SPINE_LOCAL_SERVERS", "")  # no test looks at this machine's real ports
+    patch.setenv("SPINE_COPIES_DIR", str(home / "copies"))
     patch.setenv("SPINE_PROMPT_CACHE_DIR", str(home / "prompts"))
     # Our own plugins would add seconds to every run of a test project's checks.
     patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")

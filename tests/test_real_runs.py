@@ -11,6 +11,7 @@ from spine_tui.llm.call_formats import written_calls
 from spine_tui.llm.provider import Message, Request
 from spine_tui.llm.registry import open_provider
 from spine_tui.tools import specs
+from spine_tui.tools.read_tools import ls, read_file
 from spine_tui.workflow.agent.editing import ROLE
 from tests.cli.driver import spine
 from tests.llm.driving import ignore
@@ -18,7 +19,11 @@ from tests.projects import Folder
 
 pytestmark = pytest.mark.real_model
 MAX_EVALUATED_TOKENS = 700
-SMALL_TOOLS = (*specs.CORE, specs.more_tools([*specs.CATEGORIES]), specs.FINISH)
+SMALL_TOOLS = (
+    *(tool.spec for tool in specs.TOOLS.values() if tool.category == "core"),
+    specs.more_tools(["search", "edit", "shell", "notes"]),
+    specs.FINISH,
+)
 
 
 def report_of(*arguments):
@@ -59,7 +64,7 @@ def test_it_answers_through_its_own_tool_call_and_reads_no_token_twice(reference
 
 async def test_the_small_profiles_tools_are_short_and_constrain_a_real_model(tiny_gguf):
     model = open_provider(str(tiny_gguf))
-    system, tools = Message("system", ROLE), (specs.READ_FILE, specs.LS)
+    system, tools = Message("system", ROLE), (read_file.spec, ls.spec)
     try:
         everything = Request((system, Message("user", "")), 1, tools=SMALL_TOOLS)
         assert await model.count_tokens(everything) < 600

@@ -16,7 +16,7 @@ from spine_tui.events.log import Journal
 from spine_tui.events.recorded import ModelReplied
 from spine_tui.llm.http.branching import ServedBranching
 from spine_tui.llm.line_ends import finished_lines
-from spine_tui.llm.profile import is_capable, note_tool_use
+from spine_tui.llm.profile import PROFILES, Profile, note_tool_use, profile_of
 from spine_tui.llm.provider import (
     Brancher,
     Delta,
@@ -30,7 +30,6 @@ from spine_tui.llm.provider import (
     Usage,
 )
 
-_THINKING_TOKENS = 2000
 _NOT_PICKED = -3.0  # about one in twenty
 _TOKENS_AROUND_A_PICK = 16
 _PICKS = TypeAdapter(dict[str, str])
@@ -68,11 +67,9 @@ class Model:
         return self._choose()
 
     @property
-    def capable(self) -> bool:
-        """Whether it can plan, and find its own way with tools. Final once loaded."""
-        if self._profile:
-            return self._profile == "capable"
-        return is_capable(self.provider)
+    def profile(self) -> Profile:
+        """Final once it is loaded."""
+        return PROFILES[self._profile] if self._profile else profile_of(self.provider)
 
     def note_tool_use(self, *, worked: bool) -> None:
         """After a call that worked, or a loop that gave up: whichever comes first counts."""
@@ -85,7 +82,7 @@ class Model:
 
     @property
     def thinking_budget(self) -> int:
-        return min(_THINKING_TOKENS, self.provider.window // 4) if self.capable else 0
+        return min(self.profile.thinking_tokens, self.provider.window // 4)
 
     @property
     def seconds_fetching(self) -> float:

@@ -2,7 +2,6 @@
 
 import asyncio
 from contextlib import suppress
-from pathlib import Path
 
 from spine_tui.context.model import Model
 from spine_tui.diagnosis import grid
@@ -11,24 +10,21 @@ from spine_tui.diagnosis.critic import survivor
 from spine_tui.diagnosis.loop import Diagnosis
 from spine_tui.diagnosis.probes import Probes
 from spine_tui.events.cases import CaseEscalated
-from spine_tui.events.log import Journal
-from spine_tui.tools.commands import CommandTools
+from spine_tui.tools.files import FileTools
 
 
 async def diagnose_failure(
-    journal: Journal,
     model: Model,
-    commands: CommandTools,
-    root: Path,
+    files: FileTools,
     *,
     symptom: str,
     tried: str,
     seconds: float,
 ) -> str | None:
     """The surviving cause, else the likeliest. Its probes only read, so no file changes."""
-    probes = await asyncio.to_thread(Probes, root, commands, may_execute=False)
+    probes = await asyncio.to_thread(Probes, files, may_execute=False)
     case = Case()
-    diagnosis = Diagnosis(journal, model, case, probes, attended=False)
+    diagnosis = Diagnosis(files.journal, model, case, probes, attended=False)
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await diagnosis.apply(CaseEscalated(symptom=symptom, tried=tried))

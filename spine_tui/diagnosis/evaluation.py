@@ -21,7 +21,7 @@ from spine_tui.policy.permissions import Rules
 from spine_tui.process.shell import run_command
 from spine_tui.settings.approvals import Approvals
 from spine_tui.tools.access import Access
-from spine_tui.tools.commands import CommandTools
+from spine_tui.tools.files import FileTools
 from spine_tui.workspace.project import Project
 
 _CHECK_SECONDS = 60
@@ -91,7 +91,7 @@ def _probes(trap: Trap, folder: Path, journal: Journal, sandboxed: bool) -> Prob
     write_files(folder, trap.files)
     project = Project(folder)
     access = Access(Posture.INTERACTIVE, Rules(), Approvals(project.root), sandboxed, frozenset())
-    return Probes(project.root, CommandTools(project, journal, access), may_execute=True)
+    return Probes(FileTools(project, journal, access), may_execute=True)
 
 
 async def _reply(trap: Trap, case: Case, question: Evidence) -> str:

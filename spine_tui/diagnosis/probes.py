@@ -6,12 +6,13 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 
 from spine_tui.diagnosis.case import Candidate, Case
 from spine_tui.policy.effects import Effect
 from spine_tui.policy.shell.analysis import analyse
 from spine_tui.tools.commands import CommandTools, describe_exit
+from spine_tui.tools.files import FileTools
+from spine_tui.tools.tree import InPlace
 from spine_tui.workspace.listing import project_files
 
 _SECONDS = 30
@@ -39,9 +40,9 @@ class Finding:
 
 
 class Probes:
-    def __init__(self, root: Path, commands: CommandTools, *, may_execute: bool) -> None:
-        self._root = root
-        self._commands = commands
+    def __init__(self, files: FileTools, *, may_execute: bool) -> None:
+        self._root = root = files.project.root
+        self._commands = CommandTools(InPlace(files))
         self._effects = {Effect.READ, Effect.EXECUTE} if may_execute else {Effect.READ}
         self._files = list(islice(project_files(root), _MAX_FILES))
 

@@ -51,10 +51,10 @@ class Log:
         started = await self.ledger.nodes(types=[ev.WorkStarted.node_type], last=last)
         return [str(node.payload["work_id"]) for _, node in started]
 
-    async def recent_work(self, kind: type[ev.Recorded]) -> AsyncIterator[str]:
+    async def recent_work(self, *kinds: type[ev.Recorded]) -> AsyncIterator[str]:
         """The ids of work with such an event, by their newest one, newest first."""
-        seen, before = set(), None
-        while page := await self.ledger.nodes(types=[kind.node_type], before=before, last=_PAGE):
+        seen, before, types = set(), None, [kind.node_type for kind in kinds]
+        while page := await self.ledger.nodes(types=types, before=before, last=_PAGE):
             before = page[0][0]
             for _, node in reversed(page):
                 work_id = str(node.payload["work_id"])

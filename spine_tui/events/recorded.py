@@ -3,6 +3,7 @@
 They are stored data: a released field is never renamed or removed, and a new one has a default.
 """
 
+import stat
 from collections.abc import Sequence
 from typing import ClassVar, Literal
 
@@ -14,6 +15,7 @@ from spine_tui.events.vocabulary import Answer, Phase, Record, Scope, Status, Wo
 from spine_tui.ledger.envelope import Relation
 from spine_tui.llm.provider import Message, Usage
 from spine_tui.policy.effects import Disposition, Effect, Posture
+from spine_tui.workspace.patch import FileVersions
 
 
 class Recorded(Record):
@@ -220,8 +222,14 @@ class FileChanged(Recorded):
     before: str | None  # SHA-256, and the name of its saved copy
     after: str | None
     by: Literal["edit", "command", "check", "undo"]
-    mode: int | None = None  # of the file before
+    mode: int | None = None  # before: its permissions, with the type of a link or a folder
+    after_mode: int | None = None  # where that differs
     new_folder: str | None = None  # the topmost folder made for a new file
+
+    @property
+    def is_folder(self) -> bool:
+        modes = (self.mode, self.after_mode)
+        return all(stat.S_ISDIR(mode) for mode in modes if mode) and any(modes)
 
     @property
     def headline(self) -> str:
@@ -251,6 +259,7 @@ class CheckRan(Recorded):
     purpose: Purpose
     result: CheckResult
     test_timeout: float
+    rewrote: tuple[str, ...] = ()  # the project's files that changed while it ran
 
     @property
     def headline(self) -> str:
@@ -298,12 +307,6 @@ class ModelReplied(Recorded):
         return f"model read {read} and wrote {self.usage.output} tokens in {self.seconds:.1f} s"
 
 
-class FileVersions(Record):
-    path: str
-    before: str | None
-    after: str | None
-
-
 class CandidateJudged(Recorded):
     node_type = "DecisionTrace"
     event: Literal["candidate_judged"] = "candidate_judged"
@@ -325,6 +328,8 @@ class Noted(Recorded):
     node_type = "Note"
     event: Literal["note"] = "note"
     text: str
+    uncovered: tuple[str, ...] = ()  # what a command changed that undo cannot bring back
+    in_place: bool = False  # from here on, candidates are tried in the checkout
 
     @property
     def headline(self) -> str:

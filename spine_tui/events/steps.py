@@ -4,9 +4,10 @@ from typing import Literal
 
 from spine_tui.checks.results import Failure
 from spine_tui.events.artifacts import Critique, GapPlan, Plan, SliceResult, Target
-from spine_tui.events.recorded import FileVersions, Recorded
+from spine_tui.events.recorded import Recorded
 from spine_tui.events.vocabulary import Phase
 from spine_tui.llm.provider import ToolCall
+from spine_tui.workspace.patch import FileVersions
 
 
 class Revised(Recorded):

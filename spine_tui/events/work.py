@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import singledispatchmethod
 from typing import Literal, TypeVar
 
+from spine_tui.checks.results import Failure
 from spine_tui.events import recorded as ev
 from spine_tui.events import steps
 from spine_tui.events.artifacts import (
@@ -18,6 +19,7 @@ from spine_tui.events.artifacts import (
 )
 from spine_tui.events.vocabulary import Phase, Scope, Status, WorkType
 from spine_tui.llm.provider import Usage
+from spine_tui.workspace.patch import FileVersions
 
 A = TypeVar("A")
 Trail = dict[str, list[ev.FileChanged]]  # for each path, its unbroken run of changes
@@ -50,8 +52,9 @@ class Work:
     lint_baselines: dict[str, steps.LintRan] = field(default_factory=dict)  # by command
     test: steps.TestWritten | None = None
     talks: dict[str, list[steps.Talk]] = field(default_factory=dict)  # unfinished, by slice
+    paused: set[str] = field(default_factory=set)  # those whose slice ended; a rework goes on
     slices: dict[str, steps.SliceFinished] = field(default_factory=dict)
-    settled: tuple[ev.FileVersions, ...] = ()  # what those slices made, together
+    settled: tuple[FileVersions, ...] = ()  # what those slices made, together
     made: set[str] = field(default_factory=set)  # the slices whose work is in `settled`
     gaps: list[GapPlan] = field(default_factory=list)
     answer: steps.Answered | None = None
@@ -64,7 +67,9 @@ class Work:
     edits: Trail = field(default_factory=dict)  # ours, in place now: what a rollback takes back
     changes: Trail = field(default_factory=dict)  # with commands' too: what an undo takes back
     taken_back: dict[str, ev.FileChanged] = field(default_factory=dict)  # for redo
-    wrote: bool = False  # an edit or a command did, whether or not it is still in place
+    uncovered: tuple[str, ...] = ()
+    wrote: bool = False  # or tried to: a plain `undo` does not reach past such work
+    in_place: bool = False  # it has no working copy
     undone: bool = False
     tokens: Usage = field(default_factory=Usage)
     tokens_by_model: Counter[str] = field(default_factory=Counter)
@@ -105,6 +110,16 @@ class Work:
         return self.artifact(Phase.SPECIFY, Specification).must_pass
 
     @property
+    def failures_to_fix(self) -> list[Failure]:
+        must_pass = set(self.must_pass)
+        failures = self.baseline.result.failures if self.baseline else ()
+        return [failure for failure in failures if failure.test_id in must_pass]
+
+    @property
+    def tokens_spent(self) -> int:
+        return self.tokens.prompt - self.tokens.cached + self.tokens.output
+
+    @property
     def plan(self) -> Plan:
         return self.artifact(Phase.PLAN, Plan)
 
@@ -131,7 +146,7 @@ class Work:
         }
 
     def _rework(self, gate: ev.GateOpened) -> None:
-        self.objections = {}
+        self.objections, talks = {}, self.talks
         blocked = [ended.result.status == "blocked" for ended in self.slices.values()]
         if any(blocked) and not all(blocked):
             self._reopen()
@@ -140,6 +155,7 @@ class Work:
             self._redo_from(Phase.PLAN)
         else:  # past the plan the files may have moved on, so the baseline is taken again
             self._redo_from(Phase.SPECIFY)
+        self.talks, self.paused = talks, set(talks)
 
     @singledispatchmethod
     def _on(self, event: ev.Recorded) -> None:
@@ -162,6 +178,7 @@ class Work:
         self.phase = event.phase
         if event.phase == Phase.SPECIFY:
             self.baselines, self.lint_baselines, self.test = {}, {}, None
+            self.in_place = False
         if event.phase == Phase.IMPLEMENT and not self.settled:
             self.best = None
 
@@ -209,7 +226,9 @@ class Work:
     @_on.register
     def _(self, event: steps.Revised) -> None:
         self.objections.setdefault(event.phase, []).append(event.critique)
+        talks = self.talks
         self._redo_from(event.phase)
+        self.talks = talks
 
     @_on.register
     def _(self, event: steps.PlanEdited) -> None:
@@ -224,6 +243,7 @@ class Work:
             self.whole, self.dropped = whole, event.dropped
             self.best = whole.model_copy(update={"files": event.files, "diff": event.diff})
         self.artifacts.pop(Phase.VERIFY, None)
+        self.talks = {}  # their drafts hold the dropped hunks
         self.gate, self.decision, self.status = None, None, Status.RUNNING
 
     @_on.register
@@ -246,6 +266,7 @@ class Work:
     @_on.register
     def _(self, event: steps.Talk) -> None:
         self.talks.setdefault(event.talk, []).append(event)
+        self.paused.discard(event.talk)
 
     @_on.register
     def _(self, event: steps.TalkEnded) -> None:
@@ -257,7 +278,11 @@ class Work:
         name = event.result.slice_name
         if event.built_on or event.result.status != "blocked":
             self.made.add(name)
-        self.talks = {key: talk for key, talk in self.talks.items() if key.split("/")[0] != name}
+        # A later slice builds on this one's files, so only a lone or blocked one can be taken up.
+        lasting = () if name in self.made and event.of_several else (name, f"{name}/stronger")
+        self.talks = {
+            k: v for k, v in self.talks.items() if k in lasting or k.split("/")[0] != name
+        }
 
     @_on.register
     def _(self, event: steps.GapsPlanned) -> None:
@@ -314,7 +339,13 @@ class Work:
 
     @_on.register
     def _(self, event: ev.AttemptStarted) -> None:
-        self.attempts += 1
+        self.attempts, self.wrote = self.attempts + 1, True
+
+    @_on.register
+    def _(self, event: ev.Noted) -> None:
+        self.in_place |= event.in_place
+        self.uncovered += event.uncovered
+        self.wrote |= bool(event.uncovered)
 
     @_on.register
     def _(self, event: ev.ModelReplied) -> None:

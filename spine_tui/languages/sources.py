@@ -2,16 +2,21 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, cached_property
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
+from spine_tui.errors import SpineError
 from spine_tui.languages.language import is_test_path, language_of
 from spine_tui.languages.symbols import Symbol, find_symbols
+from spine_tui.workspace.files import FileError, read_file
 from spine_tui.workspace.lines import split_lines
+from spine_tui.workspace.listing import project_files
+from spine_tui.workspace.scan import MAX_ENTRIES
 
-MAX_FILES = 20_000
-MAX_FILE_BYTES = 2**20
-MAX_TOTAL_BYTES = 128 * 2**20
+MAX_FILE_BYTES = 2**20  # a larger one is not parsed or indexed
+_MAX_KEPT_BYTES = 128 * 2**20  # past this, a file is read each time
 _FILES_PARSED_PER_NAME = 8
 
 
@@ -19,11 +24,24 @@ class Sources:
     def __init__(self, root: Path, list_paths: Callable[[], list[str]]) -> None:
         self.root = root
         self._list_paths = list_paths
-        self._room = MAX_TOTAL_BYTES
-        self.content = cache(self._content)
+        self._room = _MAX_KEPT_BYTES
+        self._kept: dict[str, bytes] = {}
         self.symbols = cache(self._symbols)
         self.words = cache(self._words)
         self._mentioning = cache(self._files_mentioning)
+
+    @classmethod
+    def of(cls, root: Path) -> "Sources":
+        def list_paths() -> list[str]:
+            paths = [*islice(project_files(root), MAX_ENTRIES + 1)]
+            if len(paths) > MAX_ENTRIES:
+                raise SpineError(
+                    f"{root} has more than {MAX_ENTRIES:,} files. Start in a smaller folder, or "
+                    "name what to leave out in a `.ignore` file."
+                )
+            return paths
+
+        return cls(root, list_paths)
 
     @cached_property
     def paths(self) -> dict[str, None]:
@@ -76,20 +94,19 @@ class Sources:
             return paths
         return [path for path in paths if defines.search(self.content(path))] or paths
 
-    def _content(self, path: str) -> bytes:
-        """Empty for a file that is not the project's own, unreadable or past a limit."""
-        try:
-            if path in self.paths:
-                size = (self.root / path).stat().st_size
-                if size <= min(MAX_FILE_BYTES, self._room):
-                    self._room -= size
-                    return (self.root / path).read_bytes()
-        except OSError:
-            pass
-        return b""
+    def content(self, path: str) -> bytes:
+        """Empty for a file that is not the project's own, unreadable or too large to edit."""
+        content = self._kept.get(path)
+        if content is None and path in self.paths:
+            with suppress(FileError):
+                content = read_file(self.root / path)
+            if content and len(content) <= self._room:
+                self._kept[path], self._room = content, self._room - len(content)
+        return content or b""
 
     def _symbols(self, path: str) -> list[Symbol]:
-        return find_symbols(path, self.content(path))
+        content = self.content(path)
+        return find_symbols(path, content) if len(content) <= MAX_FILE_BYTES else []
 
     def _words(self, path: str) -> frozenset[str]:
         return frozenset(re.findall(r"\w+", self.content(path).decode(errors="replace")))

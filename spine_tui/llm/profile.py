@@ -1,25 +1,63 @@
-"""Tells a small model, which gets one tiny job at a time, from one that can plan and use tools."""
+"""All that differs between a small model and a capable one, and telling which a model is."""
 
+from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from spine_tui.llm.models.catalog import entry_named_in
 from spine_tui.llm.provider import Provider
 
+
+@dataclass(frozen=True)
+class Profile:
+    plans: bool  # it writes specifications, plans and whole test files, and may stray from a plan
+    leads_with_tools: bool  # rather than getting one short job at a time from code
+    with_logits: tuple[str, ...]  # the order of the rewriting strategies, in-process
+    reply_tokens: int  # in the tool loop
+    thinking_tokens: int
+    reading_rounds: int  # for a question
+    with_odds: tuple[str, ...] = ("direct patch", "branching", "resampling", "more branching")
+    with_text_only: tuple[str, ...] = ("direct patch", "resampling", "branching")
+    # Of the time that is left when each begins.
+    branching_share: float = 0.7
+    more_branching_share: float = 0.8
+    diagnosis_share: float = 0.5
+
+
+PROFILES = {
+    "small": Profile(
+        plans=False,
+        leads_with_tools=False,
+        # A batch of branches costs about as much as one rewrite, and gives smaller patches.
+        with_logits=("branching", "short patch", "more branching", "resampling"),
+        reply_tokens=512,
+        thinking_tokens=0,
+        reading_rounds=5,
+    ),
+    "capable": Profile(
+        plans=True,
+        leads_with_tools=True,
+        with_logits=("direct patch", "branching", "resampling", "more branching"),
+        reply_tokens=8000,
+        thinking_tokens=2000,
+        reading_rounds=12,
+    ),
+}
 # What its first tool loop showed. A provider lasts as long as its session.
 _uses_tools: WeakKeyDictionary[Provider, bool] = WeakKeyDictionary()
 
 
-def is_capable(provider: Provider) -> bool:
+def profile_of(provider: Provider) -> Profile:
     """Size says little, so a model outside the catalog is capable until it shows otherwise."""
     if entry := entry_named_in(provider.name):
-        return entry.profile == "capable"
+        return PROFILES[entry.profile]
     abilities = provider.abilities
     # In-process we read the template, and one with no place for tools was not trained on them.
-    return _uses_tools.get(provider, True) and (abilities.native_tools or not abilities.logits)
+    able = _uses_tools.get(provider, True) and (abilities.native_tools or not abilities.logits)
+    return PROFILES["capable" if able else "small"]
 
 
 def note_tool_use(provider: Provider, *, worked: bool) -> bool:
     """Whether that demoted it."""
-    was_capable = is_capable(provider)
+    was = profile_of(provider)
     _uses_tools.setdefault(provider, worked)
-    return was_capable and not is_capable(provider)
+    return profile_of(provider) is not was

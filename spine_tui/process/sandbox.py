@@ -42,6 +42,13 @@ class Sandbox:
     shared: tuple[str, ...] = ()  # paths of the project itself that show through the copy
     read_only: tuple[str, ...] = ()  # the same, but they cannot be changed
 
+    def shows(self, path: Path, root: Path) -> bool:
+        """Covering what a copy lacks would make a file there."""
+        if self.copy is None or not path.is_relative_to(root):
+            return True
+        borrowed = any(path.is_relative_to(root / top) for top in (*self.shared, *self.read_only))
+        return borrowed or (self.copy / path.relative_to(root)).exists()
+
 
 @functools.cache
 def sandbox_problem() -> str | None:
@@ -96,9 +103,9 @@ def confine(
     go_cache = _share_go_cache(view)
     if (root / ".git").exists():
         view.freeze((root / ".git").resolve())
-    records = () if sandbox.copy else (root / ".spine",)
-    for secret in (*records, *_secrets(homes, env), *_sockets()):
-        view.mask(secret, keep=root)
+    for secret in (root / ".spine", *_secrets(homes, env), *_sockets()):
+        if sandbox.shows(secret, root):
+            view.mask(secret, keep=root)
     return [
         *("bwrap", *_ISOLATION, *(["--share-net"] if sandbox.network else [])),
         *view.arguments(),

@@ -3,15 +3,15 @@
 from itertools import islice
 from pathlib import Path
 
-from spine_tui.languages.sources import MAX_FILES, Sources
+from spine_tui.languages.sources import Sources
 from spine_tui.languages.symbols import find_symbols
 from spine_tui.workspace.listing import project_files
 
-_FILES_PARSED = 600
+_FILES_OFFERED, _FILES_PARSED = 20_000, 600
 
 
 def mentionable(root: Path) -> list[str]:
-    sources = Sources(root, lambda: [*islice(project_files(root), MAX_FILES)])
+    sources = Sources(root, lambda: [*islice(project_files(root), _FILES_OFFERED)])
     parsed = sources.code_paths[:_FILES_PARSED]
     symbols = (s.name for path in parsed for s in find_symbols(path, sources.content(path)))
     return [*dict.fromkeys([*sources.paths, *symbols])]

@@ -25,6 +25,14 @@ class DeniedError(SpineError):
 class ConflictError(SpineError):
     """Someone else changed a file that we were about to write."""
 
+    def __init__(self, message: str, diff: str = "") -> None:
+        super().__init__(message)
+        self.diff = diff
+
+
+class QuestionError(SpineError):
+    """The work parks until a person answers."""
+
 
 class PermissionNeededError(SpineError):
     """Nothing ran. The work parks at a gate, and makes the call again once it is approved."""

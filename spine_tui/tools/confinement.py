@@ -1,4 +1,4 @@
-"""Which commands cannot do their job in the sandbox. Each needs a person's word or rule to run."""
+"""Which commands cannot do their job in the sandbox, or in a working copy."""
 
 from pathlib import Path
 
@@ -15,6 +15,7 @@ _ACT_ON_THE_MACHINE = frozenset(
 )
 # It works there, and outside it `git clean -x` would take the ledger and the undo copies.
 _STAYS_INSIDE = "git clean"
+_INSTALLERS = frozenset({"bun", "npm", "pnpm", "poetry", "uv", "yarn"})
 _CHANGES = (Effect.WRITE, Effect.DESTRUCTIVE)
 
 
@@ -28,6 +29,17 @@ def acts_on_the_machine(analysis: Analysis) -> bool:
         )
         for part in analysis.parts
     )
+
+
+def changes_history(analysis: Analysis) -> bool:
+    return any(
+        part.effect is not Effect.READ and part.name.partition(" ")[0] in ("git", "gh", "glab")
+        for part in analysis.parts
+    )
+
+
+def installs(analysis: Analysis) -> bool:
+    return any(p.network and p.name.partition(" ")[0] in _INSTALLERS for p in analysis.parts)
 
 
 def names_a_withheld_path(analysis: Analysis, root: Path) -> bool:

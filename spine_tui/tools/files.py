@@ -1,32 +1,34 @@
-"""Reading and writing the project's files, through the door."""
+"""Reads and writes of the checkout's files, each with its ruling and its receipt."""
 
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from spine_tui.cancellation import uninterrupted
 from spine_tui.events import recorded as ev
 from spine_tui.events.log import Journal
-from spine_tui.languages.sources import MAX_FILES, Sources
+from spine_tui.languages.sources import Sources
 from spine_tui.policy.effects import Posture
 from spine_tui.policy.permissions import rule_on_file
 from spine_tui.tools.access import Access, ConflictError
 from spine_tui.tools.effects import Call, perform
 from spine_tui.workspace.files import (
-    file_mode,
-    fingerprint,
-    read_file,
+    Entry,
+    digest_of,
+    is_alike,
+    read_entry,
     require_writable,
-    write_atomically,
+    write_entry,
 )
-from spine_tui.workspace.listing import project_files
+from spine_tui.workspace.patch import Change, Patch
 from spine_tui.workspace.project import Project
+from spine_tui.workspace.scan import stamp_of
 
 _READING = ("read_file", "grep", "glob", "ls", "recall")
+Author = Literal["edit", "command", "check", "undo"]
 
 
 @dataclass
@@ -38,14 +40,13 @@ class FileTools:
     async def survey(self) -> Sources:
         """One receipt covers reading around the project to find what a task is about."""
         async with perform(self.journal, self._call("read_file", ".")):
-            root = self.project.root
-            return Sources(root, lambda: list(islice(project_files(root), MAX_FILES)))
+            return Sources.of(self.project.root)
 
-    async def read(self, path: str) -> bytes | None:
+    async def read(self, path: str) -> Entry | None:
         async with perform(self.journal, self._call("read_file", path)) as outcome:
-            content = read_file(self.project.root / path)
-            outcome.summary = "no such file" if content is None else f"{len(content)} bytes"
-            return content
+            entry = read_entry(self.project.root, path)
+            outcome.summary = f"{len(entry.content)} bytes" if entry else "no such file"
+            return entry
 
     @asynccontextmanager
     async def drafting(self, tool: str, path: str) -> AsyncIterator[None]:
@@ -54,68 +55,72 @@ class FileTools:
             outcome.summary = "done" if tool in _READING else "changed in the draft"
             yield
 
-    async def write(self, path: str, content: bytes | None, expected: str | None) -> None:
-        """Writes only over the version whose hash is `expected` (None: no file)."""
-        tool = "write_file" if expected is None else "edit_file"
-        call = self._call(tool, path, after=fingerprint(content))
-        await uninterrupted(self._put(call, content, expected, "edit", None))
+    async def land(self, patch: Patch) -> None:
+        """Writes only over the versions that the patch was made from, and looks at all first."""
+        root = self.project.root
+        due = {}
+        for path, (before, after) in patch.items():
+            current = read_entry(root, path)
+            if not is_alike(current, before):
+                raise _edited_meanwhile(path)
+            # Unless the patch sets the mode, the file keeps whichever it has now.
+            keeps_mode = before and after and current and before.mode == after.mode
+            after = replace(after, mode=current.mode) if after and current and keeps_mode else after
+            require_writable(root / path)
+            due[path] = Change(current, after)
+        for path, change in due.items():
+            tool = "edit_file" if change.before else "write_file"
+            await uninterrupted(self._put(tool, path, change, "edit"))
 
-    async def put_back(
-        self,
-        path: str,
-        content: bytes | None,
-        expected: str | None,
-        mode: int | None,
-        by: Literal["edit", "undo"] | None,
-    ) -> None:
+    async def put_back(self, path: str, change: Change, by: Author | None) -> None:
         """For rollback, undo and redo, which no posture may block."""
-        call = self._call("revert_changes", path, after=fingerprint(content))
-        await uninterrupted(self._put(call, content, expected, by, mode))
+        await uninterrupted(self._put("revert_changes", path, change, by))
+
+    async def record(self, path: str, change: Change, by: Author) -> None:
+        """With a copy of what was there, so that it can be undone."""
+        before, after = change
+        mode, after_mode = (entry.mode if entry else None for entry in change)
+        folders = (f.as_posix() for f in reversed(Path(path).parents) if after)
+        await self.journal.record(
+            ev.FileChanged(
+                path=path,
+                before=self.project.snapshots.save(before.content) if before else None,
+                after=digest_of(after),
+                by=by,
+                mode=mode,
+                after_mode=None if after_mode == mode else after_mode,
+                new_folder=next((f for f in folders if not (self.project.root / f).exists()), None),
+            )
+        )
 
     def _call(self, tool: str, path: str, **arguments: str | None) -> Call:
         posture = Posture.INTERACTIVE if tool == "revert_changes" else self.access.posture
-        write = tool not in _READING
-        ruling = rule_on_file(path, root=self.project.root, write=write, posture=posture)
+        root, write = self.project.root, tool not in _READING
+        # A link is itself replaced, wherever it leads.
+        ruled = str(Path(path).parent) if arguments and os.path.islink(root / path) else path  # noqa: PTH114
+        ruling = rule_on_file(ruled, root=root, write=write, posture=posture)
         return Call(tool, {"path": path, **arguments}, path, posture, ruling)
 
-    async def _put(
-        self,
-        call: Call,
-        content: bytes | None,
-        expected: str | None,
-        by: Literal["edit", "undo"] | None,
-        mode: int | None,
-    ) -> None:
-        async with perform(self.journal, call) as outcome:
-            # Through a link, the file that it points to is the one written and recorded.
-            target = Path(os.path.realpath(self.project.root / call.subject))
-            path = target.relative_to(self.project.root).as_posix()
-            before = self._require_version(target, path, expected)
-            require_writable(target)
+    async def _put(self, tool: str, path: str, change: Change, by: Author | None) -> None:
+        root, (before, after) = self.project.root, change
+        file = root / path
+        if before and before.is_folder and not after and any(file.iterdir()):
+            return  # what is left in it is not ours
+        async with perform(self.journal, self._call(tool, path, after=digest_of(after))) as outcome:
+            stamp = stamp_of(str(file))
+            if not is_alike(read_entry(root, path), before) or bool(stamp) != bool(before):
+                raise _edited_meanwhile(path)
+
+            def confirm() -> None:
+                if stamp_of(str(file)) != stamp:
+                    raise _edited_meanwhile(path)
+
+            require_writable(file)
             if by:
-                await self.journal.record(
-                    ev.FileChanged(
-                        path=path,
-                        before=None if before is None else self.project.snapshots.save(before),
-                        after=fingerprint(content),
-                        by=by,
-                        mode=file_mode(target),
-                        new_folder=self._first_missing_folder(path),
-                    )
-                )
-                self._require_version(target, path, expected)  # recording took a moment
-            if content is None:
-                target.unlink()
-            else:
-                write_atomically(target, content, mode)
-            outcome.summary = "deleted" if content is None else f"wrote {len(content)} bytes"
+                await self.record(path, change, by)
+            write_entry(file, after, confirm)
+            outcome.summary = f"wrote {len(after.content)} bytes" if after else "deleted"
 
-    def _require_version(self, target: Path, path: str, expected: str | None) -> bytes | None:
-        content = read_file(target)
-        if fingerprint(content) != expected:
-            raise ConflictError(f"{path} was edited meanwhile, so it was left as it is.")
-        return content
 
-    def _first_missing_folder(self, path: str) -> str | None:
-        folders = reversed(Path(path).parents)
-        return next((f.as_posix() for f in folders if not (self.project.root / f).exists()), None)
+def _edited_meanwhile(path: str) -> ConflictError:
+    return ConflictError(f"{path} was edited meanwhile, so it was left as it is.")

@@ -20,7 +20,7 @@ from spine_tui.settings.resolve import expand_variables
 from spine_tui.settings.schema import McpServer
 from spine_tui.tools.access import Access
 from spine_tui.tools.effects import Call, perform
-from spine_tui.tools.read_tools import ToolError
+from spine_tui.tools.specs import ToolError
 
 if TYPE_CHECKING:
     from mcp import Client

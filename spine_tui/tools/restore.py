@@ -9,24 +9,26 @@ from typing import Literal
 from spine_tui.cancellation import uninterrupted
 from spine_tui.events import recorded as ev
 from spine_tui.tools.access import ConflictError
-from spine_tui.tools.files import FileTools
-from spine_tui.workspace.diff import unified_diff
+from spine_tui.tools.files import Author, FileTools
 from spine_tui.workspace.files import (
+    Entry,
+    FileError,
+    digest_of,
     draft_path,
-    file_mode,
-    fingerprint,
-    read_file,
+    is_half_written,
+    read_entry,
     require_writable,
 )
+from spine_tui.workspace.patch import Change, Patch
 
 
 class UndoConflictError(ConflictError):
     def __init__(self, action: str, paths: Sequence[str], diff: str) -> None:
         super().__init__(
             f"{', '.join(paths)} changed after this work, so nothing was touched. "
-            f"`spine-tui {action} --force` goes ahead anyway, and keeps a copy of what it replaces."
+            f"`spine-tui {action} --force` goes ahead, and keeps a copy of what it replaces.",
+            diff,  # what forcing would do
         )
-        self.diff = diff  # what forcing would do
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,9 @@ class _Move:
     """One file's way back."""
 
     origin: ev.FileChanged  # its `before` is where the file returns to
-    current: bytes | None
+    current: Entry | None
     foreign: bool  # the current version is not one that this work wrote
-    mode: int | None  # to be set; None keeps the file's own
+    mode: int | None  # to return to
 
     @property
     def path(self) -> str:
@@ -44,19 +46,29 @@ class _Move:
 
     @property
     def needed(self) -> bool:
-        return fingerprint(self.current) != self.origin.before or self.mode is not None
+        other_mode = self.current and self.current.mode != self.mode
+        return digest_of(self.current) != self.origin.before or bool(other_mode)
 
 
 async def roll_back(files: FileTools) -> ev.FilesRestored:
     """Take back the work's own edits, leaving any file that has been edited since."""
-    moves = [_move(files, trail) for trail in files.journal.work.edits.values()]
-    left = [move.path for move in moves if move.foreign]
-    ours = [move for move in moves if not move.foreign]
+    ours, left = [], []
+    for path, trail in files.journal.work.edits.items():
+        try:
+            move = _move(files, trail)
+            _way_back(files, [move])
+        except FileError:  # a lost copy of one file must not hold up the rest, or other work
+            await files.journal.record(ev.Noted(text=f"{path} cannot be restored, so it stays."))
+            continue
+        if move.foreign:
+            left.append(path)
+        else:
+            ours.append(move)
     return await uninterrupted(_carry_out(files, "rollback", ours, left))
 
 
 async def undo(files: FileTools, *, force: bool) -> ev.FilesRestored:
-    moves, left = [], []
+    moves, left = [], [*files.journal.work.uncovered]
     for path, trail in files.journal.work.changes.items():
         certain = trail if force else _certainly_ours(trail)
         move = _move(files, certain or trail, doubted=not certain)
@@ -88,25 +100,28 @@ def _certainly_ours(trail: list[ev.FileChanged]) -> list[ev.FileChanged]:
 
 
 def _move(files: FileTools, trail: list[ev.FileChanged], *, doubted: bool = False) -> _Move:
-    origin = trail[0]
-    path = files.project.root / origin.path
-    current = read_file(path)
+    origin, root = trail[0], files.project.root
+    current = read_entry(root, origin.path)
     known = {origin.before, *(change.after for change in trail if not doubted)}
-    # An edit never changes a mode, so a new one after an edit is the user's.
-    sets_mode = current is None or any(change.by in ("command", "undo") for change in trail)
-    mode = origin.mode if sets_mode and origin.mode != file_mode(path) else None
-    return _Move(origin, current, fingerprint(current) not in known, mode)
+    foreign = digest_of(current) not in known and not is_half_written(root / origin.path)
+    # If the work did not change the mode, a new one is the user's.
+    sets_mode = any(c.by in ("command", "undo") or c.after_mode is not None for c in trail)
+    keeps_mode = current and not (sets_mode or current.kind)
+    return _Move(origin, current, foreign, current.mode if current and keeps_mode else origin.mode)
 
 
-def _saved(files: FileTools, move: _Move) -> bytes | None:
-    name = move.origin.before
-    return None if name is None else files.project.snapshots.load(name, move.path)
+def _way_back(files: FileTools, moves: list[_Move]) -> Patch:
+    def saved(move: _Move) -> Entry | None:
+        name = move.origin.before
+        return Entry(files.project.snapshots.load(name, move.path), move.mode) if name else None
+
+    return Patch({move.path: Change(move.current, saved(move)) for move in moves if move.needed})
 
 
 def _refuse_conflicts(files: FileTools, action: str, moves: list[_Move], force: bool) -> None:
     conflicts = [move for move in moves if move.foreign]
     if conflicts and not force:
-        diff = "".join(unified_diff(m.path, m.current, _saved(files, m)) for m in conflicts)
+        diff = _way_back(files, conflicts).diff
         raise UndoConflictError(action, [move.path for move in conflicts], diff)
 
 
@@ -118,17 +133,13 @@ async def _carry_out(
 ) -> ev.FilesRestored:
     root = files.project.root
     # Whatever could stop this halfway is tried before the first write.
-    contents = {move.path: _saved(files, move) for move in moves if move.needed}
-    for path in contents:
+    patch = _way_back(files, moves)
+    for path in patch:
         require_writable(root / path)
-    by: Literal["edit", "undo"] | None = (
-        None if action == "rollback" else "undo" if action == "undo" else "edit"
-    )
-    # Deletions first: a file may stand where a folder has to return.
-    for move in sorted(moves, key=lambda move: move.origin.before is not None):
-        if move.needed:
-            expected = fingerprint(move.current)
-            await files.put_back(move.path, contents[move.path], expected, move.mode, by)
+    by: Author | None = None if action == "rollback" else "undo" if action == "undo" else "edit"
+    for path, change in patch.items():
+        await files.put_back(path, change, by)
+    for move in moves:
         _tidy(root, move.origin)
     paths = tuple(move.path for move in moves)
     return await files.journal.record(ev.FilesRestored(by=action, paths=paths, left=tuple(left)))
@@ -136,7 +147,7 @@ async def _carry_out(
 
 def _tidy(root: Path, origin: ev.FileChanged) -> None:
     """Clear a draft that a crash left, and the folders that were made for a new file."""
-    path = (root / origin.path).resolve()
+    path = (root / origin.path).parent.resolve() / Path(origin.path).name
     with suppress(OSError):
         if path.is_relative_to(root):
             draft_path(path).unlink(missing_ok=True)

@@ -1,50 +1,95 @@
-"""The tools that a model may be offered. Every word here is read on every turn."""
+"""A tool is one decorated function. Its docstring and its arguments are read on every turn."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
+from pydantic import BaseModel, ValidationError, create_model
+
+from spine_tui.errors import SpineError
+from spine_tui.languages.sources import Sources
 from spine_tui.llm.provider import Tool
+from spine_tui.recall.results import Hit
+from spine_tui.tools.tree import Tree
+from spine_tui.workspace.patch import Patch
 
-_NUMBERS = ("start_line", "timeout")
-
-
-def _tool(name: str, description: str, required: str, optional: str = "") -> Tool:
-    fields = {
-        field: {"type": "integer" if field in _NUMBERS else "string"}
-        for field in f"{required} {optional}".split()
-    }
-    schema = {"type": "object", "properties": fields, "required": required.split()}
-    return Tool(name, description, schema)
+_Function = Callable[..., Awaitable[str]]
 
 
-READ_FILE = _tool("read_file", "Read a file.", "file_path", "start_line")
-GREP = _tool("grep", "Search the files for a regex.", "pattern", "path")
-GLOB = _tool("glob", "List the files that match, as src/**/*.py.", "pattern")
-LS = _tool("ls", "List a folder.", "", "path")
-RECALL = _tool("recall", "Find code by what it does.", "query")
-EDIT_FILE = _tool("edit_file", "Replace unique text in a file.", "file_path old_string new_string")
-WRITE_FILE = _tool("write_file", "Write a whole file.", "file_path content")
-REPLACE_SYMBOL = _tool(
-    "replace_symbol", "Replace or add a function, class or Class.method.", "file_path name code"
+class ToolError(SpineError):
+    """The model is told, and may try again."""
+
+
+@dataclass
+class ToolContext:
+    """What the tools of one loop act on: the project, with the loop's draft laid over it."""
+
+    tree: Tree
+    sources: Sources
+    search: Callable[[str, int], Awaitable[list[Hit]]]
+    draft: Patch = field(default_factory=Patch)
+    base: Patch = field(default_factory=Patch)  # what earlier slices made; part of the draft
+    objection: Callable[[str], str | None] | None = (
+        None  # why a path may not change; None: none may
+    )
+    research: Callable[[str], Awaitable[str]] | None = None
+    seen: set[str] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class BuiltInTool:
+    spec: Tool
+    category: str  # in a small window only "core" is offered at first
+    only_reads: bool
+    arguments: type[BaseModel]
+    function: _Function
+
+    async def __call__(self, context: ToolContext, arguments: dict[str, Any]) -> str:
+        try:
+            checked = self.arguments.model_validate(arguments)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise ToolError(
+                f"`{problem['loc'][0]}` of {self.spec.name}: {problem['msg']}."
+            ) from None
+        return await self.function(context, **dict(checked))
+
+
+TOOLS: dict[str, BuiltInTool] = {}
+
+
+def tool(category: str, *, only_reads: bool = False) -> Callable[[_Function], BuiltInTool]:
+    def register(function: _Function) -> BuiltInTool:
+        _, *parameters = inspect.signature(function).parameters.values()
+        fields: dict[str, Any] = {
+            p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in parameters
+        }
+        arguments = create_model(function.__name__, **fields)
+        schema = arguments.model_json_schema()
+        terse = {
+            name: {
+                key: value for key, value in described.items() if key not in ("title", "default")
+            }
+            for name, described in schema["properties"].items()
+        }
+        spec = _spec(function.__name__, function.__doc__ or "", terse, schema.get("required", []))
+        TOOLS[spec.name] = BuiltInTool(spec, category, only_reads, arguments, function)
+        return TOOLS[spec.name]
+
+    return register
+
+
+def _spec(name: str, description: str, fields: dict[str, Any], required: list[str]) -> Tool:
+    return Tool(name, description, {"type": "object", "properties": fields, "required": required})
+
+
+# The loop itself answers these two.
+FINISH = _spec(
+    "finish", "End with a summary or the answer.", {"summary": {"type": "string"}}, ["summary"]
 )
-REVERT_CHANGES = _tool("revert_changes", "Take back your edits.", "", "file_path")
-BASH = _tool("bash", "Run a shell command in the project.", "command", "timeout")
-ASK_USER = _tool("ask_user", "Ask the user what only they can know.", "question")
-INJECT_CONTEXT = _tool("inject_context", "Keep a note that outlasts old output.", "label content")
-SPAWN_AGENT = _tool("spawn_agent", "Have a read-only helper research a question.", "task")
-FINISH = _tool("finish", "End with a summary or the answer.", "summary")
-
-READING = (READ_FILE, GREP, GLOB, LS, RECALL)
-CORE = (READ_FILE, GREP, EDIT_FILE, WRITE_FILE)
-# In a small window only the core is offered at first, and the model asks for a category.
-CATEGORIES = {
-    "search": (GLOB, LS, RECALL, SPAWN_AGENT),
-    "edit": (REPLACE_SYMBOL, REVERT_CHANGES),
-    "shell": (BASH,),
-    "notes": (ASK_USER, INJECT_CONTEXT),
-}
 
 
 def more_tools(categories: Sequence[str]) -> Tool:
     fields = {"category": {"type": "string", "enum": [*categories]}}
-    schema = {"type": "object", "properties": fields, "required": ["category"]}
-    return Tool("more_tools", "Get more tools.", schema)
+    return _spec("more_tools", "Get more tools.", fields, ["category"])

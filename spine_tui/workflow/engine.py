@@ -10,16 +10,15 @@ from spine_tui.events import recorded as ev
 from spine_tui.events.artifacts import Specification
 from spine_tui.events.steps import GapsPlanned
 from spine_tui.events.vocabulary import Phase, Status
-from spine_tui.tools.access import ConflictError, DeniedError, PermissionNeededError
-from spine_tui.tools.commands import describe_exit
+from spine_tui.tools.access import ConflictError, DeniedError, PermissionNeededError, QuestionError
+from spine_tui.tools.commands import CommandTools, describe_exit
 from spine_tui.tools.files import FileTools
 from spine_tui.tools.restore import roll_back
 from spine_tui.workflow import gates
 from spine_tui.workflow.agent.answering import answer
-from spine_tui.workflow.agent.toolbox import QuestionError
 from spine_tui.workflow.artifact_files import write_artifact
 from spine_tui.workflow.implement import implement
-from spine_tui.workflow.judging.verify import apply_best, verify
+from spine_tui.workflow.judging.verify import land, verify
 from spine_tui.workflow.planning import critics, phases
 from spine_tui.workflow.report import files_changed, report
 from spine_tui.workflow.run_context import RunContext
@@ -32,8 +31,8 @@ from spine_tui.workflow.transitions import (
     keeps_edits,
     next_step,
 )
-from spine_tui.workspace.files import fingerprint, read_file
-from spine_tui.workspace.worktree import commit
+from spine_tui.workspace.files import digest_of, read_entry
+from spine_tui.workspace.worktree import commit, committable
 
 COMMAND_SECONDS = 120
 _GRACE_SECONDS = 20
@@ -59,14 +58,20 @@ async def advance(run: RunContext) -> ev.Report:
         await halt(run.files, gates.question(work, str(question)))
     except (SpineError, OSError) as error:
         mendable = isinstance(error, ConflictError | DeniedError) and work.work_type.phases
+        diff = error.diff if isinstance(error, ConflictError) else ""
+        gate = gates.blocked(
+            work.phase, str(error), diff=diff or (work.best.diff if work.best else "")
+        )
         failed = ev.StatusChanged(status=Status.FAILED, reason=str(error))
-        await halt(run.files, gates.blocked(work.phase, str(error)) if mendable else failed)
+        await halt(run.files, gate if mendable else failed)
     except asyncio.CancelledError:
         if work.status == Status.RUNNING:
             cancelled = ev.StatusChanged(status=Status.CANCELLED, reason="You cancelled it.")
             await uninterrupted(halt(run.files, cancelled))
         await run.journal.record(report(work, time.monotonic() - run.started))
         raise
+    finally:
+        await uninterrupted(asyncio.to_thread(run.copy.mirror.release))
     return await run.journal.record(report(work, time.monotonic() - run.started))
 
 
@@ -85,14 +90,18 @@ async def halt(files: FileTools, ending: ev.GateOpened | ev.StatusChanged) -> No
 
 
 def _keep(run: RunContext, ending: ev.StatusChanged) -> ev.StatusChanged:
-    work, root = run.work, run.project.root
-    files = work.best.files if work.best else ()
-    if any(fingerprint(read_file(root / file.path)) != file.after for file in files):
+    work, root = run.work, run.files.project.root
+    landed = (trail[-1] for trail in work.edits.values() if not trail[-1].is_folder)
+    if any(digest_of(read_entry(root, change.path)) != change.after for change in landed):
         reason = "You edited the change after the checks ran, so it is unverified."
         ending = ev.StatusChanged(status=Status.APPROVED, reason=reason)
     if work.branch:
-        title = work.artifact(Phase.SPECIFY, Specification).title
-        commit(run.project, files_changed(work), f"{title}\n\n{ending.reason}")
+        title, changed = work.artifact(Phase.SPECIFY, Specification).title, files_changed(work)
+        paths = committable(root, changed)
+        if ignored := [path for path in changed if path not in paths and (root / path).exists()]:
+            reason = f"Git ignores {gates.listed(ignored)}, so the branch lacks that change."
+            ending = ev.StatusChanged(status=Status.APPROVED, reason=f"{reason} It is unverified.")
+        commit(run.files.project, paths, f"{title}\n\n{ending.reason}")
     return ending
 
 
@@ -103,7 +112,7 @@ async def _run_phase(run: RunContext, phase: Phase) -> ev.PhaseFinished:
     task, began = asyncio.ensure_future(_PHASES[phase](run)), time.monotonic()
     try:
         # The time left grows while a model is being fetched, so it is looked at again and again.
-        while run.seconds_left > 0 or time.monotonic() - began < _GRACE_SECONDS:
+        while run.seconds_left() > 0 or time.monotonic() - began < _GRACE_SECONDS:
             if (await asyncio.wait([task], timeout=1))[0]:
                 return task.result()
         raise SpineError(f"The time budget of {run.budget:g} s ran out during {phase}.")
@@ -114,26 +123,31 @@ async def _run_phase(run: RunContext, phase: Phase) -> ev.PhaseFinished:
 
 async def _take_steps(run: RunContext) -> None:
     work, record = run.work, run.journal.record
-    while step := next_step(work, run.access.posture):
+    while step := next_step(work, run.files.access.posture):
         match step:
             case RunPhase(phase):
                 if phase not in (Phase.SPECIFY, Phase.VERIFY):
                     await run.models.at(phase).load()
                 await record(ev.PhaseStarted(phase=phase))
+                if phase in (Phase.SPECIFY, Phase.IMPLEMENT, Phase.VERIFY):
+                    await run.sync_copy()
                 finished = await record(await _run_phase(run, phase))
-                write_artifact(run.project, work.id, phase, finished.artifact)
+                write_artifact(run.files.project, work.id, phase, finished.artifact)
             case GapsPlanned():
-                write_artifact(run.project, work.id, "gap_plan", (await record(step)).artifact)
+                write_artifact(
+                    run.files.project, work.id, "gap_plan", (await record(step)).artifact
+                )
             case AnswerQuestion():
                 await answer(run)
             case RunCommand():
-                result = await run.commands.run(run.task, timeout=COMMAND_SECONDS)
+                result = await CommandTools(run.checkout).run(run.task, timeout=COMMAND_SECONDS)
                 status = Status.COMPLETED if result.exit_code == 0 else Status.FAILED
                 await record(ev.StatusChanged(status=status, reason=describe_exit(result)))
             case RollBack():
                 await roll_back(run.files)
             case ApplyBest():
-                await apply_best(run)
+                if not (await land(run) and work.edits):
+                    raise SpineError("The patch changes nothing here.")
             case ev.StatusChanged(status=Status.COMPLETED | Status.APPROVED):
                 await record(await asyncio.to_thread(_keep, run, step))
             case _:

@@ -16,10 +16,14 @@ from spine_tui.events.recorded import GateOpened, Permission
 from spine_tui.events.vocabulary import Phase
 from spine_tui.events.work import Work
 from spine_tui.policy.effects import Posture
+from spine_tui.workflow.report import files_changed
 
 _MIN_ARTIFACT_CHARACTERS = 50
 _MAX_LISTED = 5
-_UNDO_LIMIT = "Undo covers the project's files only: not ignored ones, not .git, nothing outside."
+_UNDO_LIMIT = (
+    "Undo covers the project's files only: not .git, dependencies, build output, large data, "
+    "or anything outside."
+)
 
 
 def artifact_problem(artifact: PhaseArtifact) -> str | None:
@@ -134,7 +138,7 @@ def keep(work: Work) -> GateOpened:
         kind="keep",
         phase=Phase.VERIFY,
         question="Keep this change?",
-        details=(f"Changed {', '.join(work.edits)}. {verification_summary(work)}",),
+        details=(f"Changed {', '.join(files_changed(work))}. {verification_summary(work)}",),
         diff=work.best.diff if work.best else "",
     )
 
@@ -157,7 +161,7 @@ def plan_only(work: Work, posture: Posture) -> GateOpened:
     return blocked(Phase.IMPLEMENT, reason, *_plan_details(work))
 
 
-def blocked(phase: Phase | None, *details: str) -> GateOpened:
+def blocked(phase: Phase | None, *details: str, diff: str = "") -> GateOpened:
     """There is nothing to approve: the work can only be reworked or given up."""
     return GateOpened(
         kind="review",
@@ -165,4 +169,5 @@ def blocked(phase: Phase | None, *details: str) -> GateOpened:
         question="This needs your help",
         details=details,
         answers=("reject", "rework"),
+        diff=diff,
     )

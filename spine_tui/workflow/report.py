@@ -25,8 +25,9 @@ def report(work: Work, more_seconds: float = 0.0) -> Report:
 
 
 def files_changed(work: Work) -> tuple[str, ...]:
+    trails = work.changes.items()
     return tuple(
-        path for path, trail in work.changes.items() if any(c.by != "check" for c in trail)
+        sorted(p for p, trail in trails if any(c.by != "check" and not c.is_folder for c in trail))
     )
 
 

@@ -1,4 +1,4 @@
-"""What the phases of one run share."""
+"""What the phases of one run share. A phase hands each of its parts only what that part needs."""
 
 import asyncio
 import time
@@ -10,27 +10,25 @@ from spine_tui.checks.results import Failure
 from spine_tui.context.model import Model
 from spine_tui.context.models import Models
 from spine_tui.events.log import Journal
+from spine_tui.events.recorded import Noted
 from spine_tui.events.vocabulary import Phase
 from spine_tui.events.work import Work
 from spine_tui.settings.resolve import Settings
-from spine_tui.tools.access import Access
-from spine_tui.tools.commands import CommandTools
-from spine_tui.tools.draft import Ground
 from spine_tui.tools.files import FileTools
 from spine_tui.tools.mcp_client import McpTools
+from spine_tui.tools.tree import Copy, InPlace, Tree
 from spine_tui.workflow.earlier import Earlier, Searches
+from spine_tui.workflow.judging.checking import Checker
 from spine_tui.workflow.locate.coverage_scores import suspicion
 from spine_tui.workflow.locate.suspects import Locator, Suspect
-from spine_tui.workspace.project import Project
+from spine_tui.workspace.scan import CopyError
 
 _HITS = 20
 
 
 @dataclass
 class RunContext:
-    project: Project
-    journal: Journal
-    access: Access
+    files: FileTools
     settings: Settings
     models: Models
     task: str  # as typed, where the ledger's copy may be redacted
@@ -46,13 +44,20 @@ class RunContext:
     _locator: tuple[str, Locator] | None = None
 
     def __post_init__(self) -> None:
-        self.files = FileTools(self.project, self.journal, self.access)
-        self.commands = CommandTools(self.project, self.journal, self.access)
-        self.ground = Ground(self.files)
+        self.copy = Copy(self.files)
+        self.checkout = InPlace(self.files, self.copy.mirror)
+
+    @property
+    def journal(self) -> Journal:
+        return self.files.journal
 
     @property
     def work(self) -> Work:
         return self.journal.work
+
+    @property
+    def tree(self) -> Tree:
+        return self.checkout if self.work.in_place else self.copy
 
     @property
     def model(self) -> Model:
@@ -62,15 +67,23 @@ class RunContext:
     def instructions(self) -> str:
         return "\n".join([self.task, *self.work.feedback])
 
-    @property
     def seconds_left(self) -> float:
         # Fetching a model is set-up, not work on the task.
         return self.budget + self.models.seconds_fetching - (time.monotonic() - self.started)
 
-    @property
-    def tokens_spent(self) -> int:
-        tokens = self.work.tokens
-        return tokens.prompt - tokens.cached + tokens.output
+    def checker(self, tree: Tree) -> Checker:
+        return Checker(tree, self.check, self.seconds_left)
+
+    async def sync_copy(self) -> None:
+        if not (self.work.in_place or self.files.access.posture.read_only):
+            try:
+                await self.copy.sync()
+            except CopyError as error:
+                await self.work_in_place(error.reason)
+
+    async def work_in_place(self, reason: str) -> None:
+        text = f"Patches are tried in your own files and rolled back, as {reason}."
+        await self.journal.record(Noted(text=text, in_place=True))
 
     async def locator(self) -> Locator:
         """Made anew when the user steers, since that may name or forbid a file."""
@@ -89,8 +102,3 @@ class RunContext:
         query = await asyncio.to_thread(locator.open_question, failures)
         hits = await self.searches.code(query, _HITS) if query else []
         return await asyncio.to_thread(locator.rank, failures, hits)
-
-    def failures_to_fix(self) -> list[Failure]:
-        must_pass = set(self.work.must_pass)
-        failures = self.work.baseline.result.failures if self.work.baseline else ()
-        return [failure for failure in failures if failure.test_id in must_pass]

@@ -2,21 +2,25 @@
 
 import asyncio
 import re
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from spine_tui.checks.results import Failure
 from spine_tui.context import packs
 from spine_tui.context.budget import Need, Piece, Prompt
 from spine_tui.context.excerpt import excerpt
+from spine_tui.context.model import Model
 from spine_tui.context.prompts import Ask, code_in
 from spine_tui.editing.search_replace import EditError
 from spine_tui.events.artifacts import Slice, Target
-from spine_tui.events.recorded import CandidateJudged
+from spine_tui.events.log import Journal
+from spine_tui.events.work import Work
 from spine_tui.llm.provider import ContextOverflowError
-from spine_tui.workflow.judging.judge import Candidate, Judge
+from spine_tui.tools.tree import Tree
+from spine_tui.workflow.judging.judge import Candidate, Judge, Verdict
 from spine_tui.workflow.locate.suspects import Locator, Suspect, belief
 from spine_tui.workflow.planning.intent import Intent
-from spine_tui.workflow.run_context import RunContext
+from spine_tui.workspace.patch import Patch
 
 Candidates = AsyncGenerator[Candidate, None]
 
@@ -27,36 +31,48 @@ _DEFECTS = {"length": "the reply was cut off", "repetition": "the reply kept rep
 
 @dataclass
 class SliceContext:
-    run: RunContext
     part: Slice
     judge: Judge
+    model: Model
+    tree: Tree
+    task: Callable[[], str]  # with all that the user has added
+    locator: Callable[[], Awaitable[Locator]]
+    rank: Callable[[Sequence[Failure]], Awaitable[list[Suspect]]]
+    seconds_left: Callable[[], float]
     suspects: list[Suspect]
     afresh: bool = False  # an unfinished tool loop is not taken up
     skipped: dict[Target, str] = field(default_factory=dict)  # with the reason
     notes: list[str] = field(default_factory=list)
     intent: Intent = field(default_factory=Intent)
-    verdict: CandidateJudged | None = None  # on the last candidate
+    verdict: Verdict | None = None  # on the last candidate
+    harmless: Patch | None = None  # the first candidate that broke nothing
     gave_up: str = ""
+
+    @property
+    def journal(self) -> Journal:
+        return self.tree.files.journal
+
+    @property
+    def work(self) -> Work:
+        return self.journal.work
 
     @property
     def instructions(self) -> str:
         """The task, with this slice's share of it."""
-        run, part = self.run, self.part
-        lines = [run.earlier.told] if run.earlier else []
-        lines.append(run.instructions)
-        if run.work.plan.author != "code" or len(run.work.plan.feature_slices) > 1:
+        work, part, lines = self.work, self.part, [self.task()]
+        if work.plan.author != "code" or len(work.plan.feature_slices) > 1:
             lines += ["Do only this part now:", *part.execution_requirements]
-        fixes = run.work.gaps[-1].fix_instructions if run.work.gaps else ()
+        fixes = work.gaps[-1].fix_instructions if work.gaps else ()
         return "\n".join([*lines, *(f.specific_change for f in fixes if f.slice_id == part.id)])
 
     @property
     def starts_with_tools(self) -> bool:
         """A capable model is better at finding the place than a weak guess is."""
-        if self.part.id in self.run.work.talks or not self.suspects:
+        if self.part.id in self.work.talks or not self.suspects:
             return True
         first, total = self.likeliest()[0], sum(suspect.score for suspect in self.suspects)
         clear = first.evidence.keys() - {"index"} and first.score >= total / 2
-        return self.run.model.capable and not (self.intent.rename or clear)
+        return self.model.profile.leads_with_tools and not (self.intent.rename or clear)
 
     @property
     def is_repair(self) -> bool:
@@ -67,18 +83,16 @@ class SliceContext:
             or any(s.target.new for s in self.suspects)
             or "NotImplemented" in failures
         )
-        return (
-            bool(self.judge.unmet) and self.intent.repairs and not (unwritten or self.run.work.test)
-        )
+        return bool(self.judge.unmet) and self.intent.repairs and not (unwritten or self.work.test)
 
     def can_rewrite(self) -> bool:
         return bool(self.likeliest()) and not (self.intent.rename or self.intent.tested)
 
     async def weigh_suspects(self) -> None:
         """The planned places, by the failures that are left."""
-        self.intent = (await self.run.locator()).intent
+        self.intent = (await self.locator()).intent
         if planned := {suspect.target for suspect in self.suspects}:
-            ranked = await self.run.suspects(self.judge.unmet)
+            ranked = await self.rank(self.judge.unmet)
             left = [s for s in ranked if s.target in planned] or self.suspects
             # A rewrite that only half helped may be the cause of what still fails.
             helped = self.judge.kept.keys() - {suspect.target for suspect in left}
@@ -101,7 +115,7 @@ class SliceContext:
                 suspect.evidence["case"] = cause
 
     async def ask_about(self, suspect: Suspect) -> Ask | None:
-        locator = await self.run.locator()
+        locator = await self.locator()
         try:
             return await asyncio.to_thread(self._gather, suspect, locator)
         except EditError as error:
@@ -109,8 +123,8 @@ class SliceContext:
             return None
 
     async def propose(self, target: Target, prompt: Prompt, temperature: float) -> Candidate | None:
-        model = self.run.model
-        request = replace(prompt.request, temperature=temperature, seed=self.run.work.replies)
+        model = self.model
+        request = replace(prompt.request, temperature=temperature, seed=self.work.replies)
         if not model.provider.abilities.begun_replies:
             request = replace(request, begin="", stop=(), thinking_budget=model.thinking_budget)
         try:
@@ -126,7 +140,7 @@ class SliceContext:
         target, sources = suspect.target, locator.sources
         # A range's numbers hold only in the original; a symbol is found by name after any edit.
         content = self.judge.content(target.path) if target.symbol else None
-        part = excerpt(target, content or self.judge.start(target.path) or b"")
+        part = excerpt(target, content or self.judge.first_content(target.path))
         if not target.symbol and target in self.judge.kept:
             part = replace(part, code=self.judge.kept[target])
         reaching = {failure.test_id for failure in suspect.failures}

@@ -1,10 +1,13 @@
-"""Whole-file reads and atomic writes."""
+"""Reads and atomically writes one file, link or folder."""
 
 import errno
 import hashlib
 import os
+import shutil
 import stat
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from spine_tui.errors import SpineError
@@ -14,6 +17,39 @@ MAX_FILE_BYTES = 16 * 2**20
 
 class FileError(SpineError):
     pass
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What a path holds. A link's content is its target, and a folder has none."""
+
+    content: bytes
+    mode: int | None = None  # permissions, with the type unless it is a file. None: the usual
+
+    @property
+    def kind(self) -> int:
+        return stat.S_IFMT(self.mode or 0)
+
+    @property
+    def is_link(self) -> bool:
+        return self.kind == stat.S_IFLNK
+
+    @property
+    def is_folder(self) -> bool:
+        return self.kind == stat.S_IFDIR
+
+
+def stored_mode(mode: int) -> int:
+    return stat.S_IMODE(mode) if stat.S_ISREG(mode) else mode
+
+
+def digest_of(entry: Entry | None) -> str | None:
+    return fingerprint(entry.content) if entry else None
+
+
+def is_alike(one: Entry | None, other: Entry | None) -> bool:
+    """Permissions aside."""
+    return (one and (one.content, one.kind)) == (other and (other.content, other.kind))
 
 
 def fingerprint(content: bytes | None) -> str | None:
@@ -35,14 +71,22 @@ def read_file(path: Path) -> bytes | None:
         raise FileError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def file_mode(path: Path) -> int | None:
-    return stat.S_IMODE(path.stat().st_mode) if path.exists() else None
+def read_entry(root: Path, path: str) -> Entry | None:
+    """It follows no link: what lies behind one is not at this path."""
+    file = root / path
+    if not os.path.lexists(file) or os.path.realpath(file.parent) != str(file.parent):
+        return None
+    mode = file.lstat().st_mode
+    if stat.S_ISLNK(mode):
+        return Entry(os.readlink(os.fsencode(file)), mode)  # noqa: PTH115
+    content = b"" if stat.S_ISDIR(mode) else read_file(file)
+    return None if content is None else Entry(content, stored_mode(mode))
 
 
 def require_writable(path: Path) -> None:
     # Replacing a file needs no permission on it, and root needs none at all: so look at the mode.
-    mode = file_mode(path)
-    if mode is not None and not (mode & 0o222 and os.access(path, os.W_OK)):
+    is_file = path.is_file() and not path.is_symlink()
+    if is_file and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
         raise FileError(f"{path} is read-only, so it was not changed. Make it writable and retry.")
 
 
@@ -52,30 +96,80 @@ def draft_path(path: Path) -> Path:
 
 
 def write_atomically(path: Path, content: bytes, mode: int | None = None) -> None:
-    """Keeps an existing file's owner, and its mode unless one is given."""
+    write_entry(path, Entry(content, mode))
+
+
+def write_entry(
+    path: Path, entry: Entry | None, confirm: Callable[[], None] = lambda: None
+) -> None:
+    """A file keeps its owner, its attributes, its other names and, unless one is given, its mode.
+
+    `confirm` is called at the last moment, and may raise to leave the path as it is.
+    """
     draft = draft_path(path)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.unlink(missing_ok=True)
-        with draft.open("xb") as handle:
-            if path.exists():
-                facts = path.stat()
-                mode = stat.S_IMODE(facts.st_mode) if mode is None else mode
-                with suppress(PermissionError):
-                    os.fchown(handle.fileno(), facts.st_uid, facts.st_gid)
-            if mode is not None:
-                os.fchmod(handle.fileno(), mode)
-            handle.write(content)
-            handle.flush()
-            os.fsync(handle.fileno())
-        draft.replace(path)
+        old = path.lstat() if os.path.lexists(path) else None
+        was = stat.S_IFMT(old.st_mode) if old else None
+        if entry:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        if entry and not entry.is_folder:
+            _write_draft(draft, entry, path if was == stat.S_IFREG else None)
+        confirm()
+        if was == stat.S_IFDIR and not (entry and entry.is_folder):
+            path.rmdir()
+        elif old and was != stat.S_IFDIR and (not entry or entry.is_folder):
+            path.unlink()
+        if entry and entry.is_folder:
+            path.mkdir(exist_ok=True)
+            path.chmod(stat.S_IMODE(entry.mode or 0))
+        elif entry and not entry.kind and old and was == stat.S_IFREG and old.st_nlink > 1:
+            _overwrite(path, entry)
+        elif entry:
+            draft.replace(path)
         _sync_folder(path.parent)
     except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
         full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         advice = "Free some disk space" if full else "Mend that"
         raise FileError(f"Cannot write {path}: {error.strerror}. {advice} and retry.") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def is_half_written(path: Path) -> bool:
+    """Whether a kill came while a file with several names was being overwritten."""
+    draft = draft_path(path)
+    if not (draft.is_file() and path.is_file() and path.stat().st_nlink > 1):
+        return False
+    return draft.read_bytes().startswith(path.read_bytes())
+
+
+def _write_draft(draft: Path, entry: Entry, like: Path | None) -> None:
+    draft.unlink(missing_ok=True)
+    if entry.is_link:
+        draft.symlink_to(os.fsdecode(entry.content))
+        return
+    with draft.open("xb") as handle:
+        if like:
+            with suppress(PermissionError):
+                os.fchown(handle.fileno(), like.stat().st_uid, like.stat().st_gid)
+            shutil.copystat(like, draft)
+            os.utime(draft)
+        if entry.mode is not None:
+            os.fchmod(handle.fileno(), entry.mode)
+        handle.write(entry.content)
+        handle.flush()
+        os.fsync(handle.fileno())
+
+
+def _overwrite(path: Path, entry: Entry) -> None:
+    """Replacing it would part it from its other names. The draft has shown that there is room."""
+    with path.open("wb") as handle:
+        handle.write(entry.content)
+        handle.flush()
+        os.fsync(handle.fileno())
+    if entry.mode is not None:
+        path.chmod(entry.mode)
 
 
 def _sync_folder(folder: Path) -> None:

@@ -1,54 +1,90 @@
-"""The project's own files: no ignored ones, no dependencies, no links."""
+"""Walks a project, and tells its own files from ignored ones, dependencies and build output."""
 
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import Literal
 
 from pathspec import GitIgnoreSpec
 
-_NEVER_OURS = frozenset(
-    {".git", ".hg", ".svn", ".spine", "node_modules", "__pycache__", "site-packages", ".tox"}
-)
+Role = Literal["records", "history", "dependencies", "build"]
+_NAMED: dict[str, Role] = {
+    ".spine": "records",
+    **dict.fromkeys((".git", ".hg", ".svn"), "history"),
+    **dict.fromkeys(("node_modules", "site-packages", ".tox"), "dependencies"),
+    "__pycache__": "build",
+}
 # Virtual environments and caches say what they are, whatever their folder is called.
-_FOREIGN_MARKERS = frozenset({"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"})
-
+_MARKED: dict[str, Role] = {
+    "pyvenv.cfg": "dependencies",
+    "conda-meta": "dependencies",
+    "CACHEDIR.TAG": "build",
+}
 _Rules = tuple[tuple[str, str], ...]  # (folder prefix, ignore file's text), innermost first
 
 
-def project_files(root: Path, *, with_ignored: bool = False) -> Iterator[str]:
-    """Relative paths, shallowest first. Lazy, so that the caller sets the bound."""
-    queue: deque[tuple[str, _Rules]] = deque([("", _rules("", root / ".git/info/exclude"))])
+def walk(root: Path) -> Iterator[tuple[str, dict[str, os.DirEntry[str]]]]:
+    """Each folder's prefix and entries, shallowest first. A deleted entry is not entered."""
+    queue = deque([""])
     while queue:
-        prefix, rules = queue.popleft()
+        prefix = queue.popleft()
         try:
-            entries = {entry.name: entry for entry in os.scandir(root / prefix)}
+            entries = {entry.name: entry for entry in os.scandir(f"{root}/{prefix}")}
         except OSError:
             continue
-        if prefix and not _FOREIGN_MARKERS.isdisjoint(entries):
-            continue
-        for name in (".gitignore", ".ignore"):
-            if name in entries:
-                rules = _rules(prefix, root / prefix / name) + rules
-        rules = () if with_ignored else rules
+        yield prefix, entries
+        folders = (name for name, entry in entries.items() if entry.is_dir(follow_symlinks=False))
+        queue += (f"{prefix}{name}/" for name in sorted(folders))
+
+
+def role_of(prefix: str, names: Collection[str]) -> Role | None:
+    """Of a folder with these entries. None if it holds the project's own files."""
+    marked = (role for marker, role in _MARKED.items() if prefix and marker in names)
+    return _NAMED.get(prefix[:-1].rpartition("/")[2]) or next(marked, None)
+
+
+def project_files(root: Path) -> Iterator[str]:
+    """No ignored files and no links. Shallowest first and lazy, so the caller sets the bound."""
+    is_ignored = Ignores(root)
+    for prefix, entries in walk(root):
+        if role_of(prefix, entries):
+            entries.clear()
         for name, entry in sorted(entries.items()):
-            path = prefix + name
-            if name in _NEVER_OURS or not name.isprintable():
-                continue
-            if entry.is_dir(follow_symlinks=False):
-                if not _ignored(path + "/", rules):
-                    queue.append((path + "/", rules))
-            elif entry.is_file(follow_symlinks=False) and not _ignored(path, rules):
+            path = prefix + name + "/" * entry.is_dir(follow_symlinks=False)
+            if name in _NAMED or not name.isprintable() or is_ignored(path):
+                del entries[name]
+            elif entry.is_file(follow_symlinks=False):
                 yield path
 
 
-def _rules(prefix: str, ignore_file: Path) -> _Rules:
-    with suppress(OSError):
-        if ignore_file.is_file():
-            return ((prefix, ignore_file.read_text("utf-8-sig", errors="replace")),)
-    return ()
+class Ignores:
+    """Whether git ignores a path. A folder's path ends in a slash."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._rules = cache(self._rules_in)
+
+    def __call__(self, path: str) -> bool:
+        rules = self._rules(path[: path.rfind("/", 0, -1) + 1])
+        return rules is None or _ignored(path, rules)
+
+    def _rules_in(self, prefix: str) -> _Rules | None:
+        """None for an ignored folder, in which no rule can bring a file back."""
+        if prefix and self(prefix):
+            return None
+        rules = self._rules(prefix[: prefix.rfind("/", 0, -1) + 1]) if prefix else ()
+        for name in (*[".git/info/exclude"] * (not prefix), ".gitignore", ".ignore"):
+            file = self._root / prefix / name
+            with suppress(OSError):
+                if file.is_file():
+                    rules = (
+                        (prefix, file.read_text("utf-8-sig", errors="replace")),
+                        *(rules or ()),
+                    )
+        return rules
 
 
 @lru_cache(maxsize=256)

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from spine_tui.errors import SpineError
 from spine_tui.workspace.files import FileError, read_file, write_atomically
+from spine_tui.workspace.pool import is_copy_of
 from spine_tui.workspace.snapshots import Snapshots
 
 _WORKTREES = "worktrees"
@@ -80,18 +81,16 @@ class Project:
         identity = os.fsencode(f"{self.root}:{self.state.stat().st_ino}")
         return hashlib.sha256(identity).hexdigest()[:16]
 
-    def clear_leftovers(self, work_id: str) -> None:
+    def clear_leftovers(self) -> None:
         """Remove the temporary files of a killed run. Only the holder of its lock may."""
         drafts = (*self.state.glob(".*.spine-tmp"), *self.state.glob("saved/.*.spine-tmp"))
         for draft in drafts if self.root == home_of(self.root) else ():
             draft.unlink(missing_ok=True)
-        copies = [*self.state.glob(f"{_WORKTREES}/scratch-{work_id}-*")]
         for folder in Path(tempfile.gettempdir()).glob("spine-check-*"):
             with suppress(FileError, ValueError, TypeError, KeyError):
-                settings = json.loads(read_file(folder / "settings.json") or b"")
-                copies += [folder] * (Path(settings["root"]) in (self.root, *copies))
-        for folder in copies:
-            shutil.rmtree(folder, ignore_errors=True)
+                root = Path(json.loads(read_file(folder / "settings.json") or b"")["root"])
+                if root == self.root or is_copy_of(self.root, root):
+                    shutil.rmtree(folder, ignore_errors=True)
 
     @contextmanager
     def lock(self, work_id: str = "") -> Iterator[None]:

@@ -1,8 +1,10 @@
 """Exact copies of file contents, named by their hash. Private, because they are not redacted."""
 
 import hashlib
+import os
 import re
 import zlib
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,13 +34,19 @@ class Snapshots:
             )
         return content
 
-    def prune(self, limit: int = MAX_STORE_BYTES) -> None:
+    def is_over(self, limit: int) -> bool:
+        return sum(facts.st_size for facts, _ in self._copies()) > limit
+
+    def prune(self, limit: int, needed: Collection[str]) -> None:
         """Drop the oldest copies past the limit. Only the holder of the project's lock may."""
-        copies = [(path.stat(), path) for path in self._folder.glob("[!.]*") if path.is_file()]
-        for facts, path in sorted(copies, key=lambda copy: -copy[0].st_mtime):
+        by_worth = sorted(self._copies(), key=lambda c: (c[1].name not in needed, -c[0].st_mtime))
+        for facts, path in by_worth:
             limit -= facts.st_size
-            if limit < 0:
+            if limit < 0 and path.name not in needed:
                 path.unlink()
+
+    def _copies(self) -> list[tuple[os.stat_result, Path]]:
+        return [(path.stat(), path) for path in self._folder.glob("[!.]*") if path.is_file()]
 
     def _read(self, name: str) -> bytes | None:
         if re.fullmatch("[0-9a-f]{64}", name):

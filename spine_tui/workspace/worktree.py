@@ -70,12 +70,12 @@ def check_out(project: Project, work_id: str, start: str = "HEAD") -> Project:
         place = (str(tree.root), branch) if exists else ("-b", branch, str(tree.root), start)
         with _one_at_a_time(project):
             git(project.root, "worktree", "add", "--quiet", *place)
-        link_dependencies(project.root, tree.root)
+        _link_dependencies(project.root, tree.root)
         ready.touch()
     return tree
 
 
-def link_dependencies(home: Path, copy: Path) -> None:
+def _link_dependencies(home: Path, copy: Path) -> None:
     for folder in filter(None, (project_environment(home), home / "node_modules")):
         link = copy / folder.relative_to(home)
         if folder.is_dir() and not link.exists():
@@ -83,9 +83,17 @@ def link_dependencies(home: Path, copy: Path) -> None:
             link.symlink_to(folder)
 
 
+def committable(root: Path, paths: Sequence[str]) -> list[str]:
+    """Those that git tracks or would add."""
+    listing = git(
+        root, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *paths
+    )
+    return [path for path in paths if path in listing.split("\0")]
+
+
 def commit(tree: Project, paths: Sequence[str], message: str) -> None:
     """Only the named files. Doing it twice is harmless."""
-    git(tree.root, "update-index", "--add", "--remove", "--", *paths)
+    git(tree.root, "update-index", "--add", "--remove", "--replace", "--", *paths)
     if git(tree.root, "diff", "--cached", "--name-only"):
         unset = [k for k in _NAMELESS if not git(tree.root, "config", "--default", "", "--get", k)]
         identity = [word for key in unset for word in ("-c", f"{key}={_NAMELESS[key]}")]

@@ -136,18 +136,31 @@ def wait_until(condition):
         time.sleep(0.01)
 
 
-class HeldCheck:
-    """The shop's check, which waits with a candidate in place until the test lets it go."""
+class Hold:
+    """A shell command that waits until the test lets it go.
+
+    It signals through `.tox`, which a working copy shares with the checkout.
+    """
+
+    waiting = "{ touch .tox/held; until [ -e .tox/released ]; do sleep 0.02; done; }"
 
     def __init__(self, shop):
-        self._shop = shop
-        shop.write({".gitignore": "held\nreleased\n"})
-        hold = "touch held; until [ -e released ]; do sleep 0.02; done"
-        script = f"grep -q 'amount + amount' cart.py || {{ {hold}; }}; {PYTHON} -m unittest"
-        self.command = f"sh -c {shlex.quote(script)}"
+        self._signals = shop / ".tox"
+        self._signals.mkdir()
 
     def wait(self):
-        wait_until((self._shop / "held").exists)
+        wait_until((self._signals / "held").exists)
 
     def release(self):
-        (self._shop / "released").touch()
+        (self._signals / "released").touch()
+
+
+class HeldCheck(Hold):
+    """The shop's check, which waits once a patch has landed, or else with one in the copy."""
+
+    def __init__(self, shop, *, landed=True):
+        super().__init__(shop)
+        elsewhere = "[ ! -e .spine ]" if landed else "[ -e .spine ]"
+        unpatched = "grep -q -e 'amount + amount' -e 'cannot be parsed' cart.py"
+        script = f"{unpatched} || {elsewhere} || {self.waiting}; {PYTHON} -m unittest"
+        self.command = f"sh -c {shlex.quote(script)}"

@@ -6,8 +6,9 @@ import pytest
 
 from spine_tui.llm.call_formats import looks_like_a_call, written_calls
 from spine_tui.llm.provider import ToolCall
-from spine_tui.tools import specs
 from spine_tui.tools.arguments import ArgumentError, arguments_of
+from spine_tui.tools.edit_tools import write_file
+from spine_tui.tools.read_tools import read_file
 
 ARGUMENTS = '{"file_path": "a.py"}'
 BODY = '{"name": "read_file", "arguments": {"file_path": "a.py"}}'
@@ -111,19 +112,19 @@ def test_an_unreadable_call_is_told_from_an_answer(text, call_like):
 
 def test_mending_leaves_strings_alone():
     given = '{"path": "a.py", "text": "x = [1,]\\ny = {2,}",}'
-    arguments, mended = arguments_of(ToolCall("1", "write_file", given), specs.WRITE_FILE)
+    arguments, mended = arguments_of(ToolCall("1", "write_file", given), write_file.spec)
     assert (arguments, mended) == ({"file_path": "a.py", "content": "x = [1,]\ny = {2,}"}, True)
 
 
 def test_a_whole_call_given_as_the_arguments_is_unwrapped():
     call = ToolCall("1", "read_file", BODY.replace('"name"', '"type"'))
-    assert arguments_of(call, specs.READ_FILE) == ({"file_path": "a.py"}, True)
+    assert arguments_of(call, read_file.spec) == ({"file_path": "a.py"}, True)
 
 
 def test_only_obvious_types_are_mended():
     def read(line):
         given = json.dumps({"file_path": "a", "start_line": line})
-        return arguments_of(ToolCall("1", "read_file", given), specs.READ_FILE)
+        return arguments_of(ToolCall("1", "read_file", given), read_file.spec)
 
     assert read("12") == ({"file_path": "a", "start_line": 12}, True)
     assert read(12)[1] is False

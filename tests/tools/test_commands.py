@@ -11,6 +11,8 @@ from spine_tui.service.tasks.decisions import Decision
 from spine_tui.service.tasks.tasks import Tasks
 from spine_tui.tools.access import PermissionNeededError
 from spine_tui.tools.commands import CommandTools
+from spine_tui.tools.files import FileTools
+from spine_tui.tools.tree import InPlace
 from tests.cli.driver import UNASKED, approved, configure, execute, resume, spine
 from tests.projects import PYTHON
 
@@ -74,7 +76,7 @@ async def test_within_one_piece_of_work_once_is_once(shop, scope, asks_again):
         work_id = (await tasks.start("touch a", WorkType.COMMAND)).work_id
         await tasks.resume(work_id, Decision("approve", scope=scope))
         journal = await (await session.log()).open(work_id)
-        commands = CommandTools(session.project, journal, session.access)
+        commands = CommandTools(InPlace(FileTools(session.project, journal, session.access)))
         with pytest.raises(PermissionNeededError) if asks_again else nullcontext():
             await commands.run("touch a", timeout=60)
         with pytest.raises(PermissionNeededError):

@@ -22,7 +22,7 @@ from spine_tui.events.vocabulary import Record
 from spine_tui.service.cases import casebook_folder, casebooks
 from spine_tui.service.choosing import ensure_model
 from spine_tui.service.session import Session
-from spine_tui.tools.commands import CommandTools
+from spine_tui.tools.files import FileTools
 
 MAX_TEXT_CHARACTERS = 20_000
 _MAX_CAUSE_CHARACTERS = 200
@@ -193,7 +193,7 @@ class Cases:
 
     def _probes_for(self, problem: str, journal: Journal) -> Probes | None:
         project, access = self._session.project, self._session.access
-        probes = Probes(project.root, CommandTools(project, journal, access), may_execute=True)
+        probes = Probes(FileTools(project, journal, access), may_execute=True)
         marked = project.state.is_dir() or (project.root / ".git").exists()
         is_project = marked or find_check(project.root, None) is not None
         return probes if probes.concern(problem, is_project=is_project) else None

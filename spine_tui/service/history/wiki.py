@@ -5,10 +5,8 @@ import re
 from itertools import count
 
 from spine_tui.errors import SpineError
-from spine_tui.events import recorded as ev
 from spine_tui.events.knowledge import PagePromoted
 from spine_tui.events.nodes import summary
-from spine_tui.events.vocabulary import Status, WorkType
 from spine_tui.service.cases.casebook_folder import safe_name
 from spine_tui.service.history.details import byline, mention, relation_words
 from spine_tui.service.history.history import History
@@ -16,9 +14,9 @@ from spine_tui.service.history.knowledge import Knowledge
 from spine_tui.service.history.provenance import Why, trace
 from spine_tui.service.session import Session
 from spine_tui.service.tasks.locks import Locks
-from spine_tui.tools.files import FileTools
 from spine_tui.visible import visible
-from spine_tui.workflow.engine import halt
+from spine_tui.workflow.patching import plain_work
+from spine_tui.workspace.patch import Change, Patch
 
 FOLDER = "wiki"
 _TITLE_CHARACTERS = 80
@@ -47,19 +45,13 @@ async def promote(session: Session, reference: str, title: str = "") -> PageProm
 
 
 async def _write(session: Session, path: str, page: str) -> None:
-    project, journal = session.project, (await session.log()).new()
-    await Locks(session).recover()
-    with project.lock():
-        await journal.record(ev.WorkStarted(task=f"promote to {path}", work_type=WorkType.PATCH))
-        posture = session.access.posture
-        await journal.record(ev.RunStarted(model=None, posture=posture, origin=project.origin))
-        files = FileTools(project, journal, session.access)
-        try:
-            await files.write(path, page.encode(), None)
-        except SpineError as error:
-            await halt(files, ev.StatusChanged(status=Status.FAILED, reason=str(error)))
-            raise
-        await journal.record(ev.StatusChanged(status=Status.APPROVED, reason="The page is made."))
+    locks = Locks(session)
+    async with locks.in_checkout() as log:
+        files = locks.files(log.new())
+        # A write follows no link, and the folder may be one.
+        real = os.path.relpath(os.path.realpath(files.project.root / path), files.project.root)
+        async with plain_work(files, f"promote to {path}", "The page is made."):
+            await files.land(Patch({real: Change.to(None, page.encode())}))
 
 
 def _page(title: str, why: Why) -> str:

@@ -2,22 +2,21 @@
 
 import asyncio
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
 from spine_tui.errors import SpineError
-from spine_tui.events import recorded as ev
 from spine_tui.events.nodes import now
-from spine_tui.events.vocabulary import Status, WorkType
 from spine_tui.service.queue.queue import NoSuchItemError, Queue
 from spine_tui.service.tasks.locks import Locks
-from spine_tui.workflow.engine import halt
-from spine_tui.workspace import watch
-from spine_tui.workspace.files import fingerprint, read_file
+from spine_tui.workflow.patching import plain_work
+from spine_tui.workspace.files import digest_of, read_entry, read_file
 from spine_tui.workspace.listing import project_files
+from spine_tui.workspace.patch import Change, Patch
 
 _KEPT = 50
+_MAX_FILES, _MAX_BYTES = 20_000, 128 * 2**20
 
 
 class Checkpoints:
@@ -48,42 +47,30 @@ class Checkpoints:
         if unknown := set(paths or ()) - saved.keys():
             raise NoSuchItemError(f"The checkpoint does not hold {min(unknown)[:200]}.")
         async with locks.in_checkout() as log:
-            differing = await asyncio.to_thread(self._differing, saved, paths)
-            if dry_run or not differing:
-                return [*differing]
-            contents = {path: self._project.snapshots.load(saved[path], path) for path in differing}
-            files = locks.files(journal := log.new())
-            await journal.record(
-                ev.WorkStarted(task=f"roll back to {checkpoint_id}", work_type=WorkType.PATCH)
+            patch = await asyncio.to_thread(
+                self._way_back, saved, saved if paths is None else paths
             )
-            await journal.record(
-                ev.RunStarted(model=None, posture=files.access.posture, origin=self._project.origin)
-            )
-            try:
-                for path, content in contents.items():
-                    await files.write(path, content, differing[path])
-            except SpineError as error:
-                await halt(files, ev.StatusChanged(status=Status.FAILED, reason=str(error)))
-                raise
-            await journal.record(ev.StatusChanged(status=Status.APPROVED, reason="Rolled back."))
-            return [*differing]
+            if patch and not dry_run:
+                files = locks.files(log.new())
+                async with plain_work(files, f"roll back to {checkpoint_id}", "Rolled back."):
+                    await files.land(patch)
+            return patch.files
 
-    def _differing(
-        self, saved: dict[str, str], paths: Sequence[str] | None
-    ) -> dict[str, str | None]:
-        current = {
-            p: fingerprint(read_file(self._project.root / p))
-            for p in (saved if paths is None else paths)
-        }
-        return {path: name for path, name in current.items() if name != saved[path]}
+    def _way_back(self, saved: dict[str, str], paths: Iterable[str]) -> Patch:
+        current = {path: read_entry(self._project.root, path) for path in paths}
+        return Patch(
+            {
+                path: Change.to(entry, self._project.snapshots.load(saved[path], path))
+                for path, entry in current.items()
+                if digest_of(entry) != saved[path]
+            }
+        )
 
     def _save(self) -> dict[str, str]:
         root = self._project.root
-        sizes = {
-            p: (root / p).stat().st_size for p in islice(project_files(root), watch.MAX_FILES + 1)
-        }
-        if len(sizes) > watch.MAX_FILES or sum(sizes.values()) > watch.MAX_TOTAL_BYTES:
-            limit = f"{watch.MAX_FILES:,} files or {watch.MAX_TOTAL_BYTES >> 20} MB"
+        sizes = {p: (root / p).stat().st_size for p in islice(project_files(root), _MAX_FILES + 1)}
+        if len(sizes) > _MAX_FILES or sum(sizes.values()) > _MAX_BYTES:
+            limit = f"{_MAX_FILES:,} files or {_MAX_BYTES >> 20} MB"
             raise SpineError(f"The project is over a checkpoint's limit of {limit}.")
         return {path: self._project.snapshots.save(read_file(root / path) or b"") for path in sizes}
 

@@ -17,6 +17,8 @@ from spine_tui.service.tasks.decisions import Decision
 from spine_tui.service.tasks.locks import Locks
 from spine_tui.service.tasks.tasks import Tasks
 from spine_tui.tools.commands import CommandTools
+from spine_tui.tools.files import FileTools
+from spine_tui.tools.tree import InPlace
 from spine_tui.workflow.engine import COMMAND_SECONDS
 from spine_tui.workflow.report import files_changed, report
 from spine_tui.workspace import worktree
@@ -49,7 +51,10 @@ class Branches:
         async for latest in log.recent_work(ev.FileChanged):
             work = (await log.open(work_id or latest)).work
             kept = work.status in _KEPT and not work.branch and work.work_type != WorkType.COMMAND
-            if kept and (names := shlex.join(files_changed(work))):
+            if kept and (changed := files_changed(work)):
+                paths = await asyncio.to_thread(worktree.committable, self._project.root, changed)
+                if not (names := shlex.join(paths)):
+                    raise SpineError(f"Work {work.id} changed no file that git would commit.")
                 subject = shlex.quote(message or _title(work))
                 return await self._as_asked(
                     f"git add -- {names} && git commit -m {subject} -- {names}"
@@ -101,7 +106,7 @@ class Branches:
             )
             access = replace(session.access, rules=Rules(steps, session.access.rules.deny))
             commands, started = (
-                CommandTools(self._project, journal, access, watched=False),
+                CommandTools(InPlace(FileTools(self._project, journal, access)), watched=False),
                 work.seq,
             )
             result = PullRequest(outcome="failed", branch=branch, commit_sha=sha)

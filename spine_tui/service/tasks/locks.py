@@ -1,6 +1,7 @@
 """One writer at a time for each set of files, and putting right what a killed one left."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
@@ -10,13 +11,21 @@ from spine_tui.events.log import Journal, Log
 from spine_tui.events.vocabulary import Status
 from spine_tui.events.work import Work
 from spine_tui.service.session import Session
-from spine_tui.tools.commands import CommandTools
 from spine_tui.tools.files import FileTools
+from spine_tui.tools.tree import InPlace
 from spine_tui.workflow import engine
 from spine_tui.workflow.gates import listed
 from spine_tui.workflow.report import files_changed
 from spine_tui.workspace.project import Project, ProjectBusyError
+from spine_tui.workspace.snapshots import MAX_STORE_BYTES
 
+_RECENT_WORK = 10
+_UNFINISHED = {status for status in Status if status.waiting} | {
+    Status.PENDING,
+    Status.RUNNING,
+    Status.STALLED,
+}
+_HASH = re.compile("[0-9a-f]{64}")
 _SIGNS_OF_WORK = [ev.WorkStarted.node_type, ev.RunStarted.node_type]
 
 
@@ -34,7 +43,7 @@ class Locks:
             if journal := await self._unfinished(log):
                 await self._recover(journal)
             yield log
-            await asyncio.to_thread(self._project.snapshots.prune)
+            await self._prune(log)
 
     @asynccontextmanager
     async def at(self, work_id: str) -> AsyncIterator[Journal]:
@@ -77,8 +86,16 @@ class Locks:
     def _place(self, work: Work) -> Project:
         return self._project.worktree(work.id) if work.branch else self._project
 
-    def _commands(self, journal: Journal) -> CommandTools:
-        return CommandTools(self._place(journal.work), journal, self._session.access)
+    async def _prune(self, log: Log) -> None:
+        """Never the saved copies that waiting or recent work names."""
+        snapshots, needed = self._project.snapshots, set[str]()
+        if not await asyncio.to_thread(snapshots.is_over, MAX_STORE_BYTES):
+            return
+        for age, work_id in enumerate(reversed(await log.work_ids())):
+            events = await log.events(work_id=work_id)
+            if age < _RECENT_WORK or Work.of(work_id, events).status in _UNFINISHED:
+                needed.update(*(_HASH.findall(event.model_dump_json()) for event in events))
+        await asyncio.to_thread(snapshots.prune, MAX_STORE_BYTES, needed)
 
     async def _unfinished(self, log: Log) -> Journal | None:
         # Only the lock's holder works in the checkout, so it can only be the last one heard of.
@@ -86,17 +103,18 @@ class Locks:
         for _, node in last:
             journal = await log.open(str(node.payload["work_id"]))
             running = journal.work.status in (Status.PENDING, Status.RUNNING)
-            if running or (self.is_ours(journal.work) and self._commands(journal).was_interrupted):
+            killed = self.is_ours(journal.work) and InPlace(self.files(journal)).was_interrupted
+            if running or killed:
                 return journal
         return None
 
     async def _recover(self, journal: Journal) -> None:
-        work, commands = journal.work, self._commands(journal)
+        work, checkout = journal.work, InPlace(self.files(journal))
         ending = ev.StatusChanged(status=Status.STALLED, reason="Its process ended in mid-run.")
         if self.is_ours(work):
-            await asyncio.to_thread(self._place(work).clear_leftovers, work.id)
-            if commands.was_interrupted:
-                await commands.record_interrupted()
+            await asyncio.to_thread(self._place(work).clear_leftovers)
+            if checkout.was_interrupted:
+                await checkout.record_interrupted()
             await engine.halt(self.files(journal), ending)
         else:
             await journal.record(ending)

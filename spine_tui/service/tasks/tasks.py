@@ -30,6 +30,7 @@ from spine_tui.service.tasks.decisions import (
 from spine_tui.service.tasks.hunks import hunks_chosen
 from spine_tui.service.tasks.locks import Locks
 from spine_tui.tools import restore
+from spine_tui.tools.files import FileTools
 from spine_tui.workflow import engine
 from spine_tui.workflow.earlier import Earlier
 from spine_tui.workflow.patching import apply_patch
@@ -254,9 +255,7 @@ class Tasks:
                 project = await asyncio.to_thread(worktree.check_out, project, work.id, start)
                 exits.push_async_callback(asyncio.to_thread, self._clear_worktree, work)
             run = RunContext(
-                project=project,
-                journal=journal,
-                access=session.access,
+                files=FileTools(project, journal, session.access),
                 settings=session.settings,
                 models=Models(session.settings, model, session.provider, journal),
                 task=self.exact_task(work),
@@ -299,13 +298,13 @@ class Tasks:
             if action == "redo" and not journal.work.taken_back:
                 raise SpineError(f"Work {journal.work.id} has nothing to redo.")
             return journal
-        kind = ev.FilesRestored if action == "redo" else ev.FileChanged
-        async for candidate in log.recent_work(kind):
+        kinds = [ev.FilesRestored] if action == "redo" else [ev.FileChanged, ev.RunStarted]
+        async for candidate in log.recent_work(*kinds):
             journal = await log.open(candidate)
             work = journal.work
             if action == "redo" and work.taken_back:
                 return journal
-            # Work that was rolled back is still the latest: undo must not reach past it unasked.
+            # Work that came to nothing is still the latest: undo must not reach past it unasked.
             if action == "undo" and not work.undone and work.wrote and not work.branch:
                 return journal
         raise SpineError(f"There is nothing to {action}.")

@@ -17,17 +17,11 @@ from spine_tui.languages.language import language_of
 from spine_tui.languages.sources import Sources
 from spine_tui.llm.provider import Message, Request
 from spine_tui.recall.results import Hit
-from spine_tui.tools.draft import Files
-from spine_tui.tools.read_tools import ReadTools
-from spine_tui.workflow.agent.loop import GaveUpError, Loop
-from spine_tui.workflow.agent.toolbox import Toolbox
-from spine_tui.workflow.agent.watchdog import READING_LIMITS, SMALL_READING_LIMITS
+from spine_tui.tools.specs import ToolContext
+from spine_tui.workflow.agent.loop import GaveUpError
+from spine_tui.workflow.agent.research import RESEARCHER, look_into, surroundings
 from spine_tui.workflow.run_context import RunContext
 
-_RESEARCHER = (
-    "You answer a question about a project, looking at its files with tools. Cite each claim as "
-    "path:line. Say so if you do not know."
-)
 _READER = "You explain code. Answer in a few sentences, from the code shown."
 _CITATION = re.compile(r"([\w./-]+\.\w+):(\d{1,7})\b")
 _SHOWN = 3
@@ -44,7 +38,7 @@ async def answer(run: RunContext) -> None:
     shown = [_piece(hit, first=not rank) for rank, hit in enumerate(hits)]
     shown += [packs.file_piece(locator.sources, p) for p in locator.intent.mentioned_files[:_SHOWN]]
     try:
-        async with asyncio.timeout(run.seconds_left):
+        async with asyncio.timeout(run.seconds_left()):
             text = await _look(run, model, question, shown)
             if text is None:
                 text, hits = await _read(run, model, question, shown, hits)
@@ -59,30 +53,19 @@ async def answer(run: RunContext) -> None:
     await run.journal.record(StatusChanged(status=Status.ANSWERED, reason="Nothing was changed."))
 
 
-async def research(run: RunContext, model: Model, question: str, *, name: str, draft: Files) -> str:
-    """In a fresh context, with only the tools that look."""
-    opening = [*await _surroundings(run), Piece("the question", (question,))]
-    try:
-        return await _loop(run, model, opening, name=name, draft=draft)
-    except GaveUpError as error:
-        return f"No answer was found. {error}"
-
-
 async def _look(run: RunContext, model: Model, question: str, shown: list[Piece]) -> str | None:
     """None from a small model that has no tool calls of its own, or got nowhere with them."""
-    if not (model.capable or model.provider.abilities.native_tools):
+    if not (model.profile.leads_with_tools or model.provider.abilities.native_tools):
         return None
-    pieces = [*await _surroundings(run), *shown]
-    earlier, opening = _continued(run, model, _RESEARCHER, question, pieces)
-    try:
-        return await _loop(run, model, opening, name="ask", draft={}, earlier=earlier)
-    except GaveUpError as error:
-        return f"No answer was found. {error}" if model.capable else None
-
-
-async def _surroundings(run: RunContext) -> list[Piece]:
     sources = (await run.locator()).sources
-    return [*packs.house_rules(sources), packs.layout_piece(sources, "")]
+    earlier, opening = _continued(
+        run, model, RESEARCHER, question, [*surroundings(sources), *shown]
+    )
+    tools = ToolContext(run.checkout, sources, run.searches.code)
+    try:
+        return await look_into(model, tools, opening, "ask", earlier)
+    except GaveUpError as error:
+        return f"No answer was found. {error}" if model.profile.leads_with_tools else None
 
 
 def _continued(
@@ -96,32 +79,6 @@ def _continued(
         return (), (*pieces, Piece("the question", (question,)))
     new = (piece for piece in pieces if piece.forms[0] not in said)
     return turns[1:], (*new, Piece("the question", (run.instructions,)))
-
-
-async def _loop(
-    run: RunContext,
-    model: Model,
-    opening: Sequence[Piece],
-    *,
-    name: str,
-    draft: Files,
-    earlier: Sequence[Message] = (),
-) -> str:
-    read_tools = ReadTools(run.files, run.ground, (await run.locator()).sources)
-    read_tools.draft.update(draft)
-    loop = Loop(
-        run,
-        model,
-        Toolbox(run, read_tools),
-        name=name,
-        role=_RESEARCHER,
-        opening=opening,
-        limits=READING_LIMITS if model.capable else SMALL_READING_LIMITS,
-        earlier=earlier,
-    )
-    text = await loop.until_done()
-    await loop.end("it answered")
-    return text
 
 
 async def _places(run: RunContext, question: str) -> list[Hit]:

@@ -18,19 +18,15 @@ from spine_tui.llm.written_tools import one_call_schema
 from spine_tui.tools import specs
 from spine_tui.tools.access import DeniedError, PermissionNeededError
 from spine_tui.tools.arguments import ArgumentError, arguments_of
-from spine_tui.tools.read_tools import MAX_RESULT_CHARACTERS, ToolError
+from spine_tui.tools.read_tools import MAX_RESULT_CHARACTERS
 from spine_tui.workflow.agent import transcript, watchdog
 from spine_tui.workflow.agent.toolbox import Toolbox
-from spine_tui.workflow.run_context import RunContext
 from spine_tui.workspace.files import FileError
 
-_MAX_REPLY_TOKENS = 8000
-_SMALL_REPLY_TOKENS = 512
 _MAX_CALLS = 16  # of one reply
 _LEAD_IN = re.compile(r"(?:^|(?<=[.!?]) )(?:(?![.!?] ).){1,200}:\s*\Z", re.MULTILINE)
 _GARBLED = "That is not a valid call."
-_THE_MODELS_TO_MEND = (ToolError, ArgumentError, EditError, DeniedError, FileError)
-_ONLY_READ = {tool.name for tool in specs.READING}
+_THE_MODELS_TO_MEND = (specs.ToolError, ArgumentError, EditError, DeniedError, FileError)
 
 
 class GaveUpError(SpineError):
@@ -40,7 +36,6 @@ class GaveUpError(SpineError):
 class Loop:
     def __init__(
         self,
-        run: RunContext,
         model: Model,
         toolbox: Toolbox,
         *,
@@ -50,9 +45,12 @@ class Loop:
         goal: str = "",  # repeated after each round of results
         limits: watchdog.Limits,
         token_cap: float = float("inf"),
+        can_ask: bool = False,  # a person is there to permit a command
         earlier: Sequence[Message] = (),  # a conversation that the opening continues
     ) -> None:
-        self._run, self._model, self._toolbox = run, model, toolbox
+        self._model, self._toolbox, self._can_ask = model, toolbox, can_ask
+        files = toolbox.context.tree.files
+        self._journal, self._snapshots = files.journal, files.project.snapshots
         self._name, self._opening = name, tuple(opening)
         self._before = (Message("system", role), *earlier)
         self._reminder = goal and f"\n(Your task: {' '.join(goal.split())[:100]})"
@@ -60,28 +58,43 @@ class Loop:
         self._tokens_left = token_cap
         self._history: list[Talk] = []  # as it was said; the ledger's copy may be redacted
         self._summed_up = 0
-        self._heard = len(run.work.feedback)
+        self._heard = len(self._journal.work.feedback)
         self._unasked: PermissionNeededError | None = None
 
     async def take_up(self) -> None:
-        """Go on from where a gate or a kill stopped this loop, if one did."""
-        run = self._run
-        for step in run.work.talks.get(self._name, []):
+        """Go on from where a gate, a kill or the end of its slice stopped this loop."""
+        work, context = self._journal.work, self._toolbox.context
+        for step in work.talks.get(self._name, []):
             if isinstance(step, ModelCalledTools) and step.exact_calls:
-                exact = json.loads(run.project.snapshots.load(step.exact_calls, "a tool call"))
+                exact = json.loads(self._snapshots.load(step.exact_calls, "a tool call"))
                 step = step.model_copy(update={"calls": tuple(ToolCall(*c) for c in exact)})
             self._history.append(step)
         drafts = [
             s.draft for s in self._history if isinstance(s, ToolAnswered) and s.draft is not None
         ]
-        self._toolbox.read_tools.draft.update(await run.ground.load(drafts[-1] if drafts else ()))
+        # The model's test may have been written anew since.
+        files = (
+            [f for f in drafts[-1] if not (work.test and f.path == work.test.path)]
+            if drafts
+            else []
+        )
+        outdated = context.tree.outdated(files)
+        context.draft |= await context.tree.load([f for f in files if f.path not in outdated])
+        news = [f"The user has changed {path}, so your edit of it is gone." for path in outdated]
+        if self._name in work.paused:
+            told = "\n".join(step.text for step in self._history if isinstance(step, ModelTold))
+            news += [f"The user adds: {said}" for said in work.feedback if said not in told]
+            news = news or ["Go on."]
+        if news:
+            await self._answer_calls()
+            await self.tell("\n".join(news), "steer")
 
     async def until_done(self) -> str:
         """The model's closing words. May be called again after `tell`."""
         await self._model.load()
         while True:
             await self._answer_calls()
-            for said in self._run.work.feedback[self._heard :]:
+            for said in self._journal.work.feedback[self._heard :]:
                 self._heard += 1
                 await self.tell(f"The user adds: {said}", "steer")
             if reason := watchdog.reason_to_stop(self._history, self._limits):
@@ -97,7 +110,7 @@ class Loop:
         await self._note(ModelTold(talk=self._name, text=text, why=why))
 
     async def end(self, reason: str) -> None:
-        await self._run.journal.record(TalkEnded(talk=self._name, reason=reason))
+        await self._journal.record(TalkEnded(talk=self._name, reason=reason))
 
     async def _give_up(self, reason: str) -> None:
         if wanted := self._unasked:
@@ -111,12 +124,14 @@ class Loop:
 
     async def _note(self, step: Talk) -> None:
         self._history.append(step)
-        await self._run.journal.record(step)
+        await self._journal.record(step)
 
     @property
     def _constrained(self) -> bool:
         abilities = self._model.provider.abilities
-        return abilities.schema and not (self._model.capable or abilities.native_tools)
+        return abilities.schema and not (
+            self._model.profile.leads_with_tools or abilities.native_tools
+        )
 
     def _was_told(self, text: str) -> bool:
         last = self._history[-1] if self._history else None
@@ -159,9 +174,9 @@ class Loop:
         model, window = self._model, self._model.provider.window
         request = Request(
             self._before,
-            min(_MAX_REPLY_TOKENS if model.capable else _SMALL_REPLY_TOKENS, window // 4),
+            min(model.profile.reply_tokens, window // 4),
             watchdog.temperature(self._history),
-            seed=self._run.work.replies,
+            seed=self._journal.work.replies,
             schema=one_call_schema(tools) if self._constrained else None,
             thinking_budget=model.thinking_budget,
             tools=tuple(tools),
@@ -191,8 +206,8 @@ class Loop:
             calls[index] = replace(call, id=unique, arguments=mended)
         exact = [[*astuple(call)] for call in calls]
         saved = None
-        if self._run.journal.storable(exact) != exact:
-            saved = self._run.project.snapshots.save(json.dumps(exact).encode())
+        if self._journal.storable(exact) != exact:
+            saved = self._snapshots.save(json.dumps(exact).encode())
         await self._note(
             ModelCalledTools(
                 talk=self._name, text=text, calls=tuple(calls), exact_calls=saved, repaired=repaired
@@ -204,9 +219,9 @@ class Loop:
         if not latest or not isinstance(latest[0], ModelCalledTools):
             return
         answered = {step.call_id for step in latest if isinstance(step, ToolAnswered)}
-        draft = self._toolbox.read_tools.draft
+        context = self._toolbox.context
         for call in (call for call in latest[0].calls if call.id not in answered):
-            before = dict(draft)
+            before = context.draft
             output, ok = await self._carry_out(call)
             if ok:
                 self._model.note_tool_use(worked=True)
@@ -218,7 +233,7 @@ class Loop:
                     call_id=call.id,
                     output=clip(output, MAX_RESULT_CHARACTERS),
                     ok=ok,
-                    draft=None if draft == before else self._run.ground.save(draft),
+                    draft=None if context.draft == before else context.draft.save(self._snapshots),
                 )
             )
 
@@ -230,21 +245,21 @@ class Loop:
             return cached, True
         try:
             arguments, _ = arguments_of(call, tools[call.name])
-            return await self._toolbox.use(tools[call.name], arguments), True
+            return await self._toolbox.use(call.name, arguments), True
         except _THE_MODELS_TO_MEND as error:
             return str(error), False
         except PermissionNeededError as ask:
-            if self._run.journal.storable(ask.permission.command) in self._run.work.refusals:
+            if self._journal.storable(ask.permission.command) in self._journal.work.refusals:
                 return "The user refused that. Find another way.", False
-            if self._run.can_ask:
+            if self._can_ask:
                 raise
             self._unasked = ask
             return f"Not allowed: {ask}, and nobody is there to ask. Find another way.", False
 
     def _cached(self, call: ToolCall) -> str | None:
-        """Anything but looking empties the cache."""
+        """Anything but reading empties the cache."""
         for earlier, answer in reversed(watchdog.exchanges(self._history)):
-            if earlier.name not in _ONLY_READ:
+            if not (earlier.name in specs.TOOLS and specs.TOOLS[earlier.name].only_reads):
                 return None
             # After a resume the stored answer may be redacted, and the files may have moved on.
             if (earlier.name, earlier.arguments) == (call.name, call.arguments) and not answer.seq:

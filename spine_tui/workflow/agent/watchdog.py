@@ -25,8 +25,6 @@ class Limits:
         return cls(min(40, 25 + 2 * max(0, count - 5)), min(20, 10 + 2 * (count - 1)))
 
 
-READING_LIMITS = Limits(12, None)
-SMALL_READING_LIMITS = Limits(5, None, hurries=True)
 ANSWER_NOW = "Answer now, from what you have seen."
 
 

@@ -1,22 +1,29 @@
-"""Runs the checks on the files as they are, and holds the result against the baseline."""
+"""Runs the checks in a tree, and holds the result against the baseline."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from spine_tui.checks.compare import compare
+from spine_tui.checks.discover import Check
 from spine_tui.checks.linters import new_errors
 from spine_tui.checks.results import WHOLE_CHECK, CheckResult, Failure
 from spine_tui.checks.run import CheckUnusableError
+from spine_tui.events.recorded import CheckRan
 from spine_tui.events.steps import LintRan
 from spine_tui.languages.language import is_test_path, language_of
 from spine_tui.tools.access import ConflictError
-from spine_tui.workflow.run_context import RunContext
+from spine_tui.tools.commands import CommandTools
+from spine_tui.tools.tree import InPlace, Tree
+from spine_tui.workspace.files import Entry
+from spine_tui.workspace.patch import Change, Patch
 
 _MIN_TEST_SECONDS = 5
+_MIN_VERIFY_SECONDS = 300  # the checkout may have to build what the copy already had
 _REPEAT_SECONDS = 3
 _REPEATS = 2
 _SLACK = 3  # times the baseline's duration
+_Purpose = Literal["candidate", "verify"]
 
 
 @dataclass(frozen=True)
@@ -40,92 +47,106 @@ class Finding:
             return f"{self.unmet[0].test_id} still fails: {self.unmet[0].message}"
         return "the checks pass" if self.result and self.result.passed else "nothing new fails"
 
-
-async def examine(
-    run: RunContext, purpose: Literal["candidate", "verify"], only: Sequence[str] = ()
-) -> Finding | None:
-    """Check the files as they are now. None when there is no check to run."""
-    baseline = run.work.baseline
-    if run.check is None or baseline is None:
-        return None
-    hung = sum(failure.timed_out for failure in baseline.result.failures)
-    usual = max(0.0, baseline.result.seconds - hung * baseline.test_timeout)
-    # A baseline that stopped early says nothing of how long the whole suite takes.
-    test_timeout = baseline.test_timeout
-    if baseline.result.complete:
-        test_timeout = min(test_timeout, _SLACK * usual)
-    test_timeout = max(_MIN_TEST_SECONDS, test_timeout)
-    timeout = _SLACK * (usual + test_timeout) + hung * test_timeout
-    started = run.work.seq
-    try:
-        ran = await run.commands.check(
-            run.check, purpose, timeout=timeout, test_timeout=test_timeout, only=only
-        )
-    except CheckUnusableError as error:
-        return Finding((), (Failure(WHOLE_CHECK, str(error)),), 0)
-    _require_same_tests(run, since=started)
-    result = ran.result
-    gained = len(set(result.passed_ids) - set(baseline.result.passed_ids))
-    gained += max(0, result.unnamed_passes - baseline.result.unnamed_passes)
-    if only:
-        return Finding(result.failures, (), gained, result)
-    comparison = compare(baseline.result, result)
-    must_pass = {failure.test_id for failure in run.failures_to_fix()}
-    excused = {failure.test_id for failure in baseline.result.failures} - must_pass
-    unmet = {f.test_id: f for f in comparison.remaining if f.test_id not in excused}
-    for failure in run.failures_to_fix():
-        if failure.test_id not in comparison.fixed:
-            unmet.setdefault(failure.test_id, failure)
-    return Finding(tuple(unmet.values()), comparison.new, gained, result)
+    def with_lint(self, errors: tuple[Failure, ...]) -> "Finding":
+        return replace(self, new=self.new + errors)
 
 
-def _require_same_tests(run: RunContext, since: int) -> None:
-    """Code under test can rewrite its tests, and every later result would then mean nothing."""
-    assert run.work.baseline
-    for path, trail in run.work.changes.items():
-        by_checks = [change for change in trail if change.by == "check"]
-        generated = any(change.seq < run.work.baseline.seq for change in by_checks)
-        altered = any(c.seq > since and c.before not in (None, c.after) for c in by_checks)
-        if altered and not generated and is_test_path(path) and language_of(path):
-            raise ConflictError(
-                f"{path} changed while a candidate was being checked, so the checks prove nothing. "
-                f"If that was not you, `spine-tui undo {run.work.id} --force` restores it."
+def broken(path: str, entry: Entry) -> Patch:
+    """A check that runs this file cannot miss it."""
+    return Patch({path: Change.to(entry, b"\n)(this cannot be parsed\n" + entry.content)})
+
+
+def symptoms(result: CheckResult | None) -> set[tuple[str, str]]:
+    return {(failure.test_id, failure.message) for failure in result.failures} if result else set()
+
+
+class Checker:
+    def __init__(self, tree: Tree, check: Check | None, seconds_left: Callable[[], float]) -> None:
+        self.tree, self.check, self.seconds_left = tree, check, seconds_left
+        self._commands = CommandTools(tree)
+        self._work = tree.files.journal.work
+
+    async def examine(self, purpose: _Purpose, only: Sequence[str] = ()) -> Finding | None:
+        """Check the tree as it is now. None when there is no check to run."""
+        baseline, to_fix = self._work.baseline, self._work.failures_to_fix
+        if self.check is None or baseline is None:
+            return None
+        hung = sum(failure.timed_out for failure in baseline.result.failures)
+        usual = max(0.0, baseline.result.seconds - hung * baseline.test_timeout)
+        # A baseline that stopped early says nothing of how long the whole suite takes.
+        test_timeout = baseline.test_timeout
+        if baseline.result.complete:
+            test_timeout = min(test_timeout, _SLACK * usual)
+        test_timeout = max(_MIN_TEST_SECONDS, test_timeout)
+        timeout = _SLACK * (usual + test_timeout) + hung * test_timeout
+        if purpose == "verify" and isinstance(self.tree, InPlace) and not self._work.in_place:
+            timeout = max(timeout, _MIN_VERIFY_SECONDS)
+        try:
+            ran = await self._commands.check(
+                self.check, purpose, timeout=timeout, test_timeout=test_timeout, only=only
             )
+        except CheckUnusableError as error:
+            return Finding((), (Failure(WHOLE_CHECK, str(error)),), 0)
+        if tampering := self._tampering(ran, baseline):
+            return Finding((), (tampering,), 0)
+        result = ran.result
+        gained = len(set(result.passed_ids) - set(baseline.result.passed_ids))
+        gained += max(0, result.unnamed_passes - baseline.result.unnamed_passes)
+        if only:
+            return Finding(result.failures, (), gained, result)
+        comparison = compare(baseline.result, result)
+        excused = {f.test_id for f in baseline.result.failures} - {f.test_id for f in to_fix}
+        unmet = {f.test_id: f for f in comparison.remaining if f.test_id not in excused}
+        for failure in to_fix:
+            if failure.test_id not in comparison.fixed:
+                unmet.setdefault(failure.test_id, failure)
+        return Finding(tuple(unmet.values()), comparison.new, gained, result)
 
+    @property
+    def is_quick(self) -> bool:
+        baseline, most = self._work.baseline, max(_REPEAT_SECONDS, self.seconds_left() / 20)
+        return baseline is not None and baseline.result.seconds < most
 
-def is_quick(run: RunContext) -> bool:
-    baseline = run.work.baseline
-    return baseline is not None and baseline.result.seconds < max(
-        _REPEAT_SECONDS, run.seconds_left / 20
-    )
+    async def passing_by_chance(self) -> set[str]:
+        """The task's tests that do not always fail without a patch."""
+        failures = self._work.failures_to_fix
+        if self._work.test or not self.is_quick or any(f.timed_out for f in failures):
+            return set()
+        wanted, passing = {failure.test_id for failure in failures}, set[str]()
+        async with self.tree.holding(Patch()):
+            for _ in range(_REPEATS if wanted else 0):
+                finding = await self.examine("verify", sorted(wanted))
+                if result := finding and finding.result:
+                    passing |= wanted if result.passed else wanted & {*result.passed_ids}
+        return passing
 
+    async def lint(self, purpose: _Purpose) -> list[LintRan]:
+        """Every linter runs, whatever the others find."""
+        linters = self.check.linters if self.check and self._work.baseline else ()
+        return [await self._commands.lint(command, purpose) for command in linters]
 
-async def passing_by_chance(run: RunContext) -> set[str]:
-    """With nothing in place: the task's tests that do not always fail."""
-    failures = run.failures_to_fix()
-    if run.work.test or not is_quick(run) or any(failure.timed_out for failure in failures):
-        return set()
-    wanted, passing = {failure.test_id for failure in failures}, set[str]()
-    for _ in range(_REPEATS if wanted else 0):
-        finding = await examine(run, "verify", sorted(wanted))
-        if finding and finding.result:
-            passing |= wanted if finding.result.passed else wanted & {*finding.result.passed_ids}
-    return passing
+    async def take_lint_baselines(self, linted: Sequence[LintRan]) -> None:
+        """A linter that finds no error needs no baseline, which saves a run."""
+        for ran in linted:
+            if ran.errors and ran.command not in self._work.lint_baselines:
+                async with self.tree.holding(Patch()):
+                    await self._commands.lint(ran.command, "baseline")
 
+    def new_lint_errors(self, linted: Sequence[LintRan]) -> tuple[Failure, ...]:
+        known = {command: ran.errors for command, ran in self._work.lint_baselines.items()}
+        return tuple(
+            e for ran in linted for e in new_errors(known.get(ran.command, ()), ran.errors)
+        )
 
-async def lint(run: RunContext, purpose: Literal["candidate", "verify"]) -> list[LintRan]:
-    """Every linter runs, whatever the others find."""
-    linters = run.check.linters if run.check and run.work.baseline else ()
-    return [await run.commands.lint(command, purpose) for command in linters]
-
-
-async def take_lint_baselines(run: RunContext, linted: Sequence[LintRan]) -> None:
-    """With nothing in place. A linter that finds no error needs no baseline, which saves a run."""
-    for ran in linted:
-        if ran.errors and ran.command not in run.work.lint_baselines:
-            await run.commands.lint(ran.command, "baseline")
-
-
-def new_lint_errors(run: RunContext, linted: Sequence[LintRan]) -> tuple[Failure, ...]:
-    known = {command: ran.errors for command, ran in run.work.lint_baselines.items()}
-    return tuple(e for ran in linted for e in new_errors(known.get(ran.command, ()), ran.errors))
+    def _tampering(self, ran: CheckRan, baseline: CheckRan) -> Failure | None:
+        """Code under test can rewrite its tests, and the result then means nothing."""
+        for path in ran.rewrote:
+            if path in baseline.rewrote or not (is_test_path(path) and language_of(path)):
+                continue
+            if not isinstance(self.tree, InPlace):
+                return Failure(WHOLE_CHECK, f"{path} was changed while it ran")
+            raise ConflictError(
+                f"{path} changed while a patch was being checked, so the checks prove nothing. "
+                f"If that was not you, `spine-tui undo {self._work.id} --force` restores it."
+            )
+        return None

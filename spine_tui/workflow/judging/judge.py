@@ -1,7 +1,8 @@
-"""The one judge: it applies a candidate, runs the checks and rolls back."""
+"""The one judge: it tries a candidate in the tree, runs the checks and gives its verdict."""
 
+import asyncio
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -14,24 +15,17 @@ from spine_tui.errors import SpineError
 from spine_tui.events.artifacts import Slice, Target
 from spine_tui.events.recorded import CandidateJudged
 from spine_tui.languages.language import is_test_path
-from spine_tui.tools.draft import Files
 from spine_tui.workflow.judging import review
-from spine_tui.workflow.judging.checking import (
-    Finding,
-    examine,
-    lint,
-    new_lint_errors,
-    take_lint_baselines,
-)
+from spine_tui.workflow.judging.checking import Checker, Finding
 from spine_tui.workflow.judging.scope import Scope
-from spine_tui.workflow.run_context import RunContext
-from spine_tui.workspace.files import fingerprint
+from spine_tui.workspace.files import Entry
 from spine_tui.workspace.lines import split_lines
+from spine_tui.workspace.patch import Change, Patch
 
 _SLOW_SUITE_SECONDS = 1.5
 _SHRINK_SECONDS = 10
 _SHRINK_TRIES = 8
-Verdict = Literal["failed", "partial", "unchecked", "passed"]
+_Kind = Literal["refused", "failed", "partial", "unchecked", "passed"]
 
 
 @dataclass(frozen=True)
@@ -39,15 +33,32 @@ class Candidate:
     target: Target
     code: str = ""
     defect: str = ""  # why the reply cannot be used at all
-    files: Files | None = None  # whole files, in place of `code`
+    patch: Patch | None = None  # to the files as the slice found them, in place of `code`
+
+
+@dataclass(frozen=True)
+class Verdict:
+    kind: _Kind
+    reason: str
+    patch: Patch = field(default_factory=Patch)  # trimmed, if it is accepted
+    finding: Finding | None = None  # None if no check ran
+
+    @property
+    def accepted(self) -> bool:
+        return self.kind in ("passed", "unchecked")
+
+    @property
+    def harmless(self) -> bool:
+        return self.finding is not None and not self.finding.new
 
 
 @dataclass
-class Building:
+class Progress:
     """What the slices of one plan share."""
 
-    settled: dict[str, bytes | None]
+    settled: Patch
     unfinished: dict[str, Slice] = field(default_factory=dict)
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class CollisionError(SpineError):
@@ -55,164 +66,143 @@ class CollisionError(SpineError):
 
 
 class Judge:
-    def __init__(self, run: RunContext, part: Slice, building: Building) -> None:
-        self._run = run
-        self._part = part
-        self._building = building
-        self._seen: set[frozenset[tuple[str, str | None]]] = set()
+    def __init__(
+        self,
+        checker: Checker,
+        scope: Callable[[], Awaitable[Scope]],
+        part: Slice,
+        progress: Progress,
+    ) -> None:
+        self._checker, self._scope, self._part, self._progress = checker, scope, part, progress
+        self._tree, self._journal = checker.tree, checker.tree.files.journal
+        self._work = self._journal.work
+        self._seen: set[int] = set()
         self._kept_gain = 0
-        self.base: Files = dict(building.settled)
+        self.base = progress.settled
         self.kept: dict[Target, str] = {}  # rewrites that helped; later candidates build on them
-        self.harmless: Files | None = None  # the first candidate that broke nothing
-        self.accepted: Files | None = None
-        self.unmet: Sequence[Failure] = run.failures_to_fix() if self._is_last else ()
-        self.latest: Finding | None = None
+        self.unmet: Sequence[Failure] = self._work.failures_to_fix if self._is_last else ()
         self.misses = Counter[Target]()
-        self.repairs = False
 
-    async def judge(self, candidate: Candidate) -> CandidateJudged:
-        target, run = candidate.target, self._run
-        rewrites = {**self.kept, target: candidate.code} if candidate.files is None else {}
+    async def judge(self, candidate: Candidate, *, trim: bool) -> Verdict:
+        """`trim` is for a repair. New code may do more than its tests ask for."""
+        target = candidate.target
+        rewrites = {**self.kept, target: candidate.code} if candidate.patch is None else {}
         try:
-            files = await self._admit(candidate, rewrites)
+            patch = await self._admit(candidate, rewrites)
         except EditError as error:
             self.misses[target] += 1
-            self.latest, reason = None, str(error).partition("\n")[0]
-            return await run.journal.record(
-                CandidateJudged(target=target, verdict="refused", reason=reason)
-            )
-        async with run.ground.lock:
-            settled = self._building.settled
-            if any(settled.get(path, 0) != self.base.get(path, 0) for path in files):
+            return await self._record(target, Verdict("refused", str(error).partition("\n")[0]))
+        async with self._progress.lock:
+            if any(self._progress.settled.get(path) != self.base.get(path) for path in patch.files):
                 raise CollisionError
-            finding = self.latest = await self._try(files)
-            verdict = self._weigh(finding, target, rewrites)
-            if finding and not finding.new and self.harmless is None:
-                self.harmless = files
-            if verdict in ("passed", "unchecked"):
-                files = await self._without_needless(rewrites, target) if rewrites else files
-                if verdict == "passed" and self._only_repairs(rewrites):
-                    files = await self._shrunk(files)
-                self._accept(files)
-            return await self._record(target, verdict, files, finding)
+            finding = await self._try(patch)
+            kind = self._weigh(finding, target, rewrites)
+            if kind in ("passed", "unchecked") and rewrites:
+                patch = await self._without_needless(rewrites, target)
+                patch = await self._shrunk(patch) if kind == "passed" and trim else patch
+            reason = finding.reason if finding else "no check can judge it"
+            return await self._record(target, Verdict(kind, reason, patch, finding))
 
-    async def accept_if_mended(self, target: Target) -> None:
+    async def accept_if_mended(self, target: Target) -> Verdict | None:
         """In a gap cycle, another slice may have put everything right already."""
-        async with self._run.ground.lock:
-            self.latest = finding = await self._try({}, whole=True)
-            if finding and finding.clean:
-                self._accept({})
-                await self._record(target, "passed", {}, finding)
+        async with self._progress.lock:
+            finding = await self._try(Patch(), whole=True)
+            if not (finding and finding.clean):
+                return None
+            return await self._record(target, Verdict("passed", finding.reason, Patch(), finding))
 
-    async def accept_unproven(self, files: Files, target: Target) -> None:
+    async def accept_unproven(self, patch: Patch, target: Target) -> Verdict:
         """For a harmless candidate, once the model's own test has been dropped."""
-        self._accept(files)
-        await self._record(target, "unchecked", files, None)
+        return await self._record(target, Verdict("unchecked", "no check can judge it", patch))
 
-    def files_with(self, candidate: Candidate) -> Files:
+    def patch_of(self, candidate: Candidate) -> Patch:
         """Raises `EditError` for a rewrite that is not worth running."""
-        files = self._rewritten({**self.kept, candidate.target: candidate.code})
-        self._review(files)
-        return files
+        return self._reviewed(self._rewritten({**self.kept, candidate.target: candidate.code}))
 
-    def _review(self, files: Files) -> None:
-        for path, new in files.items() if self._run.work.must_pass else ():
-            before, after = (
-                (content or b"").decode(errors="replace") for content in (self.start(path), new)
-            )
-            if not is_test_path(path) and (
-                objection := review.objection(before, after, self.unmet)
-            ):
-                raise EditError(objection)
-
-    def start(self, path: str) -> bytes | None:
+    def start(self, path: str) -> Entry | None:
         """The file as this slice found it."""
-        return self.base[path] if path in self.base else self._run.ground.known(path)
+        return self.base[path].after if path in self.base else self._tree.known(path)
 
-    def content(self, path: str) -> bytes | None:
+    def first_content(self, path: str) -> bytes:
+        return _content(self.start(path))
+
+    def content(self, path: str) -> bytes:
         """The file with the rewrites that have helped so far."""
-        return self._rewritten(self.kept).get(path, self.start(path))
+        helped = self._rewritten(self.kept)
+        return _content(helped[path].after if path in helped else self.start(path))
 
     @property
     def _others(self) -> list[Slice]:
-        return [part for part in self._building.unfinished.values() if part is not self._part]
+        return [part for part in self._progress.unfinished.values() if part is not self._part]
 
     @property
     def _is_last(self) -> bool:
         return not self._others
 
-    def _weigh(
-        self, finding: Finding | None, target: Target, rewrites: dict[Target, str]
-    ) -> Verdict:
+    def _weigh(self, finding: Finding | None, target: Target, rewrites: dict[Target, str]) -> _Kind:
         if finding is None or finding.clean:
-            return "passed" if self._run.work.must_pass and self._is_last else "unchecked"
+            return "passed" if self._work.must_pass and self._is_last else "unchecked"
         if rewrites and not finding.new and finding.gained > self._kept_gain:
             self.kept, self._kept_gain, self.unmet = rewrites, finding.gained, finding.unmet
             return "partial"
         self.misses[target] += 1
         return "failed"
 
-    def _accept(self, files: Files) -> None:
-        self.accepted = files
-        self._building.settled.update(files)
-        self._building.unfinished.pop(self._part.id, None)
+    async def _record(self, target: Target, verdict: Verdict) -> Verdict:
+        judged = CandidateJudged(target=target, verdict=verdict.kind, reason=verdict.reason)
+        if verdict.kind != "refused":
+            work, found = self._work, verdict.finding or Finding((), (), 0)
+            together = self._progress.settled | verdict.patch
+            if verdict.accepted:
+                self._progress.settled = together
+                self._progress.unfinished.pop(self._part.id, None)
+            # Of equals, the one that holds more slices is the better patch to offer.
+            slices = len(work.plan.feature_slices) - len(self._others)
+            rank = (int(not found.new), found.gained, -len(found.new), slices)
+            best = verdict.accepted or work.best is None or rank > work.best.rank
+            files = together.save(self._tree.files.project.snapshots) if best else ()
+            more = {"diff": together.diff, "files": files, "best": best, "rank": rank}
+            judged = judged.model_copy(update=more)
+        await self._journal.record(judged)
+        return verdict
 
-    async def _record(
-        self, target: Target, verdict: Verdict, files: Files, finding: Finding | None
-    ) -> CandidateJudged:
-        run, found = self._run, finding or Finding((), (), 0)
-        together = {**self._building.settled, **files}
-        # Of equals, the one that holds more slices is the better patch to offer.
-        slices = len(run.work.plan.feature_slices) - len(self._others)
-        rank = (int(not found.new), found.gained, -len(found.new), slices)
-        best = self.accepted is not None or run.work.best is None or rank > run.work.best.rank
-        return await run.journal.record(
-            CandidateJudged(
-                target=target,
-                verdict=verdict,
-                reason=finding.reason if finding else "no check can judge it",
-                diff=run.ground.diff(together),
-                files=run.ground.save(together) if best else (),
-                best=best,
-                rank=rank,
-            )
-        )
-
-    def _rewritten(self, rewrites: Mapping[Target, str]) -> dict[str, bytes | None]:
+    def _rewritten(self, rewrites: Mapping[Target, str]) -> Patch:
         files: dict[str, bytes] = {}
         # Line ranges go first and bottom up, while their numbers still hold.
         for target in sorted(rewrites, key=lambda t: (bool(t.symbol), -t.start_line)):
             path, code = target.path, rewrites[target]
-            content = files.get(path, self.start(path) or b"")
+            content = files.get(path, self.first_content(path))
             if target.symbol:
                 edit = add_symbol if target.new else replace_symbol
                 files[path] = edit(path, content, target.symbol, code)
             else:
                 end = target.end_line or len(split_lines(content))
                 files[path] = replace_lines(path, content, target.start_line, end, code)
-        return {path: new for path, new in files.items() if new != (self.start(path) or b"")}
+        changed = {path: new for path, new in files.items() if new != self.first_content(path)}
+        return Patch({path: Change.to(self.start(path), new) for path, new in changed.items()})
 
-    async def _admit(self, candidate: Candidate, rewrites: Mapping[Target, str]) -> Files:
-        """The changed files, unless the candidate is not worth a run of the checks."""
+    async def _admit(self, candidate: Candidate, rewrites: Mapping[Target, str]) -> Patch:
+        """Its patch, unless the candidate is not worth a run of the checks."""
         if candidate.defect:
             raise EditError(candidate.defect)
-        for path in candidate.files or ():
-            await self._run.ground.original(path)
-        files = self._rewritten(rewrites)
-        files |= {p: new for p, new in (candidate.files or {}).items() if new != self.start(p)}
-        scope = Scope(self._run.work, await self._run.locator())
-        if objection := next(filter(None, map(scope.objection, files)), None):
+        patch, scope = candidate.patch or self._rewritten(rewrites), await self._scope()
+        if objection := next(filter(None, map(scope.objection, patch.files)), None):
             raise EditError(objection)
-        if not files:
+        if not patch:
             raise EditError("the reply changes nothing")
-        self._review(files)
-        key = frozenset((path, fingerprint(content)) for path, content in files.items())
-        if key in self._seen:
+        if hash(self._reviewed(patch)) in self._seen:
             raise EditError("the reply repeats an earlier one")
-        self._seen.add(key)
-        return files
+        self._seen.add(hash(patch))
+        return patch
 
-    async def _without_needless(self, rewrites: dict[Target, str], last: Target) -> Files:
+    def _reviewed(self, patch: Patch) -> Patch:
+        for path, change in patch.items() if self._work.must_pass else ():
+            before, after = (_content(entry).decode(errors="replace") for entry in change)
+            if not is_test_path(path) and (why := review.objection(before, after, self.unmet)):
+                raise EditError(why)
+        return patch
+
+    async def _without_needless(self, rewrites: dict[Target, str], last: Target) -> Patch:
         """An earlier rewrite that helped may only have worked around the bug."""
         for earlier in [target for target in rewrites if target != last]:
             fewer = {target: code for target, code in rewrites.items() if target != earlier}
@@ -222,56 +212,57 @@ class Judge:
         self.kept = rewrites
         return self._rewritten(rewrites)
 
-    def _only_repairs(self, rewrites: Mapping[Target, str]) -> bool:
-        """New code is not trimmed to its tests, which may not cover all that was asked for."""
-        return bool(rewrites) and self.repairs and not self._run.work.test
-
-    async def _shrunk(self, files: Files) -> Files:
+    async def _shrunk(self, patch: Patch) -> Patch:
         """Takes back every part of a repair that the checks do not need, while there is time."""
-        run, tried = self._run, set[bytes]()
-        usual = run.work.baseline.result.seconds if run.work.baseline else 0.0
-        stop_at = max(run.seconds_left - _SHRINK_SECONDS, 3 * usual + _SHRINK_SECONDS)
-        for path in files:
-            before = self.start(path) or b""
-            while run.seconds_left > stop_at and len(tried) < _SHRINK_TRIES:
-                versions = review.smaller_versions(before, files[path] or b"")
+        seconds_left, tried = self._checker.seconds_left, set[bytes]()
+        usual = self._work.baseline.result.seconds if self._work.baseline else 0.0
+        stop_at = max(seconds_left() - _SHRINK_SECONDS, 3 * usual + _SHRINK_SECONDS)
+        for path in [*patch]:
+            before = self.first_content(path)
+            while path in patch and seconds_left() > stop_at and len(tried) < _SHRINK_TRIES:
+                now = patch[path].after
+                versions = review.smaller_versions(before, _content(now))
                 usable = (
                     v for v in versions if v not in tried and not new_syntax_error(path, before, v)
                 )
-                if (smaller := next(usable, None)) is None:
+                if (content := next(usable, None)) is None:
                     break
-                tried.add(smaller)
-                finding = await self._try({**files, path: smaller})
-                files = {**files, path: smaller} if finding and finding.clean else files
-        return files
+                tried.add(content)
+                smaller = patch | Patch({path: Change.to(now, content)})
+                finding = await self._try(smaller)
+                patch = smaller if finding and finding.clean else patch
+        return patch
 
-    async def _try(self, files: Files, *, whole: bool = False) -> Finding | None:
-        run = self._run
-        if run.work.baseline is None:
+    async def _try(self, patch: Patch, *, whole: bool = False) -> Finding | None:
+        checker, whole = self._checker, whole or self._is_last
+        if self._work.baseline is None:
             return None
-        async with run.ground.in_place({**self._building.settled, **files}):
-            whole |= self._is_last
+        async with self._tree.holding(self._progress.settled | patch):
             finding = await (self._check() if whole else self._check_so_far())
-            done = finding and finding.clean and whole
-            linted = await lint(run, "candidate") if done else []
-        await take_lint_baselines(run, linted)
-        return finding and replace(finding, new=finding.new + new_lint_errors(run, linted))
+            linted = await checker.lint("candidate") if finding and finding.clean and whole else []
+        await checker.take_lint_baselines(linted)
+        return finding and finding.with_lint(checker.new_lint_errors(linted))
 
     async def _check(self) -> Finding | None:
-        work = self._run.work
+        work = self._work
         before = work.baseline.result if work.baseline else None
         if work.must_pass and before and before.complete and before.seconds > _SLOW_SUITE_SECONDS:
             # Most candidates fail, and the failing tests alone show that sooner.
-            quick = await examine(self._run, "candidate", work.must_pass)
-            if quick and quick.unmet and quick.gained <= self._kept_gain and not work.test:
+            quick = await self._checker.examine("candidate", work.must_pass)
+            no_gain = quick and quick.unmet and quick.gained <= self._kept_gain and not work.test
+            if quick and (quick.new or no_gain):
                 return quick
-        return await examine(self._run, "candidate")
+        return await self._checker.examine("candidate")
 
     async def _check_so_far(self) -> Finding | None:
         """The task's tests wait for the last slice, as does what fails in a later one's files."""
-        finding = await examine(self._run, "candidate")
+        finding = await self._checker.examine("candidate")
         if finding is None:
             return None
         later = {path for part in self._others for path in part.target_files}
         own = (f for f in finding.new if later.isdisjoint(frame.path for frame in f.frames))
         return replace(finding, unmet=(), new=tuple(own))
+
+
+def _content(entry: Entry | None) -> bytes:
+    return entry.content if entry else b""

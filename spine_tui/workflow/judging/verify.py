@@ -1,4 +1,4 @@
-"""The verify phase: put the accepted patch in place, and prove it by running the checks afresh."""
+"""The verify phase: land the accepted patch in the checkout, and prove it by the checks there."""
 
 from dataclasses import replace
 from typing import Literal
@@ -13,29 +13,23 @@ from spine_tui.events.artifacts import (
     Verification,
 )
 from spine_tui.events.recorded import PhaseFinished, describe_result
+from spine_tui.events.steps import ToolAnswered
 from spine_tui.events.vocabulary import Phase
-from spine_tui.tools.draft import edited_while_checking
+from spine_tui.tools.tree import edited_while_checking
 from spine_tui.workflow.gates import listed
-from spine_tui.workflow.judging.checking import (
-    Finding,
-    examine,
-    is_quick,
-    lint,
-    new_lint_errors,
-    passing_by_chance,
-)
+from spine_tui.workflow.judging.checking import Finding
 from spine_tui.workflow.run_context import RunContext
-from spine_tui.workspace.files import fingerprint, read_file
+from spine_tui.workspace.files import is_alike, read_entry
+from spine_tui.workspace.patch import Patch
 
 _Status = Literal["VERIFIED", "UNVERIFIED", "FAILED"]
 
 
-async def apply_best(run: RunContext) -> None:
-    files = run.work.best.files if run.work.best else ()
-    load = run.project.snapshots.load
-    contents = [load(file.after, file.path) if file.after else None for file in files]
-    for file, content in zip(files, contents, strict=True):
-        await run.files.write(file.path, content, file.before)
+async def land(run: RunContext) -> Patch:
+    """Writes the best patch into the checkout."""
+    patch = await run.checkout.load(run.work.best.files if run.work.best else ())
+    await run.files.land(patch)
+    return patch
 
 
 async def verify(run: RunContext) -> PhaseFinished:
@@ -44,32 +38,30 @@ async def verify(run: RunContext) -> PhaseFinished:
     blocked = any(result.status == "blocked" for result in implementation.slices)
     if best is None or (blocked and not work.whole):
         return await _blocked(run, implementation)
-    flaky = await passing_by_chance(run)
-    await apply_best(run)
-    finding = await examine(run, "verify")
-    if finding and finding.clean and work.must_pass and is_quick(run):
-        again = await examine(run, "verify", work.must_pass)
+    flaky = await run.checker(run.tree).passing_by_chance()
+    patch, checker = await land(run), run.checker(run.checkout)
+    finding = await checker.examine("verify")
+    if finding and finding.clean and work.must_pass and checker.is_quick:
+        again = await checker.examine("verify", work.must_pass)
         finding = replace(finding, unmet=again.unmet if again else ())
     if finding:
-        finding = replace(
-            finding, new=finding.new + new_lint_errors(run, await lint(run, "verify"))
-        )
-    root = run.project.root
-    if moved := [f.path for f in best.files if fingerprint(read_file(root / f.path)) != f.after]:
+        finding = finding.with_lint(checker.new_lint_errors(await checker.lint("verify")))
+    root = run.files.project.root
+    if moved := [p for p in patch.files if not is_alike(read_entry(root, p), patch[p].after)]:
         raise edited_while_checking(moved)
     if finding and not finding.clean:
         summary = f"The patch failed when checked again. {_state_of_files(run)} It {finding.reason}"
-        return await _finished(run, "FAILED", summary, finding)
+        return _finished(run, "FAILED", summary, finding)
     if flaky and flaky >= set(work.must_pass):
         summary = f"The change is made but unverified. {listed(sorted(flaky))} is flaky."
-        return await _finished(run, "UNVERIFIED", summary, finding)
+        return _finished(run, "UNVERIFIED", summary, finding)
     if finding is None or finding.result is None or not work.must_pass:
         causes = work.artifact(Phase.SPECIFY, Specification).known_risks[:1]
         if "test_dropped" in work.latest:
             causes = ("It does not pass the test that the model wrote, which may itself be wrong.",)
         checked = " Nothing new fails." if finding else ""
         summary = f"The change is made but unverified. {' '.join(causes)}{checked}"
-        return await _finished(run, "UNVERIFIED", summary, finding)
+        return _finished(run, "UNVERIFIED", summary, finding)
     counted = f" ({describe_result(finding.result)})" if finding.result.passes else ""
     summary = f"The checks pass{counted}."
     if older := len(finding.result.failures):
@@ -78,7 +70,7 @@ async def verify(run: RunContext) -> PhaseFinished:
         )
     if work.test:
         summary += f" That rests on a test that the model wrote: read {work.test.path}."
-    return await _finished(run, "VERIFIED", summary, finding)
+    return _finished(run, "VERIFIED", summary, finding)
 
 
 async def _blocked(run: RunContext, implementation: Implementation) -> PhaseFinished:
@@ -87,11 +79,13 @@ async def _blocked(run: RunContext, implementation: Implementation) -> PhaseFini
     if best and best.verdict == "unchecked":
         offer = "The best patch holds only the slices that were finished."
     if run.work.settled and len(implementation.slices) > 1:  # the gap loop needs to know what fails
-        files = await run.ground.load(run.work.settled)
-        async with run.ground.lock, run.ground.in_place(files):
-            finding = await examine(run, "verify")
+        async with run.tree.holding(await run.tree.load(run.work.settled)):
+            finding = await run.checker(run.tree).examine("verify")
+    talks = (step for talk in run.work.talks.values() for step in talk)
+    if any(isinstance(step, ToolAnswered) and step.draft for step in talks):
+        offer += " A rework goes on from the model's edits."
     summary = f"{implementation.summary} {_state_of_files(run)} {offer}"
-    return await _finished(run, "FAILED", summary, finding)
+    return _finished(run, "FAILED", summary, finding)
 
 
 def _state_of_files(run: RunContext) -> str:
@@ -109,12 +103,12 @@ def _state_of_files(run: RunContext) -> str:
     )
 
 
-async def _finished(
+def _finished(
     run: RunContext, status: _Status, summary: str, finding: Finding | None
 ) -> PhaseFinished:
     work, parts = run.work, run.work.plan.feature_slices
     failures = (*finding.unmet, *finding.new) if finding else ()
-    owners = {failure.test_id: await _owners(run, failure) for failure in failures}
+    owners = {failure.test_id: _owners(run, failure) for failure in failures}
     verdicts = []
     for part in parts:
         result = work.slices[part.id].result
@@ -149,7 +143,7 @@ async def _finished(
     )
 
 
-async def _owners(run: RunContext, failure: Failure) -> list[Slice]:
+def _owners(run: RunContext, failure: Failure) -> list[Slice]:
     """The slices to blame: one that never got made, else those whose files the failure is in."""
     work, parts = run.work, run.work.plan.feature_slices
     if unmade := [part for part in parts if part.id not in work.made]:

@@ -10,10 +10,12 @@ from spine_tui.events.recorded import Noted
 from spine_tui.events.steps import TestWritten
 from spine_tui.languages.conventions import existing_tests, new_test_path
 from spine_tui.languages.language import language_of
+from spine_tui.tools.commands import CommandTools
 from spine_tui.workflow.locate.suspects import Locator
 from spine_tui.workflow.planning.intent import can_assert_on
 from spine_tui.workflow.planning.writing_tests import TestWriter
 from spine_tui.workflow.run_context import RunContext
+from spine_tui.workspace.patch import Change, Patch
 
 _MIN_SECONDS = 60  # with less left, the time is better spent on the change
 _AN_EXPECTATION = re.compile(
@@ -29,15 +31,15 @@ async def write_test_first(run: RunContext, targets: list[Target]) -> None:
     unfit = intent.changes_tests or intent.rename or intent.about_wording or not targets
     if unfit or _ONLY_RESHAPES.search(run.task) or not (run.settings.test_first and baseline):
         return
-    if run.seconds_left < _MIN_SECONDS or run.access.posture.read_only:
+    if run.seconds_left() < _MIN_SECONDS or run.files.access.posture.read_only:
         return
     subject = targets[0]
     path = new_test_path(locator.sources, subject)
-    if not language_of(subject.path) or await run.ground.original(path) is not None:
+    if not language_of(subject.path) or await run.tree.read(path) is not None:
         return
     writer = TestWriter(run, locator, subject, path)
     try:
-        if run.model.capable:
+        if run.model.profile.plans:
             example = next(iter(existing_tests(locator.sources, subject.path)), None)
             content = await writer.whole_file(example)
         elif can_assert_on(subject) and len(targets) == 1:
@@ -53,18 +55,18 @@ async def write_test_first(run: RunContext, targets: list[Target]) -> None:
 
 
 async def _try(run: RunContext, locator: Locator, path: str, content: bytes) -> str | None:
-    before, ground = run.work.baseline, run.ground
+    before, patch = run.work.baseline, Patch({path: Change.to(None, content)})
     assert before and run.check
     timeout = 3 * before.result.seconds + before.test_timeout
-    async with ground.lock, ground.in_place({path: content}):
-        ran = await run.commands.check(
+    async with run.tree.holding(patch):
+        ran = await CommandTools(run.tree).check(
             run.check, "new_test", timeout=timeout, test_timeout=before.test_timeout
         )
     known = {failure.test_id for failure in before.result.failures}
     fresh = [failure for failure in ran.result.failures if failure.test_id not in known]
     if problem := _wrong_reason(fresh, before.result, locator):
         return problem
-    saved, diff = run.project.snapshots.save(content), ground.diff({path: content})
+    saved, diff = run.files.project.snapshots.save(content), patch.diff
     must_pass = tuple(failure.test_id for failure in fresh)
     await run.journal.record(TestWritten(path=path, saved=saved, diff=diff, must_pass=must_pass))
     return None

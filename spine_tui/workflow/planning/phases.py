@@ -4,28 +4,21 @@ import asyncio
 import glob
 import textwrap
 
-from spine_tui.checks.run import CheckUnusableError
 from spine_tui.editing.renaming import renamed_files
 from spine_tui.errors import SpineError
 from spine_tui.events.artifacts import Plan, Specification, Target
-from spine_tui.events.recorded import Noted, PhaseFinished
+from spine_tui.events.recorded import PhaseFinished
 from spine_tui.events.vocabulary import Phase
-from spine_tui.tools.access import DeniedError
 from spine_tui.workflow.gates import artifact_problem, listed
 from spine_tui.workflow.locate.suspects import Locator, grid
 from spine_tui.workflow.planning import model_written
+from spine_tui.workflow.planning.baseline import take_baseline
 from spine_tui.workflow.planning.failing_test import write_test_first
 from spine_tui.workflow.planning.slicing import slices_of
 from spine_tui.workflow.run_context import RunContext
 
-_BASELINE_SHARE = 0.4  # of the time budget
-_MAX_CHECK_SECONDS = 300
 _MAX_BOUNDARIES = 200
 _SHORT_TASK = 400  # characters
-_NO_CHECK = (
-    "No test command was found (looked for pytest, unittest, npm, cargo, go and make). "
-    "Give one with --check, or as `check:` in the config."
-)
 _NAME_A_PLACE = "Rework the task, naming the file or function to change."
 
 
@@ -72,7 +65,7 @@ async def _load_and_take_baseline(run: RunContext) -> str | None:
     loading = asyncio.ensure_future(run.model.load())
     try:
         try:
-            problem = await _take_baseline(run)
+            problem = await take_baseline(run)
         except SpineError:
             await loading  # an unusable model should be the first thing said
             raise
@@ -80,26 +73,6 @@ async def _load_and_take_baseline(run: RunContext) -> str | None:
         return problem
     finally:
         loading.cancel()
-
-
-async def _take_baseline(run: RunContext) -> str | None:
-    """Returns why there is none, if so."""
-    problem = _NO_CHECK
-    if run.check:
-        timeout = min(_MAX_CHECK_SECONDS, max(2.0, run.seconds_left * _BASELINE_SHARE))
-        try:
-            await run.commands.check(
-                run.check, "baseline", timeout=timeout, test_timeout=max(1.0, timeout / 5)
-            )
-            return None
-        except CheckUnusableError as error:
-            if run.check_is_users:
-                raise
-            problem = str(error)
-        except DeniedError as error:
-            problem = str(error)
-    await run.journal.record(Noted(text=problem))
-    return problem
 
 
 def _needs_design(run: RunContext, locator: Locator, has_failing_tests: bool) -> bool:
@@ -110,7 +83,9 @@ def _needs_design(run: RunContext, locator: Locator, has_failing_tests: bool) ->
     simple = (
         named == 1 and len(intent.files + intent.new_files) <= 1 and len(run.task) < _SHORT_TASK
     )
-    return run.model.capable and not (repair or simple or intent.rename or intent.about_wording)
+    return run.model.profile.plans and not (
+        repair or simple or intent.rename or intent.about_wording
+    )
 
 
 async def plan(run: RunContext) -> PhaseFinished:
@@ -140,7 +115,7 @@ def _testing_strategy(run: RunContext) -> str:
 
 async def _plan_by_code(run: RunContext, specification: Specification) -> Plan:
     locator = await run.locator()
-    failures = [] if run.work.test else run.failures_to_fix()
+    failures = [] if run.work.test else run.work.failures_to_fix
     suspects = await run.suspects(failures)
     await run.journal.record(grid(suspects, {}))
     targets, more_files = [suspect.target for suspect in suspects], []
@@ -148,7 +123,7 @@ async def _plan_by_code(run: RunContext, specification: Specification) -> Plan:
         more_files = [*await asyncio.to_thread(renamed_files, locator.sources, *rename)]
     slices = slices_of(specification, targets, locator.separate_jobs(failures), more_files)
     risks = specification.known_risks
-    if not slices and run.model.capable and (failures or locator.intent.telling_words):
+    if not slices and run.model.profile.plans and (failures or locator.intent.telling_words):
         [whole] = slices_of(specification, [Target(path=".")], (), ())
         slices = (whole.model_copy(update={"targets": ()}),)
     elif not slices:
@@ -158,5 +133,5 @@ async def _plan_by_code(run: RunContext, specification: Specification) -> Plan:
         testing_strategy=_testing_strategy(run),
         risks=risks,
         feature_slices=slices,
-        open_scope=run.model.capable or run.models.stronger() is not None,
+        open_scope=run.model.profile.plans or run.models.stronger() is not None,
     )

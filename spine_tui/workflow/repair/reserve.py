@@ -1,11 +1,14 @@
 """Holds back a branch that passes but looks like luck, while a better one is sought."""
 
+from collections.abc import Callable
+
 from spine_tui.context.budget import Prompt
+from spine_tui.context.model import Model
+from spine_tui.events.recorded import CheckRan
 from spine_tui.llm.provider import ContextOverflowError
 from spine_tui.workflow.judging.judge import Candidate
 from spine_tui.workflow.repair.lines import shared_lines
 from spine_tui.workflow.repair.reading import Reading
-from spine_tui.workflow.run_context import RunContext
 
 _FURTHER_BATCHES = 2
 _MAX_HELD = 3  # so many suggest weak tests, and the whole suite may rule them all out
@@ -16,8 +19,10 @@ _SECONDS_TO_SPARE, _CHECKS_TO_SPARE = 55, 6  # for one more batch, the judge and
 
 
 class Reserve:
-    def __init__(self, run: RunContext) -> None:
-        self._run = run
+    def __init__(
+        self, model: Model, baseline: CheckRan | None, seconds_left: Callable[[], float]
+    ) -> None:
+        self._model, self._baseline, self._seconds_left = model, baseline, seconds_left
         self._gains: dict[Candidate, float] = {}
         self._batches = 0
 
@@ -25,7 +30,7 @@ class Reserve:
         self, candidate: Candidate, prompt: Prompt, reading: Reading
     ) -> list[Candidate]:
         """Gives those that are due for the judge now."""
-        can_wait = self._has_time and self._run.model.provider.abilities.logits
+        can_wait = self._has_time and self._model.provider.abilities.logits
         gain = await self._gain(candidate, prompt, reading) if can_wait else 0
         if gain >= 0:
             return [candidate]
@@ -47,18 +52,18 @@ class Reserve:
             return _REWRITTEN
         head, endings = around_the_change(old, new)
         try:
-            [[was, now]] = await self._run.model.score(prompt, [head], endings)
+            [[was, now]] = await self._model.score(prompt, [head], endings)
         except ContextOverflowError:
             return 0
         return now - was
 
     @property
     def _has_time(self) -> bool:
-        baseline = self._run.work.baseline
+        baseline = self._baseline
         # A baseline that waited for tests to time out says nothing of a passing run.
         hangs = baseline and any(f.timed_out for f in baseline.result.failures)
         checks = _CHECKS_TO_SPARE * baseline.result.seconds if baseline and not hangs else 0
-        return self._run.seconds_left > _SECONDS_TO_SPARE + checks
+        return self._seconds_left() > _SECONDS_TO_SPARE + checks
 
 
 def around_the_change(old: str, new: str) -> tuple[str, list[str]]:

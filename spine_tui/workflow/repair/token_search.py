@@ -8,6 +8,7 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from itertools import accumulate, islice
 
+from spine_tui.checks.discover import Check
 from spine_tui.context import prompts
 from spine_tui.context.budget import Prompt
 from spine_tui.context.excerpt import excerpt
@@ -68,31 +69,27 @@ class _Place:
 class Search:
     """Lasts for a slice, so that a later attempt goes on where the first stopped."""
 
-    def __init__(self, context: SliceContext) -> None:
-        self._context = context
+    def __init__(self, context: SliceContext, check: Check | None) -> None:
+        self._context, self._check = context, check
         self._places: dict[Target, _Place | None] = {}
         self._sizes: dict[Target, int] = {}
         self._tried: set[tuple[Target, str]] = set()
 
-    async def candidates(self, batches: float, seconds: float) -> Candidates:
-        context, run = self._context, self._context.run
-        stop_at, helpers = run.seconds_left - seconds, list[Candidate]()
-        reserve = Reserve(run)
-        async with open_prefilter(run, context.judge, "branching repair") as prefilter:
-            async with aclosing(
-                self._batches(lambda n: n < batches and run.seconds_left > stop_at)
-            ) as found:
+    async def candidates(self, batches: float, share: float) -> Candidates:
+        """`share` is of the time that is left."""
+        context, seconds_left = self._context, self._context.seconds_left
+        stop_at, helpers = seconds_left() * (1 - share), list[Candidate]()
+        reserve = Reserve(context.model, context.work.baseline, seconds_left)
+        found = self._batches(lambda count: count < batches and seconds_left() > stop_at)
+        assert self._check
+        async with open_prefilter(context.tree, self._check, context.judge) as prefilter:
+            async with aclosing(found):
                 async for batch in found:
-                    async with aclosing(
-                        self._sifted(prefilter, batch, helpers, reserve)
-                    ) as survivors:
-                        async for candidate in survivors:
+                    async with aclosing(self._sifted(prefilter, batch, helpers, reserve)) as sifted:
+                        async for candidate in sifted:
                             yield candidate
-                            prefilter.learn(
-                                [f.test_id for f in context.judge.latest.new]
-                                if context.judge.latest
-                                else []
-                            )
+                            if finding := context.verdict and context.verdict.finding:
+                                prefilter.learn([failure.test_id for failure in finding.new])
             for candidate in (*reserve.release(), *helpers[:_MAX_HELPERS]):
                 yield candidate
 
@@ -121,7 +118,7 @@ class Search:
         judge, usable = self._context.judge, []
         for candidate in batch:
             try:
-                usable.append((candidate, judge.files_with(candidate)))
+                usable.append((candidate, judge.patch_of(candidate)))
             except EditError:  # it does not parse, or a reviewer would refuse it
                 prefilter.tally["dropped"] += 1
         if usable and not await prefilter.covers(usable[0][0].target.path):
@@ -129,7 +126,7 @@ class Search:
                 yield candidate
             return
         while usable:
-            outcomes = await prefilter.sift([(files, self._label(c)) for c, files in usable])
+            outcomes = await prefilter.sift([(patch, self._label(c)) for c, patch in usable])
             for index, outcome in outcomes.items():
                 candidate = usable[index][0]
                 if outcome == "helps":
@@ -153,7 +150,7 @@ class Search:
             if place is None or place.basis != context.judge.kept:
                 self._places[suspect.target] = await self._read(suspect)
                 continue
-            sizes = _BATCHES if context.run.model.provider.abilities.logits else _SERVED_BATCHES
+            sizes = _BATCHES if context.model.provider.abilities.logits else _SERVED_BATCHES
             return await self._grow(suspect.target, place, place.take(sizes))
         return None
 
@@ -173,7 +170,7 @@ class Search:
     def _tokens(self, target: Target) -> int:
         if target not in self._sizes:
             try:
-                code = excerpt(target, self._context.judge.start(target.path) or b"").code
+                code = excerpt(target, self._context.judge.first_content(target.path)).code
             except EditError:
                 code = ""
             self._sizes[target] = len("".join(code.split())) // 3
@@ -193,13 +190,13 @@ class Search:
             [] if context.judge.kept else [f for f in ask.failures[:_FAILURES] if not f.timed_out]
         )
         reading = Reading(ask.excerpt, language, lines, crashes)
-        sources = (await context.run.locator()).sources
+        sources = (await context.locator()).sources
         prompt = prompts.as_if_new(ask, await asyncio.to_thread(look_alike, sources, target))
         try:
-            steps = await context.run.model.survey(prompt, reading.worth_reading)
+            steps = await context.model.survey(prompt, reading.worth_reading)
         except ContextOverflowError:
             return None
-        source = context.judge.content(target.path) or b""
+        source = context.judge.content(target.path)
         names = await asyncio.to_thread(Names, source, language, ask.excerpt.first_line)
         worth_trying = _worth_trying(reading, steps, names, "not " if language is PYTHON else "!")
         points: list[BranchPoint] = await asyncio.to_thread(list, islice(worth_trying, _MAX_POINTS))
@@ -207,7 +204,7 @@ class Search:
             line = reading.line_at(points[0].offset + 1)
             suspect.evidence["model"] = f"the model would most like to change line {line}"
             judge = context.judge
-            await context.run.journal.record(grid(context.suspects, judge.misses, judge.kept))
+            await context.journal.record(grid(context.suspects, judge.misses, judge.kept))
         return _Place(prompt, reading, points, dict(context.judge.kept), names, steps)
 
     async def _grow(
@@ -216,9 +213,7 @@ class Search:
         open_ended = [point for point in points if point.ready is None]
         starts = [(point.offset, point.forced) for point in open_ended]
         endings = (
-            await self._context.run.model.complete(
-                place.prompt, place.reading.worth_reading, starts
-            )
+            await self._context.model.complete(place.prompt, place.reading.worth_reading, starts)
             if starts
             else []
         )

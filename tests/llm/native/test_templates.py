@@ -11,7 +11,7 @@ from spine_tui.llm.markers import Markers
 from spine_tui.llm.native.requests import encode
 from spine_tui.llm.provider import Message, Request, ToolCall
 from spine_tui.llm.thinking import ThinkingSplitter
-from spine_tui.tools import specs
+from spine_tui.tools.read_tools import read_file
 
 TOOLS = "{% for t in tools or [] %}[{{ t.function.name }}]{% endfor %}"
 CALLS = "{% for c in m.tool_calls %}{{ c.function.name }}{{ c.function.arguments }}{% endfor %}"
@@ -45,7 +45,7 @@ ROUND = Request(
         Message("user", "Nudge."),
     ),
     max_tokens=1,
-    tools=(specs.READ_FILE,),
+    tools=(read_file.spec,),
 )
 
 

@@ -5,11 +5,11 @@ import json
 import pytest
 
 from spine_tui.llm.provider import Message, ModelError, Request, ToolCall
-from spine_tui.tools.specs import READ_FILE
+from spine_tui.tools.read_tools import read_file
 from tests.llm.driving import ask, ignore
 from tests.llm.serving import HELLO, next_round, page, posts, refuse, serving, stream
 
-LOOK = ask(tools=(READ_FILE,), thinking_budget=50)
+LOOK = ask(tools=(read_file.spec,), thinking_budget=50)
 SIGNED = {"extra_content": {"google": {"thought_signature": "c2ln"}}}
 NO_THOUGHT = "The `reasoning_content` in the thinking mode must be passed back to the API."
 NO_SIGNATURE = "Function call is missing a thought_signature in functionCall parts."

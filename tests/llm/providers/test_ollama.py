@@ -12,7 +12,7 @@ from spine_tui.llm.models.discovery import find_models
 from spine_tui.llm.provider import ContextOverflowError, Delta, ModelError, Usage
 from spine_tui.llm.providers.ollama import server_url
 from spine_tui.llm.registry import open_provider, pull_model
-from spine_tui.tools.specs import READ_FILE
+from spine_tui.tools.read_tools import read_file
 from tests.llm.driving import ask, cancel_when, ignore, until
 from tests.llm.serving import DONE, as_ollama, next_round, page, posts, says
 from tests.real_models import free_port
@@ -194,7 +194,7 @@ async def test_thinking_goes_back_with_its_call(stand_in):
     call = {"function": {"name": "read_file", "arguments": {"file_path": "a"}}}
     chunks = (says("hm", "thinking"), says([call], "tool_calls"), DONE)
     model = as_ollama(stand_in, lambda r: r.lines(*chunks), {"capabilities": ["thinking", "tools"]})
-    request = ask(tools=(READ_FILE,), thinking_budget=9)
+    request = ask(tools=(read_file.spec,), thinking_budget=9)
     await model.generate(next_round(request, await model.generate(request, ignore)), ignore)
     _, said, result = posts(stand_in)[-1]["messages"]
     assert (said["thinking"], said["tool_calls"][0]["function"]) == ("hm", call["function"])
@@ -203,7 +203,7 @@ async def test_thinking_goes_back_with_its_call(stand_in):
 
 async def test_a_call_is_forced_by_a_schema(stand_in):
     model = as_ollama(stand_in, page(says("{}") | DONE), {"capabilities": ["tools"]})
-    await model.generate(ask(tools=(READ_FILE,), must_call=True), ignore)
+    await model.generate(ask(tools=(read_file.spec,), must_call=True), ignore)
     [form] = posts(stand_in)[-1]["format"]["anyOf"]
     assert form["properties"]["name"] == {"const": "read_file"}
 

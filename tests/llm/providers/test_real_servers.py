@@ -8,7 +8,7 @@ from spine_tui.llm.http import retrying
 from spine_tui.llm.http.branching import ServedBranching
 from spine_tui.llm.provider import ContextOverflowError, Delta, ModelError
 from spine_tui.llm.registry import open_provider
-from spine_tui.tools.specs import READ_FILE
+from spine_tui.tools.read_tools import read_file
 from tests.llm.driving import ask, cancel_when, ignore
 from tests.real_models import SERVERS, running
 
@@ -53,7 +53,9 @@ async def test_the_server_dies_in_mid_reply(served, monkeypatch):
 
 async def test_a_model_with_no_form_for_calls_can_be_made_to_call(served):
     _, model = served
-    reply = await model.generate(ask("Read a.py", 80, tools=(READ_FILE,), must_call=True), ignore)
+    reply = await model.generate(
+        ask("Read a.py", 80, tools=(read_file.spec,), must_call=True), ignore
+    )
     assert json.loads(reply.text)["name"] == "read_file"
 
 

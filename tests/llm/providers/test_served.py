@@ -14,7 +14,7 @@ from spine_tui.llm.provider import (
 )
 from spine_tui.settings.resolve import load_settings
 from spine_tui.settings.routing import Connection, route
-from spine_tui.tools.specs import READ_FILE
+from spine_tui.tools.read_tools import read_file
 from spine_tui.workspace.project import Project
 from tests.cli.driver import configure
 from tests.llm.driving import ask, ignore
@@ -51,7 +51,7 @@ async def test_a_stall_ends(stand_in, monkeypatch):
 
 async def test_a_server_that_refuses_tools_gets_them_as_text(stand_in):
     model = serving(stand_in, "openai", refuse(400, "tools are not supported"), stream(HELLO))
-    await model.generate(ask(tools=(READ_FILE,)), ignore)
+    await model.generate(ask(tools=(read_file.spec,)), ignore)
     assert "read_file" in stand_in.seen[-1].body["messages"][0]["content"]
     assert not model.abilities.native_tools
 
@@ -105,7 +105,7 @@ async def test_anthropic_tool_use_both_ways_with_its_cost(stand_in):
         Message("tool", "text", call_id="c:1"),
         Message("user", "And a."),
     )
-    reply = await model.generate(Request(history, 50, tools=(READ_FILE,)), ignore)
+    reply = await model.generate(Request(history, 50, tools=(read_file.spec,)), ignore)
     assert reply.calls == (ToolCall("toolu_1", "read_file", '{"file_path": "a.py"}'),)
     assert (reply.text, reply.usage, reply.cost) == ("Looking.", Usage(100, 80, 9), 0.00118)
     sent = stand_in.seen[-1]

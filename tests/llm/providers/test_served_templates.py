@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 
 from spine_tui.llm.provider import Message, ModelError, Request, ToolCall
-from spine_tui.tools.specs import READ_FILE
+from spine_tui.tools.read_tools import read_file
 from tests.llm.driving import ask, ignore
 from tests.llm.serving import DONE, HELLO, as_ollama, page, posts, refuse, says, serving, stream
 
@@ -84,7 +84,7 @@ async def test_turns_are_joined_or_folded_from_then_on(stand_in, server, objecti
 )
 async def test_a_tool_round_passes_a_strict_template(stand_in, objection, native):
     model = serving(stand_in, "openai", strict(objection, 400, stream(HELLO)))
-    request = Request((SYSTEM, FIRST, CALL, RESULT, SECOND), 9, tools=(READ_FILE,))
+    request = Request((SYSTEM, FIRST, CALL, RESULT, SECOND), 9, tools=(read_file.spec,))
     assert (await model.generate(request, ignore)).text == "Hello"
     sent = posts(stand_in)[-1]
     assert ("tools" in sent) == native
@@ -105,7 +105,7 @@ async def test_a_template_like_granites_keeps_its_words_on_calls_and_shows_past_
         request.lines({"prompt": f"{tools or ''}{tagged(system + messages)}<assistant>"})
 
     model = as_llama_server(stand_in, render, stream(HELLO))
-    await model.generate(Request((SYSTEM, FIRST, CALL, RESULT), 9, tools=(READ_FILE,)), ignore)
+    await model.generate(Request((SYSTEM, FIRST, CALL, RESULT), 9, tools=(read_file.spec,)), ignore)
     call = '<|tool_call|>[{"name": "read_file", "arguments": {"file_path": "a"}}]'
     sent = posts(stand_in)[-1]
     assert turns(sent) == [("user", "Rule\n\nOne"), ("assistant", call), ("tool", "Text")]
@@ -118,7 +118,7 @@ async def test_a_template_with_no_place_for_tools_gets_them_as_text(stand_in):
     model = as_llama_server(
         stand_in, lambda r: r.lines({"prompt": tagged(r.body["messages"])}), stream(HELLO)
     )
-    await model.generate(ask(tools=(READ_FILE,)), ignore)
+    await model.generate(ask(tools=(read_file.spec,)), ignore)
     assert "read_file" in turns(posts(stand_in)[-1])[0][1]
 
 

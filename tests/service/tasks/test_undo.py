@@ -3,7 +3,9 @@ import shutil
 
 import pytest
 
-from spine_tui.workspace import watch
+from spine_tui.service.tasks import locks
+from spine_tui.workspace import scan
+from spine_tui.workspace.files import MAX_FILE_BYTES
 from spine_tui.workspace.snapshots import Snapshots
 from tests.cli.driver import approved, configure, execute, patch, resume, run, spine
 from tests.projects import CART, FIX, FIXED_CART, PYTHON, WRONG
@@ -92,17 +94,27 @@ def test_without_its_saved_copy_undo_touches_nothing(shop, damage):
         "chmod +x cart.py",
         "rm tools/go.sh; echo other > tools/go.sh",
         "sed -i s/sum/max/ cart.py; false",
+        "rm -r link away empty private 'a\u202fb'",
+        "ln -sf README.md cart.py",
+        "rm -r tools; ln -s private tools",
+        "rm link; mkdir -p link/in; chmod 755 private",
+        "echo 2 > .env; rm -r cache; echo new > .env.local",
     ],
 )
 def test_what_a_command_changed_is_undone_and_redone(shop, command):
     shop.write({"tools/go.sh": b"#!/bin/sh\r\n\xe9"})
     (shop / "tools/go.sh").chmod(0o755)
+    shop.write({"private/go.sh": "x", "a\u202fb": "x", "cache/x": "x", ".env": "1"})
+    shop.write({".gitignore": ".env*\ncache/\n"})
+    (shop / "private").chmod(0o700)
+    (shop / "empty").mkdir()
+    (shop / "link").symlink_to("cart.py")
+    (shop / "away").symlink_to("../nowhere")
     before = shop.state()
     approved(command)
-    files_after = {name: entry for name, entry in shop.state().items() if name != "tools"}
+    after = shop.state()
     assert (shop.state() != before, spine("undo").code, shop.state()) == (True, 0, before)
-    assert spine("redo").code == 0
-    assert {name: entry for name, entry in shop.state().items() if name != "tools"} == files_after
+    assert (spine("redo").code, shop.state()) == (0, after)
 
 
 def test_a_folder_that_became_a_file_comes_back(shop):
@@ -121,11 +133,25 @@ def test_uncommitted_work_that_git_threw_away_comes_back(shop, sandbox, command)
     assert (shop.state() != before, spine("undo").code, shop.state()) == (True, 0, before)
 
 
-@pytest.mark.parametrize("command", ["rm big", "ln -sf README.md cart.py"])
-def test_what_undo_cannot_cover_is_said(shop, command):
-    shop.write({"big": bytes(watch.MAX_FILE_BYTES + 1)})
+@pytest.mark.parametrize("command", ["rm big", "rm -r node_modules"])
+def test_what_undo_cannot_cover_is_said_and_undo_does_not_reach_past_it(shop, command):
+    shop.write({"big": bytes(MAX_FILE_BYTES + 1), "node_modules/a/index.js": ""})
+    fix()
     [note] = approved(command).all("note")
     assert f"Undo cannot cover {command.split()[-1]}" in note["text"]
+    assert (command.split()[-1] in spine("undo").out, shop.read("cart.py")) == (True, FIXED_CART)
+
+
+def test_in_too_large_a_project_the_question_says_that_there_is_no_undo(shop, monkeypatch):
+    monkeypatch.setattr(scan, "MAX_ENTRIES", 2)
+    assert "cannot be undone, as the project has more" in execute("rm cart.py").gate["details"][1]
+
+
+def test_undo_takes_back_the_last_work_though_git_ignores_all_that_it_changed(shop):
+    shop.write({".gitignore": ".env\n", ".env": "1\n"})
+    fix()
+    approved("echo 2 > .env")
+    assert (spine("undo").code, shop.read(".env"), shop.read("cart.py")) == (0, "1\n", FIXED_CART)
 
 
 def test_a_file_that_only_stopped_being_ignored_is_not_deleted(shop):
@@ -159,10 +185,37 @@ def test_undone_work_can_no_longer_be_approved(shop, model):
     assert "sels" in shop.read("README.md")
 
 
-def test_the_store_drops_its_oldest_copies_past_its_limit(tmp_path):
+def test_the_store_drops_its_oldest_copies_past_its_limit_unless_they_are_needed(tmp_path):
     store = Snapshots(tmp_path)
     names = [store.save(bytes([number])) for number in range(3)]
     for age, name in enumerate(names):
         os.utime(tmp_path / name, (age, age))
-    store.prune(limit=2 * (tmp_path / names[0]).stat().st_size)
-    assert {path.name for path in tmp_path.iterdir()} == {*names[1:]}
+    store.prune(2 * (tmp_path / names[0]).stat().st_size, needed=names[:1])
+    assert {path.name for path in tmp_path.iterdir()} == {names[0], names[2]}
+
+
+def parked(model):
+    model.say("# Store\n")
+    return run(task="Rewrite README.md").id
+
+
+def test_waiting_and_recent_work_keep_their_copies_however_full_the_store(shop, model, monkeypatch):
+    monkeypatch.setattr(locks, "MAX_STORE_BYTES", 0)
+    monkeypatch.setattr(locks, "_RECENT_WORK", 1)
+    before, work_id = shop.state(), parked(model)
+    old = approved("echo old >> test_cart.py").id
+    fix()
+    assert "cannot be restored" in spine("undo", old).err
+    assert (spine("undo").code, shop.read("cart.py")) == (0, CART)
+    assert resume(work_id, "--reject").outcome == (1, "rejected")
+    assert shop.state()["README.md"] == before["README.md"]
+
+
+def test_a_missing_copy_blocks_nothing_else(shop, model):
+    work_id = parked(model)
+    shutil.rmtree(shop / ".spine/saved")
+    rejected = resume(work_id, "--reject")
+    assert rejected.outcome == (1, "rejected")
+    assert "README.md cannot be restored" in rejected.all("note")[0]["text"]
+    fix()
+    assert [spine(command).code for command in ("list", "status", "undo")] == [0, 0, 0]

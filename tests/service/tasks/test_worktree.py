@@ -5,8 +5,10 @@ import sys
 
 import pytest
 
-from tests.cli.driver import HeldCheck, resume, run, run_arguments, spine, started, wait_until
+from tests.capable import call, edit, write
+from tests.cli.driver import resume, run, run_arguments, spine, started
 from tests.projects import CART, FIX, FIXED_CART, WRONG
+from tests.scripted import Pause
 
 FINDER = """\
 import sys
@@ -60,14 +62,25 @@ def test_rejected_work_leaves_no_branch(shop, model):
 
 
 def test_killed_work_resumes_in_its_worktree(shop, model):
-    check = HeldCheck(shop)
     shop.commit()
-    model.say(FIX)
-    with started(*run_arguments("--worktree", check=check.command)):
-        wait_until(lambda: any(shop.root.glob(".spine/worktrees/*/held")))
-    tree = next(shop.root.glob(".spine/worktrees/*/held")).parent
-    (tree / "released").touch()
+    model.say(pause := Pause(FIX), FIX)
+    with started(*run_arguments("--worktree")):
+        pause.wait()
+    [tree] = (path for path in shop.root.glob(".spine/worktrees/*") if path.is_dir())
     assert (resume(tree.name).outcome, shop.read("cart.py")) == ((0, "completed"), CART)
+
+
+def test_an_ignored_file_is_never_committed(shop, capable):
+    shop.write({".gitignore": "local.cfg\n", "local.cfg": "mine"})
+    shop.commit()
+    steps = write("local.cfg", "the model's"), edit("cart.py", "amount + ", "amount - "), "Done."
+    capable.works(*steps)
+    report = run("--worktree").report
+    assert shop.git("diff", "--name-only", "HEAD", report["branch"]) == "cart.py\n"
+    assert ("Git ignores local.cfg" in report["reason"], report["verified"]) == (True, False)
+    capable.works(call("read_file", file_path="local.cfg"), *steps)
+    assert (run().code, spine("commit").code) == (0, 0)
+    assert shop.git("show", "--name-only", "--format=") == "cart.py\n"
 
 
 def test_without_git_it_says_what_is_needed(shop, model):

@@ -10,6 +10,7 @@ from spine_tui.service.options import Options
 from spine_tui.service.session import Session
 from spine_tui.service.tasks.decisions import Decision
 from spine_tui.service.tasks.tasks import Tasks
+from spine_tui.tools import specs
 from tests.capable import CapableModel, CutOff, call, edit, offered, prompt_of, results, write
 from tests.cli.driver import configure, resume, run
 from tests.projects import CART, FIX, FIXED_CART, PYTHON, TASK, UNITTEST
@@ -312,3 +313,17 @@ def test_the_stronger_model_stops_at_its_cap(capable):
         result = run()
     assert (result.outcome, len(strong.requests)) == ((3, "needs_review"), 1)
     assert "cap on tokens" in result.report["reason"]
+
+
+def test_a_decorated_function_is_a_tool_with_checked_arguments(capable, monkeypatch):
+    monkeypatch.setitem(specs.TOOLS, "count", None)
+
+    @specs.tool("search")
+    async def count(context, letters: list[str], times: int = 1):
+        """Count letters."""
+        return f"{len(letters) * times} in {len(context.sources.paths)} files"
+
+    calls = call("count", letters=["a", "b"], times="2") + call("count", letters=[{}])
+    _, bodies = turns(capable, calls, MEND, "Done.")
+    good, bad = results(bodies[1])
+    assert (good, bad.startswith("`letters` of count")) == ("4 in 3 files", True)

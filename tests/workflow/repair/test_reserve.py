@@ -28,24 +28,26 @@ def run():
 
     model = SimpleNamespace(score=score, provider=SimpleNamespace(abilities=SimpleNamespace()))
     model.provider.abilities.logits = True
-    return SimpleNamespace(model=model, seconds_left=600, work=SimpleNamespace(baseline=None))
+    state = SimpleNamespace(seconds_left=600)
+    state.reserve = Reserve(model, None, lambda: state.seconds_left)
+    return state
 
 
 async def test_unlikely_patches_wait_two_more_batches_and_the_likeliest_goes_first(run):
-    reserve, offered = Reserve(run), [patch("a - a"), patch("a * a"), patch("a + 1")]
+    reserve, offered = run.reserve, [patch("a - a"), patch("a * a"), patch("a + 1")]
     assert reserve.after_a_batch() == []
     assert [await reserve.offer(c, None, READING) for c in offered] == [[], [], offered[2:]]
     assert [reserve.after_a_batch() for _ in range(4)] == [[], [], offered[1::-1], []]
 
 
 async def test_three_do_not_wait_and_a_rewrite_goes_last(run):
-    reserve, rewrite = Reserve(run), Candidate(TARGET, "def f(a):\n    return 2")
+    reserve, rewrite = run.reserve, Candidate(TARGET, "def f(a):\n    return 2")
     offered = [rewrite, patch("a - a"), patch("a * a")]
     assert [await reserve.offer(c, None, READING) for c in offered] == [[], [], offered[::-1]]
 
 
 async def test_nothing_waits_when_time_is_short(run):
-    reserve = Reserve(run)
+    reserve = run.reserve
     assert await reserve.offer(patch("a - a"), None, READING) == []
     run.seconds_left = 30
     assert await reserve.offer(patch("a * a"), None, READING) == [patch("a * a")]
