@@ -23,9 +23,11 @@ _NO_CHECK = (
     "Give one with --check, or as `check:` in the config."
 )
 _READ_ONLY = re.compile("read-?only (file system|database)", re.IGNORECASE)
-# Outside the sandbox the copy is at another path, from which `../sibling` leads nowhere.
-_MISSING = re.compile(
-    "no such file|not found|cannot find|no module named|does not exist|failed to (load|read|get)",
+# Outside the sandbox the copy is at another path. From there `../sibling` leads nowhere, and a
+# runner that is sent to the checkout objects to modules that come from the copy.
+_MISPLACED = re.compile(
+    "no such file|not found|cannot find|no module named|does not exist|failed to (load|read|get)"
+    "|incorrectly imported|import ?(file|path) ?mismatch",
     re.IGNORECASE,
 )
 
@@ -60,8 +62,8 @@ async def _take(run: RunContext, check: Check) -> None:
     confined = run.files.access.sandboxed
     is_run = confined or not result or await _runs_the_copy(run, check, result)
     output = " ".join(f"{f.message} {f.detail}" for f in result.failures) if result else ""
-    doubted = not result or _READ_ONLY.search(output) or (not confined and _MISSING.search(output))
-    if doubted or not is_run:
+    misplaced = not confined and _MISPLACED.search(output)
+    if not result or not is_run or misplaced or _READ_ONLY.search(output):
         at_home = await _check(run, check, run.checkout, "baseline")
         if not is_run:
             await run.work_in_place("the checks do not run a copy's code")
