@@ -157,10 +157,3 @@ def is_test_path(path: str) -> bool:
     patterns = language.test_names.split() if (language := language_of(path)) else []
     stem = path.rpartition("/")[2].rpartition(".")[0]
     return bool(_TEST_PATH.search(path)) or any(fnmatchcase(stem, each) for each in patterns)
-
-
-def __getattr__(name: str) -> Language | None:
-    """Delete this once repair/token_search.py uses `Language.negation` and not `PYTHON`."""
-    if name != "PYTHON":
-        raise AttributeError(name)
-    return language_of("any.py")

@@ -30,7 +30,7 @@ class Reading:
         lines: Mapping[int, float],
         failures: Sequence[Failure],
     ) -> None:
-        self.code, self._language, self._first_line = part.code, language, part.first_line
+        self.code, self.language, self._first_line = part.code, language, part.first_line
         path = part.target.path
         symbols = find_symbols(path, part.code.encode())[:1] if part.target.symbol else []
         self._body_row = symbols[0].body_line if symbols else 0
@@ -94,8 +94,8 @@ class Reading:
         return self._first_line + row + cut * (row >= self._body_row + self._short.count("\n"))
 
     def _prose_spans(self, source: bytes) -> list[list[int]]:
-        root = self._language.parse(source)
-        nodes = [*filter(is_comment, descendants(root)), *self._language.marks(root)["docstring"]]
+        root = self.language.parse(source)
+        nodes = [*filter(is_comment, descendants(root)), *self.language.marks(root)["docstring"]]
         return [[len(source[:at].decode(errors="ignore")) for at in n.byte_range] for n in nodes]
 
 

@@ -15,7 +15,7 @@ from spine_tui.context.excerpt import excerpt
 from spine_tui.context.look_alike import look_alike
 from spine_tui.editing.search_replace import EditError
 from spine_tui.events.artifacts import Target
-from spine_tui.languages.language import PYTHON, language_of
+from spine_tui.languages.language import language_of
 from spine_tui.llm.provider import ContextOverflowError, Step
 from spine_tui.process.cores import usable_cores
 from spine_tui.workflow.judging.judge import Candidate
@@ -198,7 +198,7 @@ class Search:
             return None
         source = context.judge.content(target.path)
         names = await asyncio.to_thread(Names, source, language, ask.excerpt.first_line)
-        worth_trying = _worth_trying(reading, steps, names, "not " if language is PYTHON else "!")
+        worth_trying = _worth_trying(reading, steps, names)
         points: list[BranchPoint] = await asyncio.to_thread(list, islice(worth_trying, _MAX_POINTS))
         if points:
             line = reading.line_at(points[0].offset + 1)
@@ -247,13 +247,10 @@ class Search:
         )
 
 
-def _worth_trying(
-    reading: Reading, steps: Sequence[Step], names: Names, negation: str
-) -> Iterator[BranchPoint]:
-    text, seen = reading.text, {reading.text}
-    for point in ranked_points(
-        text, reading.with_missing_names(steps), reading.weight_at, negation
-    ):
+def _worth_trying(reading: Reading, steps: Sequence[Step], names: Names) -> Iterator[BranchPoint]:
+    text, seen, negation = reading.text, {reading.text}, reading.language.negation
+    steps = reading.with_missing_names(steps)
+    for point in ranked_points(text, steps, reading.weight_at, negation):
         if point.ready is None:
             if names.could_continue((text[: point.offset] + point.forced).rpartition("\n")[2]):
                 yield point
