@@ -18,10 +18,11 @@ from contextlib import chdir
 from pathlib import Path
 from unittest import mock
 
+from spine_tui.service.decisions import Decision
+
 from spine_tui.events.stored import RECORDED
 from spine_tui.events.vocabulary import WorkType
 from spine_tui.policy import Posture
-from spine_tui.service.decisions import Decision
 from spine_tui.service.options import Options
 from spine_tui.service.session import Session
 from spine_tui.service.tasks import Tasks
