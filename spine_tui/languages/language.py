@@ -140,7 +140,7 @@ class Language:
 
 
 @cache
-def _by_extension() -> dict[str, Language]:
+def by_extension() -> dict[str, Language]:
     languages = discover("spine_tui.languages", Language)
     return {extension: each for each in languages for extension in each.extensions.split()}
 
@@ -150,7 +150,7 @@ def extension_of(path: str) -> str:
 
 
 def language_of(path: str) -> Language | None:
-    return _by_extension().get(extension_of(path))
+    return by_extension().get(extension_of(path))
 
 
 def is_test_path(path: str) -> bool:

@@ -21,7 +21,8 @@ from spine_tui.recall.index.chunks import chunks_of
 
 before = b"# Adds.\\nadd() {\\n  echo 1\\n}\\n"
 assert [(c.symbol, c.text) for c in chunks_of("a.sh", before)] == [("add", before.decode()[:-1])]
-assert replace_symbol("a.sh", before, "add", "add() {\\n\\techo 2\\n}") == before.replace(b"1", b"2")
+after = replace_symbol("a.sh", before, "add", "add() {\\n\\techo 2\\n}")
+assert after == before.replace(b"1", b"2")
 pytest.raises(EditError, replace_symbol, "a.sh", before, "add", "add() {\\n  if x\\n}")
 """
 BASH = """

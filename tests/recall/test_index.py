@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from spine_tui.languages.language import by_extension
 from spine_tui.recall.code import clean_query
 from spine_tui.recall.index import selection
 from spine_tui.recall.index.indexer import Indexer
@@ -227,3 +228,13 @@ asyncio.run(main())
     assert len(children) == 2
     assert server.hung_up.wait(60)
     assert psutil.wait_procs(children, 60)[1] == []
+
+
+def test_an_unchanged_file_is_cut_again_once_its_language_is_known(folder, monkeypatch):
+    monkeypatch.setattr("spine_tui.recall.index.indexer._CLOCK_TICK_NS", 0)
+    folder.write({"till.go": "package a\n\nfunc Ring() { needle() }\n"})
+    with monkeypatch.context() as earlier:
+        earlier.delitem(by_extension(), ".go")
+        earlier.setattr("spine_tui.recall.index.indexer._LANGUAGES", "before")
+        assert InProcess(folder.root).find("needle") == [("till.go", "")]
+    assert InProcess(folder.root).find("needle") == [("till.go", "Ring")]

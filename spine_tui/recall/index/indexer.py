@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from spine_tui.languages.language import by_extension
 from spine_tui.process.channel import Channel
 from spine_tui.recall.index import selection
 from spine_tui.recall.index.chunks import chunks_of
@@ -19,6 +20,8 @@ from spine_tui.workspace.listing import project_files
 _COMMIT_SECONDS = 10  # so a very large project is searchable early, and a stop loses little
 _PROGRESS_SECONDS = 0.1
 _CLOCK_TICK_NS = 2 * 10**9  # the coarsest file times in use
+# Part of every stamp and digest, so that files are cut again once their language is known.
+_LANGUAGES = hashlib.sha256(" ".join(sorted(by_extension())).encode()).hexdigest()[:6]
 
 
 class FileRecord(NamedTuple):
@@ -35,7 +38,7 @@ def indexed_files(store: Store) -> dict[str, FileRecord] | None:
 
 
 def digest_of(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:32]
+    return hashlib.sha256(_LANGUAGES.encode() + content).hexdigest()[:32]
 
 
 class Indexer:
@@ -114,7 +117,8 @@ class Indexer:
                 room -= facts.st_size
                 # A second write within the clock's tick would leave the times as they are.
                 unsettled = now if abs(now - facts.st_ctime_ns) < _CLOCK_TICK_NS else ""
-                stamps[path] = f"{facts.st_size}:{facts.st_mtime_ns}:{facts.st_ctime_ns}{unsettled}"
+                times = f"{facts.st_mtime_ns}:{facts.st_ctime_ns}{unsettled}"
+                stamps[path] = f"{_LANGUAGES}:{facts.st_size}:{times}"
         return stamps, skipped, True
 
     def _index(self, path: str, stamp: str, before: FileRecord | None) -> FileRecord:
