@@ -26,7 +26,8 @@ def cut(path, text):
         ("a.c", "int go(void) {\n  return needle;\n}\n", "go"),
         ("a.cpp", "int A::go() {\n  return needle;\n}\n", "A.go"),
         ("a.php", "<?php\nclass A {\n  function go() { needle(); }\n}\n", "A.go"),
-        ("a.rb", "def go\n  needle\nend\n", ""),
+        ("a.rb", "class A\n  # needle\n  def go\n  end\nend\n", "A.go"),
+        ("a.lua", "function go()\n  needle()\nend\n", ""),
     ],
 )
 def test_a_word_belongs_to_the_definition_that_holds_or_follows_it(path, source, symbol):
