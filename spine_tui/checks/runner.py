@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from spine_tui.checks.explain import Output
 from spine_tui.checks.results import Failure, Frame, LineRuns
 from spine_tui.discovery import discover
+from spine_tui.process.sandbox import Sandbox
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,14 @@ class Launch(NamedTuple):
 
     check: Check
     root: Path
-    home: Path  # the user's checkout, when `root` is a worktree or a copy of it
-    only: Sequence[str]
     timeout: float
     test_timeout: float
-    fail_fast: bool
+    only: Sequence[str] = ()
     trace: bool = False
+    fail_fast: bool = False
+    sandbox: Sandbox | None = None
+    hidden_variables: Collection[str] = ()
+    home: Path | None = None
     versions: Sequence[Mapping[str, bytes]] = ()
 
 

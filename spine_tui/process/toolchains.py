@@ -67,22 +67,6 @@ def paths_named_by_project(command: str, root: Path, env: Mapping[str, str]) -> 
                 yield from _paths_in([*packages.glob("*.pth"), *packages.glob("__editable__*.py")])
 
 
-def editable_paths(home: Path, copy: Path) -> dict[str, str]:
-    """A PYTHONPATH by which a project that is installed in editable mode imports from a copy."""
-    found = []
-    for path in paths_named_by_project("", home, os.environ) if copy != home else ():
-        own = copy / path.relative_to(home) if path.is_relative_to(home) else None
-        if own is None or own.resolve() != own or own.name == "node_modules":
-            continue
-        # A `.pth` file names a folder to search, and a finder the package or module itself.
-        if own != copy and ((own / "__init__.py").exists() or own.with_suffix(".py").is_file()):
-            found.append(own.parent)
-        elif own.is_dir():
-            found.append(own)
-    entries = [*map(str, found), *filter(None, [os.environ.get("PYTHONPATH")])]
-    return {"PYTHONPATH": os.pathsep.join(dict.fromkeys(entries))} if found else {}
-
-
 def _paths_in(files: Iterable[Path]) -> Iterator[Path]:
     for file in files:
         with contextlib.suppress(OSError, ValueError):

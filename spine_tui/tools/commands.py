@@ -10,6 +10,7 @@ from spine_tui.checks.discover import Check
 from spine_tui.checks.linters import read_errors
 from spine_tui.checks.results import CheckResult
 from spine_tui.checks.run import run_check, run_series
+from spine_tui.checks.runners.python import editable_paths
 from spine_tui.events import recorded as ev
 from spine_tui.events.live import Waiting
 from spine_tui.events.steps import LintRan
@@ -18,7 +19,6 @@ from spine_tui.policy.effects import Disposition, Effect
 from spine_tui.policy.permissions import rule_on_check, rule_on_command, suggest_patterns
 from spine_tui.policy.shell.analysis import analyse
 from spine_tui.process.shell import MAX_OUTPUT_CHARS, CommandResult, run_command
-from spine_tui.process.toolchains import editable_paths
 from spine_tui.tools.access import DeniedError
 from spine_tui.tools.confinement import (
     acts_on_the_machine,

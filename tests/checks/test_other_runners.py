@@ -6,9 +6,9 @@ import pytest
 
 from spine_tui.checks.compare import compare
 from spine_tui.checks.discover import Check
-from spine_tui.checks.launch import command_line
+from spine_tui.checks.reading import CheckUnusableError, read_result
 from spine_tui.checks.results import WHOLE_CHECK
-from spine_tui.checks.run import CheckUnusableError, read_result
+from spine_tui.checks.run import command_line
 from spine_tui.process.shell import CommandResult
 from tests.checks.support import PYTHON, by_id, places
 

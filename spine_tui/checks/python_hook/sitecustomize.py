@@ -1,4 +1,4 @@
-"""Python imports this at start-up, because a check puts this folder on PYTHONPATH.
+"""Python imports this at start-up: checks, and commands in a copy, have it on PYTHONPATH.
 
 Everything here runs in the project's interpreter, which may be as old as 3.8 and has none of our
 packages. This file alone must also be harmless in older ones.
@@ -21,6 +21,8 @@ def _run_shadowed_sitecustomize():  # type: () -> None
 
 
 if sys.version_info >= _OLDEST:
+    if "SPINE_REDIRECT_TO" in os.environ:
+        __import__("spine_check_hook.redirect")
     if "SPINE_CHECK_SCRATCH" in os.environ:
         __import__("spine_check_hook.startup")
     _run_shadowed_sitecustomize()

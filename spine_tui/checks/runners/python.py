@@ -54,8 +54,8 @@ class Python(Runner):
         if not tests and not configured:
             return None
         own = project_environment(root)
-        named = filter(None, (own, os.getenv("VIRTUAL_ENV"), os.getenv("CONDA_PREFIX")))
-        environments = [*filter(is_environment, map(Path, named))]
+        named = (own, os.getenv("VIRTUAL_ENV"), os.getenv("CONDA_PREFIX"))
+        environments = [Path(each) for each in named if each and is_environment(Path(each))]
         plain = next(filter(shutil.which, ("python3", "python")), shlex.quote(sys.executable))
         python = _python_in(environments[0], root) if environments else plain
         collected = configured or any(_PYTEST_FILE.fullmatch(path.name) for path in tests)
@@ -87,6 +87,7 @@ class Python(Runner):
             "PYTHONPATH": _first_in("PYTHONPATH", _HOOK),
             "PYTEST_ADDOPTS": f"{os.getenv('PYTEST_ADDOPTS', '')} {options}",
             "HYPOTHESIS_STORAGE_DIRECTORY": str(scratch / "hypothesis"),
+            **editable_paths(launch.home or launch.root, launch.root),
         }
         if not is_direct or "=" in "".join(words[:1]) or {"-I", "-E", "-S"} & set(words):
             # A wrapper may drop our hook. Python then compiles everything afresh: slow, but right.
@@ -121,6 +122,12 @@ class Python(Runner):
         return hook.line_runs(output)
 
 
+def editable_paths(home: Path, copy: Path) -> dict[str, str]:
+    """Variables by which a project that is installed in editable mode imports from its copy."""
+    paths = {"SPINE_REDIRECT_FROM": str(home), "SPINE_REDIRECT_TO": str(copy)}
+    return paths | {"PYTHONPATH": _first_in("PYTHONPATH", _HOOK)} if copy != home else {}
+
+
 def _first_in(variable: str, folder: Path) -> str:
     return os.pathsep.join(filter(None, [str(folder), os.getenv(variable)]))
 
@@ -132,7 +139,8 @@ def _write_settings(launch: Launch, scratch: Path, words: list[str]) -> None:
             (file := scratch / f"version-{number}-{index}").write_bytes(content)
             staged[number][str(launch.root / path)] = str(file)
     end = time.time() + launch.timeout
-    settings = launch._asdict() | {
+    wanted = ("root", "only", "test_timeout", "fail_fast", "trace")
+    settings = {name: getattr(launch, name) for name in wanted} | {
         "versions": staged,
         "deadline": end - min(0.5, launch.timeout / 4),
         # A test that starts after this is not to blame if the whole check runs out of time.

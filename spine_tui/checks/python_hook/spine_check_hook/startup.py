@@ -61,10 +61,6 @@ class _RunnerSpotter:
 
 
 _compile_project_from_source()
-if watch.SETTINGS["home"] != watch.SETTINGS["root"]:
-    from .redirect import Redirect
-
-    Redirect(watch.SETTINGS["home"], watch.SETTINGS["root"]).install()
 if watch.NESTED not in os.environ:
     sys.meta_path.insert(0, _RunnerSpotter())
     watch.rest()
