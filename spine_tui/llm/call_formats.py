@@ -13,7 +13,7 @@ from typing import Any
 
 import yaml
 
-from spine_tui.llm.calls import StreamedCall
+from spine_tui.llm.calls import StreamedCall, finished
 from spine_tui.llm.provider import ToolCall
 
 # What was written, and where it ends. Raises ValueError if it is garbled.
@@ -68,7 +68,7 @@ def written_calls(text: str, known: Collection[str]) -> list[ToolCall]:
     for kind in (_marked, _whole, _fenced):
         calls = [call for value in kind(text) for call in _calls_in(value) if call.name in known]
         if calls:
-            return calls
+            return [*finished(calls)]
     return []
 
 
@@ -225,7 +225,7 @@ def _call(name: str, arguments: Any) -> dict[str, Any]:
     return {"name": name, "arguments": arguments}
 
 
-def _calls_in(value: Any) -> Iterator[ToolCall]:
+def _calls_in(value: Any) -> Iterator[StreamedCall]:
     value = value.get("tool_calls", value) if isinstance(value, dict) else value
     for item in value if isinstance(value, list) else [value]:
         if not isinstance(item, dict):
@@ -236,10 +236,7 @@ def _calls_in(value: Any) -> Iterator[ToolCall]:
         name = item.get("name") or item.get("tool") or item.get("tool_name") or item.get("function")
         given = [item[key] for key in ("arguments", "parameters", "args", "input") if key in item]
         if isinstance(name, str) and given:
-            text = (
-                given[0] if isinstance(given[0], str) else json.dumps(given[0], ensure_ascii=False)
-            )
-            yield StreamedCall(name=name.removeprefix("functions."), fragments=[text]).finished()
+            yield StreamedCall.whole(name.removeprefix("functions."), given[0])
 
 
 _NAMED_JSON = (

@@ -2,12 +2,13 @@
 
 import json
 import secrets
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from spine_tui.llm.provider import Tool, ToolCall
+from spine_tui.llm.provider import Message, Tool, ToolCall
 
 
 @dataclass
@@ -15,11 +16,28 @@ class StreamedCall:
     id: str = ""
     name: str = ""
     fragments: list[str] = field(default_factory=list)
+    extra_content: dict[str, Any] = field(default_factory=dict)  # Gemini's thought signature
 
-    def finished(self, reasoning: str = "") -> ToolCall:
+    @classmethod
+    def whole(cls, name: str, arguments: object, call_id: str = "") -> "StreamedCall":
+        if not isinstance(arguments, str):
+            arguments = json.dumps(arguments, ensure_ascii=False)
+        return cls(call_id, name, [arguments])
+
+
+def finished(
+    calls: Iterable[StreamedCall], model: str = "", **turn: object
+) -> tuple[ToolCall, ...]:
+    """`turn` is the reasoning that came with them, by the server's own field names."""
+    made: list[ToolCall] = []
+    for call in calls:
+        own = {"extra_content": call.extra_content} if call.extra_content else {}
+        kept = {} if made else {name: value for name, value in turn.items() if value}
+        reasoning = Reasoning(model=model, turn=kept, call=own).stored()
         # Some servers give no id, and some templates take only nine letters or digits.
-        call_id = self.id or secrets.token_hex(5)[:9]
-        return ToolCall(call_id, self.name, "".join(self.fragments) or "{}", reasoning)
+        call_id = call.id or secrets.token_hex(5)[:9]
+        made.append(ToolCall(call_id, call.name, "".join(call.fragments) or "{}", reasoning))
+    return tuple(made)
 
 
 def parsed_arguments(call: ToolCall) -> dict[str, Any]:
@@ -33,6 +51,27 @@ def parsed_arguments(call: ToolCall) -> dict[str, Any]:
 
 def as_function(tool: Tool) -> dict[str, Any]:
     return {"type": "function", "function": vars(tool) | {"parameters": dict(tool.parameters)}}
+
+
+def as_chat(messages: Sequence[Message], model: str, name_field: str) -> list[dict[str, Any]]:
+    """In the form that chat templates expect. A result names its tool in `name_field`."""
+    names = {call.id: call.name for message in messages for call in message.calls}
+    chat = []
+    for message in messages:
+        fields: dict[str, Any] = {"role": message.role, "content": message.content}
+        if message.role == "tool":
+            fields |= {"tool_call_id": message.call_id, name_field: names.get(message.call_id, "")}
+        for call in message.calls:
+            sent = {"id": call.id, "type": "function", "function": as_object(call)}
+            fields.setdefault("tool_calls", []).append(sent)
+            if thinking := reasoning_of(call, model).turn.get("thinking"):
+                fields["thinking"] = thinking
+        chat.append(fields)
+    return chat
+
+
+def as_object(call: ToolCall) -> dict[str, Any]:
+    return {"name": call.name, "arguments": parsed_arguments(call)}
 
 
 class Reasoning(BaseModel):

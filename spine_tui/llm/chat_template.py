@@ -5,7 +5,7 @@ import re
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from spine_tui.llm.calls import Reasoning, parsed_arguments
+from spine_tui.llm.calls import Reasoning, as_object
 from spine_tui.llm.markers import Markers
 from spine_tui.llm.provider import Message, Request, Tool, ToolCall
 
@@ -106,7 +106,7 @@ def _with_calls_as_text(message: Message, opening: str, closing: str) -> Message
     """A pair of markers holds one call; a lone marker starts a list."""
     if not message.calls:
         return message
-    calls = [{"name": call.name, "arguments": parsed_arguments(call)} for call in message.calls]
+    calls = [*map(as_object, message.calls)]
     written = (
         f"{opening}{json.dumps(value, ensure_ascii=False)}{closing}"
         for value in (calls if closing else [calls])

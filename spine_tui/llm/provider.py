@@ -39,10 +39,10 @@ def require_room(prompt_tokens: int, reply_tokens: int, window: int) -> None:
 @dataclass(frozen=True)
 class Abilities:
     schema: bool
-    begun_replies: bool
-    logits: bool
-    native_tools: bool
-    exact_token_counts: bool
+    begun_replies: bool = False
+    logits: bool = False
+    native_tools: bool = False
+    exact_token_counts: bool = False
     odds: bool = False  # of the tokens that it writes
 
 
@@ -177,19 +177,11 @@ Update = Progress | Delta | Usage | Odds
 class Provider(Protocol):
     """Cancelling the calling task stops any call within a second; the provider stays usable."""
 
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def abilities(self) -> Abilities: ...
-
-    @property
-    def window(self) -> int:
-        """Tokens of prompt and reply together. Final once loaded."""
-
-    @property
-    def concurrency(self) -> int:
-        """How many requests it can serve at once. Final once loaded."""
+    name: str
+    # These are final once it has loaded.
+    abilities: Abilities
+    window: int  # tokens of prompt and reply together
+    concurrency: int  # how many requests it can serve at once
 
     async def load(self, on_progress: Callable[[Progress], None]) -> None:
         """Get ready, downloading the model if need be. Cheap when already loaded."""

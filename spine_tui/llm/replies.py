@@ -81,34 +81,29 @@ async def collect_reply(
     return reply
 
 
+@dataclass
 class _Collector:
     """All the tries at one reply, and what they have cost together."""
 
-    def __init__(
-        self,
-        stream: Stream,
-        on_update: Callable[[Update], None],
-        tuning: Tuning,
-        leeway: Leeway | None,
-        markers: Markers,
-    ) -> None:
-        self._markers = markers
-        self._stream = stream
-        self._on_update = on_update
-        self._tuning = tuning
-        self._leeway = leeway
-        self._usage, self._cost, self._thinking = Usage(), 0.0, ""
+    stream: Stream
+    on_update: Callable[[Update], None]
+    tuning: Tuning
+    leeway: Leeway | None
+    markers: Markers
+    usage: Usage = Usage()  # noqa: RUF009 - it is frozen
+    cost: float = 0.0
+    thinking: str = ""
 
     async def collect(self, request: Request) -> Reply:
         """Thinking that overruns or never closes yields nothing: ask again with thinking off."""
         if reply := await self._ask(request):
             return reply
-        thinking, direct = self._thinking, replace(request, thinking_budget=0)
-        if self._leeway:
-            self._leeway.grant()
+        thinking, direct = self.thinking, replace(request, thinking_budget=0)
+        if self.leeway:
+            self.leeway.grant()
         elif not (request.begin or request.thinking_budget or request.schema is not None):
             # A model that thought though asked not to is handed a finished, empty thought.
-            direct = replace(direct, begin=self._markers.empty_thought)
+            direct = replace(direct, begin=self.markers.empty_thought)
         if reply := await self._ask(direct):
             return replace(reply, thinking=thinking or reply.thinking)
         raise ModelError(
@@ -116,48 +111,40 @@ class _Collector:
         )
 
     async def _ask(self, request: Request) -> Reply | None:
-        shown = _ShownOnce(self._on_update)
+        shown = _ShownOnce(self.on_update)
 
         async def attempt() -> Reply | None:
             shown.start_again()
-            leeway = self._leeway.tokens if self._leeway else 0
-            reader = _Reader(request, self._usage, shown, leeway, self._markers)
+            reader = _Reader(request, shown, self)
             try:
-                reply = await reader.read(self._stream)
+                reply = await reader.read(self.stream)
             except ModelError:
                 if reader.usage.output:  # a request that was turned away costs nothing
                     self._charge(reader)
                 raise
             self._charge(reader)
-            self._thinking = reader.thinking
-            return reply and replace(reply, usage=self._usage, cost=self._cost)
+            self.thinking = reader.thinking
+            return reply and replace(reply, usage=self.usage, cost=self.cost)
 
-        return await retrying(attempt, self._tuning.max_retries)
+        return await retrying(attempt, self.tuning.max_retries)
 
     def _charge(self, reader: "_Reader") -> None:
         billed = reader.ending.cost if reader.ending else None
-        self._usage += reader.usage
-        self._cost += self._tuning.cost(reader.usage) if billed is None else billed
+        self.usage += reader.usage
+        self.cost += self.tuning.cost(reader.usage) if billed is None else billed
 
 
 class _Reader:
-    def __init__(
-        self,
-        request: Request,
-        spent: Usage,
-        on_update: Callable[[Update], None],
-        leeway: int,
-        markers: Markers,
-    ) -> None:
+    def __init__(self, request: Request, on_update: Callable[[Update], None], tries: _Collector):
         self.usage = Usage()
         self.ending: Ended | None = None
-        self._spent = spent
-        self._thinking_budget = request.thinking_budget + leeway
+        self._spent = tries.usage
+        self._thinking_budget = request.thinking_budget + (tries.leeway or Leeway()).tokens
         self._request = request
         self._on_update = on_update
         self._prompt = "\n".join(message.content for message in request.messages)
         self._stops = [stop for stop in request.stop if stop]
-        self._split = ThinkingSplitter(begun=bool(request.begin), markers=markers)
+        self._split = ThinkingSplitter(begun=bool(request.begin), markers=tries.markers)
         self._in_thought = False
         self._thinking_tokens = self._answer_tokens = 0
         self._thinking_shown = self._answer_shown = 0

@@ -64,9 +64,8 @@ class ServedBranching:
         on_update: Callable[[Update], None],
     ) -> list[str]:
         written, total = {}, Usage()
-        for offset, forced in sorted(
-            points, reverse=True
-        ):  # so the server's cache is only ever cut
+        # From the end, so that the server's cache is only ever cut.
+        for offset, forced in sorted(points, reverse=True):
             begin = request.begin + text[:offset] + forced
             reply = await self._provider.generate(
                 replace(request, begin=begin, max_tokens=MAX_BRANCH_TOKENS, stop=("\n",)),

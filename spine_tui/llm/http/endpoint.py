@@ -1,6 +1,7 @@
 """A model server's HTTP API, with every failure turned into advice."""
 
 import asyncio
+import ipaddress
 import json
 import math
 import os
@@ -14,7 +15,6 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from spine_tui.llm import debug
-from spine_tui.llm.http.addresses import is_local
 from spine_tui.llm.http.retrying import LostConnectionError, StallError, TransientError
 from spine_tui.llm.provider import ContextOverflowError, CredentialsError, ModelError
 
@@ -31,6 +31,7 @@ _MAX_REASON_CHARACTERS = 400
 _TRANSIENT = (408, 429, 502, 503, 504, 520, 521, 522, 523, 524, 529)  # 52x: a CDN's own
 _FAULT = 500
 _NESTED_CAUSES = 3
+_LOCAL_NAMES = (".localhost", ".local", ".lan", ".internal", ".home.arpa", ".ts.net")
 _NO_DATA = (b":", b"event:", b"id:", b"retry:")  # the other lines of server-sent events
 _OVERFLOW = re.compile(
     r"context[ _](length|size|window|limit)|prompt is too long|maximum model length", re.IGNORECASE
@@ -51,10 +52,6 @@ class FaultError(RefusedError, TransientError):
     """HTTP 500. From a host it tends to pass, but servers also use it to turn a request down."""
 
     retries = 3
-
-    def __init__(self, text: str, reason: str) -> None:
-        TransientError.__init__(self, text)
-        self.reason, self.status = reason, _FAULT
 
 
 class Endpoint:
@@ -91,12 +88,17 @@ class Endpoint:
             async with asyncio.timeout(wait), aclosing(self._bytes(path, body)) as pieces:
                 return self._parse(await self._whole(pieces))
 
+    async def ask(
+        self, path: str, shape: type[M], body: Mapping[str, Any] | None = None, patience: float = 1
+    ) -> M:
+        return self.read(shape, await self.fetch(path, body, patience))
+
     async def described(
         self, path: str, shape: type[M], body: Mapping[str, Any] | None = None, patience: float = 1
     ) -> M:
         """The defaults, if the server does not offer this page in this shape, or to this key."""
         try:
-            return self.read(shape, await self.fetch(path, body, patience))
+            return await self.ask(path, shape, body, patience)
         except (RefusedError, CredentialsError):
             return shape()
 
@@ -105,11 +107,11 @@ class Endpoint:
     ) -> AsyncGenerator[dict[str, Any], None]:
         """JSON lines or server-sent events. Patience is in stall timeouts."""
         wait = self._stall_seconds * patience
-        async with aclosing(self._chunks(path, body)) as chunks:
+        async with aclosing(self._lines(path, body)) as lines:
             while True:
                 with self._explained(wait):
                     async with asyncio.timeout(wait):
-                        chunk = await anext(chunks, None)
+                        chunk = await self._next_chunk(lines)
                 if chunk is None:
                     return
                 if self._starts_reply(chunk):
@@ -134,17 +136,15 @@ class Endpoint:
         code = error.get("code")
         return code if isinstance(code, int) and code in (*_TRANSIENT, _FAULT) else IN_STREAM
 
-    async def _chunks(
-        self, path: str, body: Mapping[str, Any]
-    ) -> AsyncGenerator[dict[str, Any], None]:
+    async def _next_chunk(self, lines: AsyncIterator[bytes]) -> dict[str, Any] | None:
         """Keep-alive lines are left out, so that they cannot hide a stall."""
-        async with aclosing(self._lines(path, body)) as lines:
-            async for line in lines:
-                data = line.removeprefix(b"data:").strip()
-                if data and not line.startswith(_NO_DATA):
-                    chunk = END_OF_STREAM if data == b"[DONE]" else self._parse(data, line)
-                    if chunk.get("type") != "ping":
-                        yield chunk
+        async for line in lines:
+            data = line.removeprefix(b"data:").strip()
+            if data and not line.startswith(_NO_DATA):
+                chunk = END_OF_STREAM if data == b"[DONE]" else self._parse(data, line)
+                if chunk.get("type") != "ping":
+                    return chunk
+        return None
 
     async def _lines(self, path: str, body: Mapping[str, Any]) -> AsyncGenerator[bytes, None]:
         # Not `aiter_lines`, which also splits at U+0085 and others that JSON leaves raw.
@@ -276,7 +276,7 @@ class Endpoint:
                 "Narrow the task, or use a larger window."
             )
         if status == _FAULT and self.faults_pass:
-            return FaultError(self._advice(status, reason or said), reason)
+            return FaultError(self._advice(status, reason or said), reason, status)
         return RefusedError(self._advice(status, reason), reason, status)
 
     def _advice(self, status: int, reason: str) -> str:
@@ -303,6 +303,13 @@ class Endpoint:
     def _quoted(self, text: str) -> str:
         text = text.encode(errors="replace").decode()
         return " ".join(debug.without_secrets(text).split())[:_MAX_REASON_CHARACTERS].rstrip(".")
+
+
+def is_local(host: str) -> bool:
+    try:
+        return not ipaddress.ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith(_LOCAL_NAMES)
 
 
 def patience_to_read(prompt_tokens: int) -> float:

@@ -2,21 +2,16 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
-from spine_tui.llm.calls import Reasoning, StreamedCall
+from spine_tui.llm.calls import StreamedCall, finished
 from spine_tui.llm.http.openai_wire import CallFragment, Choice, Chunk, Counts, Said
 from spine_tui.llm.http.retrying import LostConnectionError
-from spine_tui.llm.provider import Delta, ModelError, Progress, ToolCall, Update, Usage
+from spine_tui.llm.provider import Delta, ModelError, Progress, Update, Usage
 from spine_tui.llm.replies import Ended
 
 _TEXT_OF_DETAIL = {"reasoning.text": "text", "reasoning.summary": "summary"}
-
-
-@dataclass
-class _Call(StreamedCall):
-    extra_content: dict[str, Any] = field(default_factory=dict)
 
 
 class OpenAiStream:
@@ -25,8 +20,8 @@ class OpenAiStream:
         self.counts = Counts()
         self.finish_reason = ""
         self.answered = False
-        self._calls: list[_Call] = []
-        self._by_index: dict[int | None, _Call] = {}
+        self._calls: list[StreamedCall] = []
+        self._by_index: dict[int | None, StreamedCall] = {}
         self._model = model
         self._thought: dict[str, str] = {}  # by the name that this server has for it
         self._details: list[dict[str, Any]] = []
@@ -50,17 +45,8 @@ class OpenAiStream:
             raise LostConnectionError("The server gave up in the middle of its reply. Try again.")
         if self.finish_reason in ("length", "model_length"):
             return Ended("length", cost=self.counts.cost)
-        return Ended("stop", tuple(map(self._finished, self._calls)), self.counts.cost)
-
-    def _finished(self, call: _Call) -> ToolCall:
-        reasoning = Reasoning(model=self._model)
-        if call.extra_content:
-            reasoning.call = {"extra_content": call.extra_content}
-        if call is self._calls[0]:
-            reasoning.turn = (
-                {"reasoning_details": self._details} if self._details else self._thought
-            )
-        return call.finished(reasoning.stored())
+        turn = {"reasoning_details": self._details} if self._details else self._thought
+        return Ended("stop", finished(self._calls, self._model, **turn), self.counts.cost)
 
     def _take_reasoning(self, said: Said) -> None:
         if said.thinking:
@@ -96,7 +82,7 @@ class OpenAiStream:
         call = self._by_index.get(fragment.index)
         # Some servers give every call the same index, or none: a new name then starts a new call.
         if call is None or (fragment.name and call.name and not fragment.id == call.id != ""):
-            call = self._by_index[fragment.index] = _Call()
+            call = self._by_index[fragment.index] = StreamedCall()
             self._calls.append(call)
         call.id, call.name = call.id or fragment.id, call.name or fragment.name or ""
         call.extra_content |= fragment.extra_content

@@ -56,10 +56,7 @@ class ServedProvider(ABC):
         self.concurrency = tuning.concurrency or server.usual_concurrency
         self.abilities = Abilities(
             schema=tuning.guided_decoding is not False,
-            begun_replies=False,
-            logits=False,
             native_tools=tuning.native_tools is not False,
-            exact_token_counts=False,
         )
         self._server = server
         self._tuning = tuning
@@ -110,7 +107,9 @@ class ServedProvider(ABC):
     async def _count(self, request: Request) -> int:
         return most_tokens(request)
 
-    def _note(self, *, window: int | None, tools: bool | None, schema: bool | None) -> None:
+    def _note(
+        self, window: int | None, tools: bool | None = None, schema: bool | None = None
+    ) -> None:
         """What the server says of itself; None where it is silent."""
         if window and window > 0:
             self.window = min(self._wanted_window or window, window)

@@ -2,16 +2,16 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, list_repo_files
 from tqdm import tqdm
 
 from spine_tui.llm.models.catalog import HubModel, NotOfferedError
 from spine_tui.llm.models.extra import require_llama_extra
-from spine_tui.llm.models.staging import staging_folder
+from spine_tui.llm.models.pulling import staging_folder
 from spine_tui.llm.provider import ModelError, Progress
 from spine_tui.process.channel import Channel
 
@@ -52,7 +52,8 @@ class Download:
 
 def _obtain(repo: str, file: str | None, folder: Path, report: _Report) -> Path:
     if file is None:
-        listing = _ask_hub(repo, lambda: list_repo_files(repo))
+        with _asking_hub(repo):
+            listing = list_repo_files(repo)
         file = _choose_gguf(repo, listing)
         if file is None:
             return _convert(repo, listing, folder, report)
@@ -100,27 +101,21 @@ def _convert(repo: str, listing: list[str], folder: Path, report: _Report) -> Pa
 
 
 def _download(repo: str, files: list[str], folder: Path, report: _Report) -> None:
-    def size_of(name: str) -> int:
-        return get_hf_file_metadata(hf_hub_url(repo, name)).size or 0
+    class Bar(tqdm):  # type: ignore[type-arg]
+        def display(self, msg: str | None = None, pos: int | None = None) -> None:
+            report(Progress("downloading", done + int(self.n), sum(sizes)))
 
-    def fetch(name: str, before: int, total: int) -> None:
-        class Bar(tqdm):  # type: ignore[type-arg]
-            def display(self, msg: str | None = None, pos: int | None = None) -> None:
-                report(Progress("downloading", before + int(self.n), total))
-
-        hf_hub_download(repo, name, local_dir=folder, tqdm_class=Bar)
-
-    def fetch_all() -> None:
-        sizes = [size_of(name) for name in files]
-        for index, name in enumerate(files):
-            fetch(name, sum(sizes[:index]), sum(sizes))
-
-    _ask_hub(repo, fetch_all)
+    with _asking_hub(repo):
+        sizes, done = [get_hf_file_metadata(hf_hub_url(repo, name)).size or 0 for name in files], 0
+        for name, size in zip(files, sizes, strict=True):
+            hf_hub_download(repo, name, local_dir=folder, tqdm_class=Bar)
+            done += size
 
 
-def _ask_hub(repo: str, ask: Callable[[], Any]) -> Any:
+@contextmanager
+def _asking_hub(repo: str) -> Iterator[None]:
     try:
-        return ask()
+        yield
     # The hub client's errors share no base class, and its HTTP library differs by version.
     except Exception as error:
         if isinstance(error, OSError) and error.errno:

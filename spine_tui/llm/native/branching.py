@@ -9,9 +9,10 @@ import numpy
 
 from spine_tui.llm.line_ends import is_complete
 from spine_tui.llm.native.engine import Engine, shared_length
+from spine_tui.llm.native.meter import Meter
 from spine_tui.llm.native.prompt_cache import PromptCache
 from spine_tui.llm.native.vocabulary import Vocabulary
-from spine_tui.llm.provider import MAX_BRANCH_TOKENS, Progress, Step, Usage
+from spine_tui.llm.provider import MAX_BRANCH_TOKENS, Progress, Step
 from spine_tui.process.channel import Channel
 
 _RIVALS = 16  # more than a server gives, as here they cost nothing
@@ -40,18 +41,16 @@ class Branching:
         *,
         private: bool,
     ) -> None:
-        self._engine = engine
-        self._vocabulary = vocabulary
-        self._channel = channel
+        self._engine, self._vocabulary, self._channel = engine, vocabulary, channel
         self._cache, self._private = cache, private
-        self._cached = self._read = self._written = 0
+        self._meter = Meter(engine, channel)
         self._finished: dict[int, str] = {}  # by the branch's number
 
     def survey(self, prompt: list[int], text: str) -> list[Step]:
         """Each batch's logits are cut down to the top few at once, whatever the vocabulary."""
         engine, tokens = self._engine, self._vocabulary.tokenize_after(text)
         self._begin(prompt[:-1], trims=True)
-        if not self._reach(prompt[:-1]):
+        if not self._meter.read_on(prompt[:-1]):
             return []
         steps: list[Step] = []
         fed, offsets = [prompt[-1], *tokens[:-1]], self._offsets(tokens)
@@ -60,7 +59,7 @@ class Branching:
             if self._channel.cancelled():
                 break
             engine.append(batch, all_logits=True)
-            self._count(read=len(batch))
+            self._meter.count(read=len(batch))
             self._channel.send(Progress("reading", start + len(batch), len(fed)))
             for index in range(len(batch)):
                 steps.append(self._step(index, tokens[start + index], offsets[start + index]))
@@ -70,10 +69,8 @@ class Branching:
         self, prompt: list[int], text: str, points: Sequence[tuple[int, str]]
     ) -> list[str]:
         tokens = self._vocabulary.tokenize_after(text)
-        whole, position_of = (
-            prompt + tokens,
-            {o: i for i, o in reversed([*enumerate(self._offsets(tokens))])},
-        )
+        whole = prompt + tokens
+        position_of = {o: i for i, o in reversed([*enumerate(self._offsets(tokens))])}
 
         def turn(point: tuple[int, tuple[int, str]]) -> int:
             """The longest go first, so that few are left running alone at the end."""
@@ -91,7 +88,7 @@ class Branching:
                     number, (offset, forced) = waiting.popleft()
                     end = len(prompt) + position_of[offset]
                     # A state that cannot be cut is copied as the reading passes each point.
-                    if len(engine.tokens) < end and not self._reach(whole[:end]):
+                    if len(engine.tokens) < end and not self._meter.read_on(whole[:end]):
                         return []
                     slot = min(set(range(1, engine.branches + 1)) - live.keys())
                     engine.copy_to(slot, end)
@@ -109,7 +106,7 @@ class Branching:
         engine = self._engine
         if live:
             engine.step([(slot, branch.position, branch.token) for slot, branch in live.items()])
-            self._count(written=len(live))
+            self._meter.count(written=len(live))
         for index, (slot, branch) in enumerate([*live.items()]):
             branch.position += 1
             branch.token = (
@@ -133,17 +130,7 @@ class Branching:
         shared = shared_length(wanted, engine.tokens)
         if trims or shared < len(wanted):
             engine.rewind(shared)
-        self._cached = min(shared, len(engine.tokens))
-
-    def _reach(self, tokens: list[int]) -> bool:
-        engine = self._engine
-        engine.rewind(len(tokens))
-        had = len(engine.tokens)
-        for _ in engine.read(tokens[had:], self._channel.cancelled):
-            self._count(read=len(engine.tokens) - had)
-            had = len(engine.tokens)
-            self._channel.send(Progress("reading", had, len(tokens)))
-        return had == len(tokens)
+        self._meter.cached = min(shared, len(engine.tokens))
 
     def _step(self, index: int, token: int, offset: int) -> Step:
         odds = self._engine.log_probabilities(index)
@@ -160,11 +147,6 @@ class Branching:
         for token in tokens[:-1]:
             offsets.append(offsets[-1] + len(characters.decode(self._vocabulary.piece(token))))
         return offsets
-
-    def _count(self, read: int = 0, written: int = 0) -> None:
-        self._read, self._written = self._read + read, self._written + written
-        prompt = self._cached + self._read
-        self._channel.send(Usage(prompt, self._cached, self._written))
 
 
 def _likely_length(text: str, offset: int) -> int:

@@ -7,12 +7,13 @@ from typing import Any, Literal
 from spine_tui.llm.native.branching import Branching
 from spine_tui.llm.native.cache_settings import CacheSettings
 from spine_tui.llm.native.engine import Engine
+from spine_tui.llm.native.meter import Meter
 from spine_tui.llm.native.prompt_cache import PromptCache
 from spine_tui.llm.native.recovery import Mode, build_id
 from spine_tui.llm.native.sampler import Sampler, open_sampler
 from spine_tui.llm.native.scoring import Scoring
 from spine_tui.llm.native.vocabulary import Vocabulary
-from spine_tui.llm.provider import MAX_BRANCH_TOKENS, Delta, Progress, Step, Usage, require_room
+from spine_tui.llm.provider import MAX_BRANCH_TOKENS, Delta, Progress, Step, require_room
 from spine_tui.process.channel import Channel
 
 
@@ -49,10 +50,14 @@ class Chat:
             self._vocabulary.handle, request["temperature"], request["seed"], request["schema"]
         ) as sampler:
             self._cache.prepare(prompt[:-1], private=request["private"])
-            usage = self._read(prompt)
+            meter = Meter(self._engine, self._channel)
+            meter.cached = self._engine.reuse_prefix(prompt)
+            meter.count()
+            self._channel.send(Progress("reading", meter.cached, len(prompt)))
+            meter.read_on(prompt)
             if starts_in_thought:
                 self._channel.send(Delta(request["markers"].opening))
-            return self._write(sampler, limit, usage)
+            return self._write(sampler, limit, meter)
 
     def score(
         self, request: dict[str, Any], openings: list[str], choices: list[str]
@@ -71,25 +76,21 @@ class Chat:
         return rows
 
     def survey(self, request: dict[str, Any], text: str) -> list[Step]:
-        return self._branching(request).survey(self._prompt_before(request, text), text)
+        branching, prompt = self._branching(request, text)
+        return branching.survey(prompt, text)
 
     def complete(
         self, request: dict[str, Any], text: str, points: list[tuple[int, str]]
     ) -> list[str]:
-        return self._branching(request).complete(self._prompt_before(request, text), text, points)
+        branching, prompt = self._branching(request, text)
+        return branching.complete(prompt, text, points)
 
-    def _branching(self, request: dict[str, Any]) -> Branching:
-        return Branching(
-            self._engine, self._vocabulary, self._channel, self._cache, private=request["private"]
-        )
-
-    def _prompt_before(self, request: dict[str, Any], text: str) -> list[int]:
-        prompt, _ = self._prompt(request)
-        room = (
-            len(self._vocabulary.tokenize_after(text)) + self._engine.branches * MAX_BRANCH_TOKENS
-        )
-        require_room(len(prompt), room, self._engine.window)
-        return prompt
+    def _branching(self, request: dict[str, Any], text: str) -> tuple[Branching, list[int]]:
+        engine, vocabulary, prompt = self._engine, self._vocabulary, self._prompt(request)[0]
+        room = len(vocabulary.tokenize_after(text)) + engine.branches * MAX_BRANCH_TOKENS
+        require_room(len(prompt), room, engine.window)
+        private = request["private"]
+        return Branching(engine, vocabulary, self._channel, self._cache, private=private), prompt
 
     def _prompt(self, request: dict[str, Any]) -> tuple[list[int], bool]:
         """The tokens, and whether the template has opened the reply's thinking itself."""
@@ -102,20 +103,7 @@ class Chat:
         text = markers.past_thinking(text, may_call=bool(request["tools"]) and free and not begin)
         return self._vocabulary.tokenize(text + self._vocabulary.plain(begin)), False
 
-    def _read(self, prompt: list[int]) -> Usage:
-        engine, channel = self._engine, self._channel
-        cached = engine.reuse_prefix(prompt)
-
-        def report() -> None:
-            channel.send(Usage(len(engine.tokens), cached))
-            channel.send(Progress("reading", len(engine.tokens), len(prompt)))
-
-        report()
-        for _ in engine.read(prompt[cached:], channel.cancelled):
-            report()
-        return Usage(len(engine.tokens), cached)
-
-    def _write(self, sampler: Sampler, limit: int, read: Usage) -> Literal["stop", "length"]:
+    def _write(self, sampler: Sampler, limit: int, meter: Meter) -> Literal["stop", "length"]:
         characters = codecs.getincrementaldecoder("utf-8")(errors="replace")
         for written in range(1, limit + 1):
             if self._channel.cancelled():
@@ -123,7 +111,7 @@ class Chat:
             token = sampler.next_token(self._engine)
             if self._vocabulary.ends_reply(token):
                 return "stop"
-            self._channel.send(read + Usage(output=written))
+            meter.count(written=1)
             self._channel.send(Delta(characters.decode(self._vocabulary.piece(token))))
             if written < limit:
                 self._engine.append([token])

@@ -69,7 +69,7 @@ class Engine:
         self._memory = llama_cpp.llama_get_memory(self.context)
         vocabulary = llama_cpp.llama_model_get_vocab(self.model)
         assert vocabulary
-        self._vocabulary = vocabulary
+        self._logits_shape = (llama_cpp.llama_vocab_n_tokens(vocabulary),)
         self.tokens: list[int] = []
         self.read_length = 0  # the tokens after these were written by the model
         self.checkpoints = Checkpoints()
@@ -117,10 +117,8 @@ class Engine:
 
     def logits(self, index: int) -> NDArray[numpy.float32]:
         """Of the token that follows the last batch's token at `index`."""
-        size = llama_cpp.llama_vocab_n_tokens(self._vocabulary)
-        return numpy.ctypeslib.as_array(
-            llama_cpp.llama_get_logits_ith(self.context, index), (size,)
-        )
+        row = llama_cpp.llama_get_logits_ith(self.context, index)
+        return numpy.ctypeslib.as_array(row, self._logits_shape)
 
     def log_probabilities(self, index: int = -1) -> NDArray[numpy.float32]:
         logits = self.logits(index)
@@ -196,15 +194,18 @@ class Engine:
             self.checkpoints.add(len(self.tokens), state)
 
     def _cut(self, length: int) -> None:
+        restored = True
         if self.stateful:
             length = nearest(self.checkpoints.states, length)
             state = self.checkpoints.states.get(length)
-            if state is None or not llama_cpp.llama_state_seq_set_data_ext(
-                self.context, _buffer(state), len(state), 0, _RECURRENT_PART
-            ):
-                self._forget()
-                return
-        if not llama_cpp.llama_memory_seq_rm(self._memory, 0, length, -1):
+            restored = (
+                state is not None
+                and llama_cpp.llama_state_seq_set_data_ext(
+                    self.context, _buffer(state), len(state), 0, _RECURRENT_PART
+                )
+                > 0
+            )
+        if not (restored and llama_cpp.llama_memory_seq_rm(self._memory, 0, length, -1)):
             self._forget()
             return
         del self.tokens[length:]

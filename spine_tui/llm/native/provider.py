@@ -17,7 +17,6 @@ from spine_tui.llm.models.extra import require_llama_extra
 from spine_tui.llm.models.pulling import fetch_model
 from spine_tui.llm.native import recovery
 from spine_tui.llm.native.cache_settings import CacheSettings
-from spine_tui.llm.native.child import NativeChild
 from spine_tui.llm.native.requests import encode
 from spine_tui.llm.provider import (
     DEFAULT_WINDOW,
@@ -38,6 +37,7 @@ from spine_tui.process.child import Child, Returned
 
 _CHAT = "spine_tui.llm.native.chat:Chat"
 _SECONDS_TO_KEEP = 3  # for writing the last state to disk, on closing
+_ABILITIES = Abilities(schema=True, begun_replies=True, logits=True, exact_token_counts=True)
 
 
 def connect(config: ProviderConfig) -> Provider:
@@ -69,18 +69,9 @@ class LocalProvider:
         self.window = window
         self._model = model
         self._template = Template(takes_tools=False)
+        self.abilities = _ABILITIES
         self._child: Child | None = None
         self._turn = asyncio.Lock()  # there is one cache, so calls queue up
-
-    @property
-    def abilities(self) -> Abilities:
-        return Abilities(
-            schema=True,
-            begun_replies=True,
-            logits=True,
-            native_tools=self._template.takes_tools,
-            exact_token_counts=True,
-        )
 
     async def load(self, on_progress: Callable[[Progress], None]) -> None:
         async with self._turn:
@@ -163,13 +154,14 @@ class LocalProvider:
     ) -> Child:
         cache = CacheSettings.from_environment()
         on_progress(Progress("loading"))
-        child = self._child = NativeChild(_CHAT, path, self.window, mode, cache)
+        child = self._child = recovery.NativeChild(_CHAT, path, self.window, mode, cache)
         try:
             self.window = await child.call("window", on_event=on_progress)
             self._template = await probe_fully(partial(self._render, child), self.name)
         except BaseException:  # also when cancelled: ending the process is what stops a load
             await self.close()
             raise
+        self.abilities = replace(self.abilities, native_tools=self._template.takes_tools)
         recovery.remember(path, mode)
         return child
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from spine_tui.llm.native.engine import Engine
-from spine_tui.llm.provider import Progress, Usage
+from spine_tui.llm.native.meter import Meter
 from spine_tui.process.channel import Channel
 
 
@@ -11,10 +11,8 @@ class Scoring:
     """One call. It counts as a prompt whose cached part is what the first opening reused."""
 
     def __init__(self, engine: Engine, channel: Channel) -> None:
-        self._engine = engine
-        self._channel = channel
-        self._cached: int | None = None
-        self._evaluated = 0
+        self._engine, self._channel = engine, channel
+        self._meter = Meter(engine, channel)
 
     def endings(self, context: list[int], texts: list[list[int]]) -> list[float] | None:
         """The log-probability of each text's tokens past `context`. None when cancelled."""
@@ -44,21 +42,11 @@ class Scoring:
                 return None
             engine.append(ending[start : start + len(following)], all_logits=True)
             total += sum(float(engine.log_probabilities(i)[t]) for i, t in enumerate(following))
-            self._count(len(following))
+            self._meter.count(len(following))
         return total
 
     def _reach(self, prompt: Sequence[int]) -> bool:
-        engine = self._engine
-        had = engine.reuse_prefix(prompt)
-        if self._cached is None:
-            self._cached = had
-        for _ in engine.read(prompt[had:], self._channel.cancelled):
-            self._count(len(engine.tokens) - had)
-            had = len(engine.tokens)
-            self._channel.send(Progress("reading", had, len(prompt)))
-        return had == len(prompt)
-
-    def _count(self, evaluated: int) -> None:
-        self._evaluated += evaluated
-        cached = self._cached or 0
-        self._channel.send(Usage(cached + self._evaluated, cached))
+        had = self._engine.reuse_prefix(prompt)
+        if not self._meter.read:
+            self._meter.cached = had
+        return self._meter.read_on(prompt)

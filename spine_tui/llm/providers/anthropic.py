@@ -6,7 +6,7 @@ from contextlib import aclosing
 from typing import Any
 from urllib.parse import quote
 
-from spine_tui.llm.calls import Reasoning, StreamedCall, parsed_arguments, reasoning_of
+from spine_tui.llm.calls import StreamedCall, finished, parsed_arguments, reasoning_of
 from spine_tui.llm.http.endpoint import IN_STREAM, patience_to_read
 from spine_tui.llm.http.host import Host
 from spine_tui.llm.http.retrying import TransientError
@@ -103,7 +103,7 @@ class AnthropicProvider(ServedProvider):
     async def _inspect(self) -> None:
         page = f"/models/{quote(self._server.model, safe='')}"
         info = self._info = await self._server.described(page, _ModelInfo)
-        self._note(window=info.max_input_tokens, tools=None, schema=info.schemas)
+        self._note(info.max_input_tokens, schema=info.schemas)
         if info.stoppable is False:
             self._leeway.grant()
 
@@ -213,10 +213,8 @@ class _Stream:
             )
         if self._stop_reason in _CUT_OFF:
             return Ended("length")
-        thoughts = {"content": [*self._thoughts.values()]} if self._thoughts else {}
-        stored = Reasoning(model=self._model, turn=thoughts).stored()
-        calls = (call.finished("" if n else stored) for n, call in enumerate(self._calls.values()))
-        return Ended("stop", tuple(calls))
+        thoughts = [*self._thoughts.values()]
+        return Ended("stop", finished(self._calls.values(), self._model, content=thoughts))
 
 
 def _turns(messages: tuple[Message, ...], thinker: str) -> list[dict[str, Any]]:

@@ -1,6 +1,5 @@
 """A model served by Ollama."""
 
-import json
 import os
 import re
 from collections.abc import AsyncGenerator, Callable
@@ -11,7 +10,12 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from spine_tui.llm.calls import Reasoning, StreamedCall, as_function, parsed_arguments, reasoning_of
+from spine_tui.llm.calls import (
+    StreamedCall,
+    as_chat,
+    as_function,
+    finished,
+)
 from spine_tui.llm.chat_template import probe
 from spine_tui.llm.http import ollama_wire as wire
 from spine_tui.llm.http.endpoint import (
@@ -32,12 +36,11 @@ from spine_tui.llm.provider import (
     Provider,
     ProviderConfig,
     Request,
-    ToolCall,
     Update,
     Usage,
 )
 from spine_tui.llm.replies import Ended, Leeway
-from spine_tui.llm.sampling import MIN_P, SEED_RANGE, TOP_K, TOP_P
+from spine_tui.llm.sampling import LLAMA_SETTINGS, SEED_RANGE, TOP_P
 
 _DEFAULT_PORT = 11434
 LOCAL_SERVERS = (f"http://127.0.0.1:{_DEFAULT_PORT}",)
@@ -115,7 +118,7 @@ class OllamaProvider(ServedProvider):
         architecture = str(facts.get("general.architecture"))
         trained = facts.get(f"{architecture}.context_length")
         window = trained if type(trained) is int else None
-        self._note(window=window, tools="tools" in capabilities, schema=None)
+        self._note(window, tools="tools" in capabilities)
         self._can_think = "thinking" in capabilities
         if self._can_think and _HARMONY & {architecture, shown.details and shown.details.family}:
             self._allow_for_thinking()
@@ -154,14 +157,17 @@ class OllamaProvider(ServedProvider):
         # The server is silent while the model writes a call, which may hold a whole file.
         writing = request.max_tokens / TOKENS_PER_STALL if request.tools else 0
         patience = patience_to_read(prompt_tokens) + writing
-        calls: list[wire.Call] = []
+        calls: list[StreamedCall] = []
         thought: list[str] = []
         usage = Usage(prompt_tokens)  # the real counts come only with the last chunk
         yield usage
         async with aclosing(self._server.stream(path, body, patience, 1 + writing)) as chunks:
             async for sent in chunks:
                 chunk = self._server.read(wire.Chunk, sent)
-                calls += chunk.message.tool_calls
+                for call in chunk.message.tool_calls:
+                    calls.append(
+                        StreamedCall.whole(call.function.name, call.function.arguments, call.id)
+                    )
                 thought.append(chunk.message.thinking)
                 if chunk.message.thinking and body.get("think") is False:
                     self._allow_for_thinking()
@@ -176,13 +182,9 @@ class OllamaProvider(ServedProvider):
                     cached = min(chunk.prompt_eval_cached_count, read)
                     yield Usage(read or prompt_tokens, cached, chunk.eval_count or usage.output)
                     self._refuse_cut_prompt(request, read)
+                    made = finished(calls, self.name, thinking="".join(thought))
                     cut_off = chunk.done_reason == "length"
-                    yield Ended("length") if cut_off else self._ending(calls, "".join(thought))
-
-    def _ending(self, calls: list[wire.Call], thought: str) -> Ended:
-        reasoning = Reasoning(model=self.name, turn={"thinking": thought} if thought else {})
-        made = (_call(call, reasoning if call is calls[0] else Reasoning()) for call in calls)
-        return Ended("stop", tuple(made))
+                    yield Ended("length") if cut_off else Ended("stop", made)
 
     async def _route(self, request: Request, body: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         constrained = "format" in body and self._constrains_raw and not self._always_thinks
@@ -199,8 +201,7 @@ class OllamaProvider(ServedProvider):
         body = self._body(replace(request, schema=None), 1)
         body |= {"stream": False, "_debug_render_only": True}
         try:
-            answer = await self._server.fetch("/api/chat", body, STALLS_TO_LOAD)
-            return self._server.read(wire.Rendered, answer).prompt
+            return (await self._server.ask("/api/chat", wire.Rendered, body, STALLS_TO_LOAD)).prompt
         except RefusedError as refusal:
             if strict and refusal.reason:
                 raise
@@ -211,11 +212,10 @@ class OllamaProvider(ServedProvider):
         # The server would also stop inside the thinking, so then only our own reader looks.
         stops = [] if think or self._always_thinks else [stop for stop in request.stop if stop]
         begun = [Message("assistant", request.begin)] if request.begin else []
-        names = {call.id: call.name for message in request.messages for call in message.calls}
         level = "medium" if think else "low"
         body: dict[str, Any] = {
             "model": self._server.model,
-            "messages": [self._message(message, names) for message in (*request.messages, *begun)],
+            "messages": as_chat((*request.messages, *begun), self.name, "tool_name"),
             "stream": True,
             "think": level if self._always_thinks else think and self._can_think,
             "truncate": False,
@@ -226,12 +226,8 @@ class OllamaProvider(ServedProvider):
                 "stop": stops + self._model_stops,  # ours would replace the Modelfile's
                 "temperature": request.temperature,
                 "seed": request.seed % SEED_RANGE,
-                "top_k": TOP_K,
                 "top_p": TOP_P,
-                "min_p": MIN_P,
-                "repeat_penalty": 1.0,
-                "presence_penalty": 0.0,
-                "frequency_penalty": 0.0,
+                **LLAMA_SETTINGS,
             },
         }
         if request.tools:
@@ -241,24 +237,6 @@ class OllamaProvider(ServedProvider):
         if request.schema is not None:
             body["format"] = dict(request.schema)
         return body
-
-    def _message(self, message: Message, names: dict[str, str]) -> dict[str, Any]:
-        fields: dict[str, Any] = {"role": message.role, "content": message.content}
-        if message.role == "tool":
-            fields |= {"tool_call_id": message.call_id, "tool_name": names.get(message.call_id, "")}
-        if message.calls:
-            fields |= reasoning_of(message.calls[0], self.name).turn
-            fields["tool_calls"] = [
-                {"id": c.id, "function": {"name": c.name, "arguments": parsed_arguments(c)}}
-                for c in message.calls
-            ]
-        return fields
-
-
-def _call(call: wire.Call, reasoning: Reasoning) -> ToolCall:
-    arguments = call.function.arguments
-    text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
-    return StreamedCall(call.id, call.function.name, [text]).finished(reasoning.stored())
 
 
 def _deltas(chunk: wire.Chunk) -> list[Delta]:

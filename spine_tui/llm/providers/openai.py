@@ -29,13 +29,12 @@ from spine_tui.llm.provider import (
     Update,
 )
 from spine_tui.llm.replies import Ended
-from spine_tui.llm.sampling import MIN_P, SEED_RANGE, TOP_K, TOP_P
+from spine_tui.llm.sampling import LLAMA_SETTINGS, SEED_RANGE, TOP_P
 
 LOCAL_SERVERS = ("http://127.0.0.1:8080", "http://127.0.0.1:1234")  # llama-server, LM Studio
 
 _MAX_STOPS = 4
 _LM_STUDIO = "organization_owner"  # whom it names as the owner of every model
-_NO_PENALTIES = {"repeat_penalty": 1.0, "presence_penalty": 0.0, "frequency_penalty": 0.0}
 _REASONING_FIELD = re.compile(
     r"reasoning[_ ](content|details)|thought.?signature|extra_content|messages\W.*\breasoning\b",
     re.IGNORECASE,
@@ -103,7 +102,7 @@ class OpenAiProvider(ServedProvider):
         elif "llamacpp" in owners:
             await self._inspect_llama_server()
         elif not listed.window and (server.is_local or _LM_STUDIO in owners):
-            self._note(window=await loaded_window(server), tools=None, schema=None)
+            self._note(await loaded_window(server))
 
     async def _inspect_llama_server(self) -> None:
         # Its own pages lie beside /v1, so a proxy may well hide them.
@@ -119,9 +118,7 @@ class OpenAiProvider(ServedProvider):
             self._template = await probe(self._probed, tools=self.abilities.native_tools)
             # It accepts tools that the template has no place for, and silently leaves them out.
             reads_calls = bool(props.tools and props.tool_calls)
-            self._note(
-                window=props.window, tools=reads_calls or self._template.takes_tools, schema=None
-            )
+            self._note(props.window, tools=reads_calls or self._template.takes_tools)
             self.forces_calls = reads_calls
 
     async def _probed(self, request: Request) -> str | None:
@@ -135,12 +132,11 @@ class OpenAiProvider(ServedProvider):
             return await super()._count(request)
         text = await self._render(request)
         body = {"model": self._server.model, "content": text, "add_special": True}
-        answer = await self._server.fetch("/../tokenize", body)
-        return len(self._server.read(wire.Tokens, answer).tokens)
+        return len((await self._server.ask("/../tokenize", wire.Tokens, body)).tokens)
 
     async def _render(self, request: Request) -> str:
-        answer = await self._server.fetch("/../apply-template", self._body(request, 1))
-        text = self._server.read(wire.Rendered, answer).prompt
+        body = self._body(request, 1)
+        text = (await self._server.ask("/../apply-template", wire.Rendered, body)).prompt
         return self._template.begun(text, request.begin) if request.begin else text
 
     def _body(self, request: Request, limit: int) -> dict[str, Any]:
@@ -168,7 +164,7 @@ class OpenAiProvider(ServedProvider):
         if self._make in ("llama.cpp", "vllm"):
             body["chat_template_kwargs"] = {"enable_thinking": think}
         if self._make == "llama.cpp":
-            body |= {"top_k": TOP_K, "min_p": MIN_P, "return_progress": True, **_NO_PENALTIES}
+            body |= {"return_progress": True, **LLAMA_SETTINGS}
         return body
 
     def _message(self, message: Message) -> dict[str, Any]:
@@ -237,19 +233,15 @@ class OpenAiProvider(ServedProvider):
                     "--ctx-size, or lower the provider's `concurrency`."
                 ) from None
             raise
-        for event in self._conclude(request, reply):
-            yield event
-
-    def _conclude(self, request: Request, reply: OpenAiStream) -> list[Update | Ended]:
         if not reply.finish_reason:
-            return []
+            return
         self._refuse_cut_prompt(request, reply.counts.prompt_tokens)
         ending = reply.ending()
         if reply.counts.reasoning and not request.thinking_budget:
             self._leeway.grant()
         if reply.counts.reasoning and ending.reason == "length" and not reply.answered:
-            return [Delta("", thinking=True), ending]  # it all went on thinking that is not shown
-        return [ending]
+            yield Delta("", thinking=True)  # it all went on thinking that is not shown
+        yield ending
 
 
 def _only(models: list[wire.ListedModel], prefix: str, url: str) -> str:
