@@ -33,10 +33,8 @@ def add_symbol(path: str, before: bytes, name: str, code: str) -> bytes:
             path, inserted(end, ["", *(outer + step + x for x in stub)]), name, code
         )
     is_class = re.search(rf"^\s*(export\s+)?class\s+{re.escape(bare)}\b", code, re.MULTILINE)
-    stub, gap = (
-        [language.stubs["class" if is_class else "function"] % bare],
-        [""] * language.blank_lines,
-    )
+    stub = [language.stubs["class" if is_class else "function"] % bare]
+    gap = [""] * language.blank_lines
     rows = range(symbols[-1].end_line if symbols else 0, len(lines))
     ending = next((row for row in rows if re.match(language.ending, lines[row])), None)
     if ending is None:

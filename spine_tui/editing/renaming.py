@@ -37,10 +37,8 @@ def renamed_files(sources: Sources, home: str, symbol: str, new: str) -> dict[st
 
 
 def _can_see(sources: Sources, path: str, home: str, marks: Marks) -> bool:
-    there, imported = (
-        PurePosixPath(home),
-        re.findall(r"\w+", " ".join(map(text_of, marks["import"]))),
-    )
+    there = PurePosixPath(home)
+    imported = re.findall(r"\w+", " ".join(map(text_of, marks["import"])))
     return path == home or there.stem in sources.words(path) or there.parent.name in imported
 
 

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, Unpack
 
 import aiosqlite
 from pydantic import BaseModel
@@ -24,7 +24,7 @@ from spine_tui.ledger.envelope import (
     row_hash,
 )
 from spine_tui.ledger.migrations import MIGRATIONS, format_version, migrate
-from spine_tui.ledger.selection import IS_NODE, Selection, fold, has_words
+from spine_tui.ledger.selection import IS_NODE, Selection, fold, has_words, nodes_query
 from spine_tui.ledger.verify import audit_whole
 
 MAX_CASEBOOK_BYTES = 256 * 2**20
@@ -101,21 +101,10 @@ class Ledger:
         return await uninterrupted(self._read(statement, values))
 
     async def nodes(
-        self,
-        *,
-        work_id: str | None = None,
-        types: Sequence[str] = (),
-        text: str = "",
-        containing: str = "",
-        current: bool = False,
-        before: int | None = None,
-        after: int | None = None,
-        last: int = -1,
-        first: int | None = None,
+        self, *, last: int = -1, first: int | None = None, **wanted: Unpack[Selection]
     ) -> list[tuple[int, Node]]:
         """Matches with their positions, oldest first: the `last` so many, or else the `first`."""
-        selection = Selection(work_id, types, text, containing, current, before, after)
-        query = selection.query(last if first is None else first, newest_first=first is None)
+        query = nodes_query(wanted, last if first is None else first, newest_first=first is None)
         return [(seq, self._parse(Node, body)) for seq, body in sorted(await self._read(*query))]
 
     async def node(self, id_or_position: str | int) -> tuple[int, Node] | None:

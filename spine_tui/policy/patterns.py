@@ -7,6 +7,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
 from spine_tui.policy.effects import Effect, most_restrictive
 from spine_tui.policy.shell.analysis import Part
@@ -100,12 +101,6 @@ def _given(word: str, argument: str) -> bool:
 
 
 def _word_matches(pattern: str, word: str) -> bool:
-    first, *middle = pattern.split("*")
-    if not middle:
+    if "*" not in pattern:
         return word == pattern
-    last, at = middle.pop(), len(first)
-    for piece in middle:
-        if (found := word.find(piece, at)) < 0:
-            return False
-        at = found + len(piece)
-    return word.startswith(first) and word.endswith(last) and at <= len(word) - len(last)
+    return fnmatchcase(word, re.sub(r"[?\[]", r"[\g<0>]", pattern))  # only `*` is special

@@ -9,7 +9,7 @@ from spine_tui.policy.effects import Effect, most_restrictive, strongest_first
 from spine_tui.policy.shell.grammar import TooComplexError
 from spine_tui.policy.shell.languages import READERS, Finding
 from spine_tui.policy.shell.programs import Invocation, look_up, variable_is
-from spine_tui.policy.shell.script import MAX_NESTING, MAX_STEPS, Step, flatten
+from spine_tui.policy.shell.script import MAX_NESTING, MAX_STEPS, Script, Step
 from spine_tui.policy.shell.words import UNKNOWN, join_words
 
 _MAX_LENGTH = 100_000
@@ -104,7 +104,7 @@ class _Analyser:
         self._parsed += len(source)
         if self._parsed > _MAX_PARSED:
             raise TooComplexError("it passes too much text from one shell to another")
-        script = flatten(source.replace(UNKNOWN, "${_}") if wrapper else source, folders, depth)
+        script = Script(source.replace(UNKNOWN, "${_}") if wrapper else source, folders, depth)
         self.parseable &= script.parseable
         for step in script.steps:
             if step.kind == "command":

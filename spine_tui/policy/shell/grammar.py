@@ -1,12 +1,12 @@
 """Parses with tree-sitter-bash, and notices where it would read a script differently from bash."""
 
 import re
-from functools import cache
 from itertools import pairwise
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+_BASH = Language(tree_sitter_bash.language())
 # The grammar takes quadratic time to recover from an error in a long run of these.
 _MAX_OPERATORS = 3000
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]")
@@ -34,7 +34,7 @@ def parse(script: str) -> tuple[Node, bool]:
         script = script.replace("\r\n", "\n")
     # To bash these are ordinary letters; the grammar takes some of them for spaces.
     source = _CONTROL.sub("\ufffd", script).encode() + b"\n"
-    root = Parser(_language()).parse(source).root_node
+    root = Parser(_BASH).parse(source).root_node
     # The grammar runs a line that starts with a backslash into the line before it.
     joined = (
         [n.start_byte for n in _nodes(root) if _swallows_newline(n)] if b"\n\\" in source else []
@@ -42,14 +42,9 @@ def parse(script: str) -> tuple[Node, bool]:
     if joined:
         cuts = [0, *sorted(source.index(b"\\", start) for start in joined), len(source)]
         source = b" ".join(source[start:end] for start, end in pairwise(cuts))
-        root = Parser(_language()).parse(source).root_node
+        root = Parser(_BASH).parse(source).root_node
     whole = _BLANK.fullmatch(source[: root.start_byte] + source[root.end_byte :]) is not None
     return root, whole and not root.has_error and all(_agrees(n, source) for n in _nodes(root))
-
-
-@cache
-def _language() -> Language:
-    return Language(tree_sitter_bash.language())
 
 
 def _nodes(root: Node) -> list[Node]:

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from tree_sitter import Node
@@ -35,34 +35,26 @@ class Step:
     stdin: str | None = None  # None when nothing is fed to it
 
 
-@dataclass
 class Script:
-    steps: list[Step] = field(default_factory=list)
-    parseable: bool = True
+    """Walks the source as it is made."""
 
-
-def flatten(source: str, folders: tuple[str, ...], depth: int) -> Script:
-    walker = _Walker(folders, depth)
-    walker.walk_source(source)
-    return walker.script
-
-
-class _Walker:
-    def __init__(self, folders: tuple[str, ...], depth: int) -> None:
-        self.script = Script()
+    def __init__(self, source: str, folders: tuple[str, ...], depth: int) -> None:
+        self.steps: list[Step] = []
+        self.parseable = True
         self._folders = folders
         self._depth = depth
         self._variables: dict[str, list[str]] = {"HOME": ["~"], "PWD": ["."]}
         self._trailing: dict[int, list[Node]] = {}  # redirections, by the command they follow
         self._output = UNKNOWN  # what the last command printed
         self._piped: str | None = None
+        self._walk_source(source)
 
-    def walk_source(self, source: str) -> None:
+    def _walk_source(self, source: str) -> None:
         root, parseable = parse(source)
         self._walk(root)
         self._trailing.clear()
         if not parseable:
-            self.script.parseable = False
+            self.parseable = False
             # The tree may hide commands, so also take a crude look at the text.
             for piece in re.split(r"[\n;&|(){}`]", re.sub(r"\\\n|[\\'\"]", "", source)):
                 if words := [
@@ -71,9 +63,9 @@ class _Walker:
                     self._add("command", words)
 
     def _add(self, kind: Kind, words: Sequence[str], stdin: str | None = None) -> None:
-        if len(self.script.steps) >= MAX_STEPS:
+        if len(self.steps) >= MAX_STEPS:
             raise TooComplexError(f"it has more than {MAX_STEPS} parts")
-        self.script.steps.append(Step(kind, tuple(words), self._folders, stdin))
+        self.steps.append(Step(kind, tuple(words), self._folders, stdin))
 
     @contextmanager
     def _nested(self, *, own_folder: bool) -> Iterator[None]:
@@ -169,7 +161,7 @@ class _Walker:
         for words in filter(None, variants):
             self._add("command", words, stdin)
             if words[0] in _RESERVED:
-                self.script.parseable = False
+                self.parseable = False
             if words[0] in _EVALUATE_NAMES:
                 self._distrust_subscripts(" ".join(words))
         self._output = "\n".join(_printed(words, stdin) for words in variants)
@@ -182,7 +174,7 @@ class _Walker:
         """A redirection of a whole loop or group, or of nothing."""
         _, arguments, after = self._redirection(node)
         if arguments:
-            self.script.parseable = False
+            self.parseable = False
         for statement in after:
             self._walk(statement)
 
@@ -224,16 +216,16 @@ class _Walker:
 
     def _scan(self, text: str) -> None:
         if re.search(r"@P\}|\$\{[\s|]|[<>]\(", text) and text.startswith("${"):
-            self.script.parseable = False  # each of these runs code from inside an expansion
+            self.parseable = False  # each of these runs code from inside an expansion
         trailing, self._trailing = self._trailing, {}
         for source in substitutions(text):
             with self._nested(own_folder=True):
-                self.walk_source(source)
+                self._walk_source(source)
         self._trailing = trailing
 
     def _distrust_subscripts(self, text: str) -> None:
         if _CODE_IN_SUBSCRIPT.search(text):
-            self.script.parseable = False
+            self.parseable = False
 
     def _values(self, templates: Sequence[str]) -> list[str]:
         return [word for words in readings(templates, self._variables) for word in words]

@@ -37,13 +37,13 @@ def chunks_of(path: str, content: bytes) -> Iterator[Chunk]:
     symbols = find_symbols(path, content)
     done = 0  # lines before this index are in a chunk
     for number, symbol in enumerate(symbols):
-        start = symbol.start_line - 1
-        while start > done and lines[start - 1].lstrip().startswith(_COMMENT_STARTS):
-            start -= 1
+        start = _above_comments(lines, symbol.start_line - 1, done)
         yield from _plain(path, outside, lines, done, start)
         end = symbol.end_line
         if number + 1 < len(symbols) and symbols[number + 1].start_line <= end:
-            end = _end_of_heading(lines, symbol.start_line, symbols[number + 1].start_line - 1)
+            # A class's own chunk stops at its first member, whose comment is the member's.
+            member = _above_comments(lines, symbols[number + 1].start_line - 1, symbol.start_line)
+            end = max(symbol.start_line, member)
         decorated = symbol.source.startswith((b"@", b"#["), symbol.first.start_byte)
         line = symbol.signature_line if decorated else symbol.start_line
         name = symbol.name, symbol.kind, line, symbol.end_line
@@ -56,11 +56,10 @@ def chunks_of(path: str, content: bytes) -> Iterator[Chunk]:
     yield from _plain(path, outside, lines, done, len(lines))
 
 
-def _end_of_heading(lines: list[str], least: int, end: int) -> int:
-    """A class's own chunk stops at its first member, whose comment is the member's."""
-    while end > least and lines[end - 1].lstrip().startswith(_COMMENT_STARTS):
-        end -= 1
-    return max(least, end)
+def _above_comments(lines: list[str], row: int, least: int) -> int:
+    while row > least and lines[row - 1].lstrip().startswith(_COMMENT_STARTS):
+        row -= 1
+    return row
 
 
 def _plain(path: str, kind: ChunkKind, lines: list[str], start: int, end: int) -> Iterator[Chunk]:

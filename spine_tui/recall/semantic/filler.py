@@ -32,7 +32,7 @@ class Filler:
         self._lock = FileLock(folder / "vectors.lock")
         self._embedder: Embedder | None = None
         self._version: object = None
-        self._pending: list[tuple[str, FileRecord]] = []
+        self._pending: list[tuple[str, FileRecord]] = []  # taken from the end
         self._total = 0
 
     def plan(self) -> Coverage:
@@ -51,9 +51,7 @@ class Filler:
             self._file.delete()
             finished = self._tidy(files)
         pending = [(p, r) for p, r in files.items() if r.chunks and finished.get(p) != r.digest]
-        self._pending = sorted(
-            pending, key=lambda item: not is_aside(item[0])
-        )  # taken from the end
+        self._pending = sorted(pending, key=lambda item: not is_aside(item[0]))
         self._total = sum(record.chunks for record in files.values())
         return self._coverage()
 

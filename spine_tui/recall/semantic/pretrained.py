@@ -1,21 +1,23 @@
 """Loads models that run on this machine. The hub is contacted only for one that is missing."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from spine_tui.llm.models.catalog import models_dir
 from spine_tui.recall.options import RecallError
-
-T = TypeVar("T")
 
 
 def hub_files(repo: str, names: tuple[str, ...], download: bool) -> list[Path]:
     folder = models_dir() / "embedders" / repo.replace("/", "--")
     for name in names:
         if not (folder / name).is_file():
-            _fetch(repo, download, lambda n=name: _download(repo, n, folder))  # type: ignore[misc]
+            with _fetching(repo, download):
+                from huggingface_hub import hf_hub_download
+
+                hf_hub_download(repo, name, local_dir=folder)
     return [folder / name for name in names]
 
 
@@ -30,20 +32,16 @@ def sentence_transformers_model(class_name: str, name: str, download: bool) -> A
     try:
         return load(name, local_files_only=True)
     except Exception:  # which error a missing model gives differs by version
-        return _fetch(name, download, lambda: load(name))
+        with _fetching(name, download):
+            return load(name)
 
 
-def _download(repo: str, name: str, folder: Path) -> None:
-    from huggingface_hub import hf_hub_download
-
-    hf_hub_download(repo, name, local_dir=folder)
-
-
-def _fetch(name: str, allowed: bool, fetch: Callable[[], T]) -> T:
+@contextmanager
+def _fetching(name: str, allowed: bool) -> Iterator[None]:
     if not allowed:
         raise RecallError(f"{name} is not on this machine yet. `spine-tui index` fetches it.")
     try:
-        return fetch()
+        yield
     except Exception as error:  # the hub client's errors share no base class
         reason = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
         raise RecallError(
