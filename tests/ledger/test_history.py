@@ -181,7 +181,7 @@ async def test_why_credits_neither_a_hand_edit_nor_undone_work(history, changed,
 
 
 async def test_why_says_when_its_copies_are_gone(history, changed, project):
-    project.snapshots.prune(0)
+    project.snapshots.prune(0, needed=())
     assert "No copy" in (await history.why("cart.py:1")).doubt
 
 
