@@ -17,17 +17,19 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import chdir, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from unittest import mock
 
 import psutil
 
 from tests.capable import CapableModel, call, edit
+from tests.cli import driver
 from tests.cli.driver import PROGRAM, run_arguments
 from tests.projects import CART, FIX, SHOP, WRONG, Folder
-from tests.scripted import PATIENCE, ScriptedModel
+from tests.scripted import ScriptedModel
 
 # What to wait for, how many of them a whole run has, and the longest delay after it, in seconds.
 # A file lands just after its `file_changed`, and the copy is made just after a phase starts.
@@ -91,17 +93,15 @@ class Trial:
             self.outcome.problems.append(problem)
 
     def spine(self, *arguments: str, codes: tuple[int, ...] = (0,)) -> str:
-        done = subprocess.run(
-            [PROGRAM, *arguments],
-            cwd=self.shop.root,
-            env=self.environment,
-            capture_output=True,
-            text=True,
-            timeout=PATIENCE,
-        )
-        clean = done.returncode in codes and "Traceback" not in done.stderr
-        self.require(clean, f"{arguments[0]} exited {done.returncode}: {done.stderr[-300:]}")
-        return done.stdout
+        """In this process, since starting an interpreter would take most of the soak's time."""
+        with (
+            chdir(self.shop.root),
+            mock.patch.dict(os.environ, self.environment, clear=True),
+            mock.patch("tempfile.tempdir", None),
+        ):
+            done = driver.spine(*arguments)
+        self.require(done.code in codes, f"{arguments[0]} exited {done.code}: {done.err[-300:]}")
+        return done.out
 
     def script(self, *, first: bool) -> None:
         if isinstance(self.model, ScriptedModel):
@@ -253,7 +253,7 @@ def main() -> int:
         results.seek(0)
         outcomes = [Outcome(**json.loads(line)) for line in results]
         while (wanted := args.runs - sum(outcome.killed for outcome in outcomes)) > 0:
-            with ThreadPoolExecutor(_AT_ONCE) as pool:
+            with ProcessPoolExecutor(_AT_ONCE) as pool:
                 for outcome in pool.map(apart, range(len(outcomes), len(outcomes) + wanted)):
                     outcomes.append(outcome)
                     print(json.dumps(asdict(outcome)), file=results, flush=True)
