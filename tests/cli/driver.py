@@ -108,6 +108,12 @@ def configure(text):
     (user_folder() / "config.yaml").write_text(text)
 
 
+def in_place(shop):
+    """A check that no working copy can serve, so that candidates are tried in the checkout."""
+    configure("sandbox: false")
+    return f"cd {shop.root} && {UNITTEST}"
+
+
 @contextmanager
 def started(*arguments, wrapper=(), **options):
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

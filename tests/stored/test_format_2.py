@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from tests.capable import prompt_of, write
-from tests.cli.driver import UNASKED, execute, resume, spine, status
+from tests.cli.driver import UNASKED, configure, execute, resume, spine, status
 from tests.diagnosis.adviser import advise, reply_to
 from tests.projects import BUG, CART, FIX, FIXED_CART, UNITTEST, WRONG
 
@@ -134,6 +134,7 @@ def test_a_tool_loop_goes_on_with_its_draft(upgraded, capable, name, answer, cha
 
 
 def test_the_model_hears_the_answer_to_its_question(upgraded, capable):
+    configure("window: 32768")  # as it was: a small window is not offered `ask_user`
     resume(upgraded("question").id, "--rework", "In whole pennies.")
     assert any("In whole pennies." in prompt_of(body) for body in capable.requests)
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from spine_tui.llm.profile import is_capable
+from spine_tui.llm.profile import PROFILES, profile_of
 from spine_tui.llm.provider import Abilities
 from tests.capable import call, edit
 from tests.cli.driver import configure, run, spine
@@ -27,7 +27,7 @@ class Named:
     ids=lambda value: getattr(value, "name", ""),
 )
 def test_the_catalog_and_the_template_decide_and_size_does_not(provider, expected):
-    assert is_capable(provider) is expected
+    assert profile_of(provider) is PROFILES["capable" if expected else "small"]
 
 
 def notices(result):

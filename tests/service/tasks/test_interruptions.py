@@ -22,7 +22,7 @@ from tests.cli.driver import (
     status,
     wait_until,
 )
-from tests.projects import CART, FIX, FIXED_CART, WRONG
+from tests.projects import CART, FIX, FIXED_CART
 from tests.scripted import Pause
 
 
@@ -38,7 +38,7 @@ def test_a_signal_rolls_the_candidate_back_and_the_work_resumes(shop, model, end
     assert (result.report["status"], shop.read("cart.py")) == ("cancelled", CART)
     check.release()
     again = resume(result.id)
-    assert (again.outcome, again.phases) == ((0, "completed"), ["implement", "verify"])
+    assert (again.outcome, again.phases) == ((0, "completed"), ["verify"])
 
 
 def test_under_nohup_a_hangup_is_ignored(shop, model):
@@ -51,7 +51,7 @@ def test_under_nohup_a_hangup_is_ignored(shop, model):
 
 
 def test_a_reader_that_goes_away_leaves_no_candidate_behind(shop, model):
-    model.say(WRONG)
+    model.say(FIX)
     check = HeldCheck(shop)
     with started(*run_arguments(check=check.command)) as process:
         check.wait()
@@ -122,7 +122,7 @@ def test_a_full_disk_at_the_start_loses_nothing(shop, model, room):
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
 def test_a_disk_that_fills_with_a_candidate_in_place_says_how_to_get_back(shop, model):
-    model.say(WRONG)
+    model.say(FIX)
     check = HeldCheck(shop)
     with started(*run_arguments(check=check.command)) as process:
         check.wait()

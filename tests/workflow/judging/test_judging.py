@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cli.driver import resume, run, spine, status
+from tests.cli.driver import in_place, resume, run, spine, status
 from tests.projects import (
     BREAKS_ANOTHER,
     BUG,
@@ -83,11 +83,11 @@ def test_a_reply_that_was_cut_off_is_not_written(shop, model):
     assert verdicts(run()) == ["refused", "passed"]
 
 
-def test_a_candidate_that_rewrites_the_tests_as_they_run_stops_the_work(shop, model):
+def test_a_candidate_that_rewrites_the_tests_in_place_stops_the_work(shop, model):
     loosen = "open('test_cart.py', 'w').write(" + repr(TEST_CART.replace("180", "200")) + ")"
     model.say(discount(f"{loosen}\n    return amount"), discount("return amount"))
     before = shop.state()
-    result = run()
+    result = run(check=in_place(shop))
     assert result.outcome == (3, "needs_review")
     assert "test_cart.py changed" in result.report["reason"]
     assert spine("undo", result.id, "--force").code == 0
@@ -101,10 +101,11 @@ def test_a_check_may_generate_its_own_test_files(shop, model):
     assert result.outcome == (0, "completed")
 
 
-def test_what_a_failed_candidate_destroyed_is_named_and_can_be_undone(shop, model):
+def test_what_a_failed_candidate_destroyed_in_place_is_named_and_can_be_undone(shop, model):
     model.say(discount("import os\n    os.system('rm -f README.md')\n    return amount"))
     before = shop.state()
-    assert "README.md changed while checks or commands ran" in run().report["reason"]
+    result = run(check=in_place(shop))
+    assert "README.md changed while checks or commands ran" in result.report["reason"]
     assert spine("undo").code == 0
     assert shop.state() == before
 

@@ -9,7 +9,7 @@ from spine_tui.checks.results import Failure
 from spine_tui.llm.provider import Step
 from spine_tui.workflow.judging import review
 from spine_tui.workflow.repair.branch_points import BranchPoint, patches, ranked_points
-from tests.cli.driver import run
+from tests.cli.driver import in_place, run
 from tests.projects import BUG, CART, FIX, FIXED_CART, PYTHON, TEST_CART, discount
 
 TEXT = "def f(a):\n    if a > 0:\n        a += 1  # step\n    return a\n```"
@@ -178,7 +178,7 @@ def test_a_long_table_is_a_suspect_whole_and_is_named_by_its_line(shop, model):
 
 def test_checks_that_ignore_the_copy_are_found_out_by_the_canary(shop, model):
     model.say(lambda prompt: FIX if "Write the function `" in prompt else BUG)
-    result = run(check=f"cd {shop.root} && {PYTHON} -m unittest")
+    result = run(check=in_place(shop))
     assert result.outcome == (0, "completed")
     assert not any("passes" in outcome["summary"] for outcome in result.all("effect_finished"))
 
@@ -209,12 +209,13 @@ def test_what_a_reviewer_would_refuse(body, fault):
 
 
 def test_a_flaky_test_is_no_proof(shop, model):
-    counting = "import os\n        os.makedirs('runs/' + str(len(os.listdir('runs'))))\n        "
+    """It counts its runs in `.tox`, which a working copy shares with the checkout."""
+    counting = "import os\n        os.makedirs('.tox/' + str(len(os.listdir('.tox'))))\n        "
     flaky = TEST_CART.replace(
-        "self.assertEqual(discount(200, 10), 180)", f"{counting}assert len(os.listdir('runs')) > 1"
+        "self.assertEqual(discount(200, 10), 180)", f"{counting}assert len(os.listdir('.tox')) > 1"
     )
     shop.write({"test_cart.py": flaky})
-    (shop / "runs").mkdir()
+    (shop / ".tox").mkdir()
     model.say(FIX)
     result = run(task="Fix discount so that the tests pass.")
     assert (result.outcome, "flaky" in result.report["reason"]) == ((3, "needs_review"), True)
