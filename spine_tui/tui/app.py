@@ -1,7 +1,6 @@
 """The app only wires things together: keys in, a screen, a theme and a clean way out."""
 
 import asyncio
-import signal
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -19,7 +18,7 @@ from textual.widgets import Static
 from spine_tui.errors import SpineError
 from spine_tui.service.options import Options
 from spine_tui.tui import themes
-from spine_tui.tui.hangup import discard_failed_writes
+from spine_tui.tui.hangup import discard_failed_writes, end_with_the_terminal
 from spine_tui.tui.panes.prompt import Prompt
 from spine_tui.tui.slash import SLASH_COMMANDS
 
@@ -75,9 +74,8 @@ class SpineApp(App[None]):
         if screen is getattr(self, "main", None) and not screen.has_class("-viewing"):
             for each in SLASH_COMMANDS.values():
                 if each.summary not in builtin:
-                    yield SystemCommand(
-                        each.summary, each.usage, partial(self.main.pick, each.usage)
-                    )
+                    pick = partial(self.main.pick, each.usage)
+                    yield SystemCommand(each.summary, each.usage, pick)
         yield from builtin.values()
 
     def on_mount(self) -> None:
@@ -87,8 +85,7 @@ class SpineApp(App[None]):
         if isinstance(self.screen, Opening):
             self.call_after_refresh(self.run_worker, self._import_main(self.screen))
         if not self.is_headless:
-            for ending in (signal.SIGTERM, signal.SIGHUP):
-                asyncio.get_running_loop().add_signal_handler(ending, self.exit)
+            self._watching = asyncio.create_task(end_with_the_terminal(self.exit))
 
     def _make_main(self) -> "MainScreen":
         from spine_tui.tui.screens.main import MainScreen
