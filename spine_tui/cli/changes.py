@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from spine_tui.cli.command import Args, command, flag, open_session, option
-from spine_tui.cli.terminal import answer, read_input, say
+from spine_tui.cli.terminal import answer, exit_code, read_input, say
 from spine_tui.errors import SpineError
 from spine_tui.visible import visible
 
@@ -55,8 +55,6 @@ async def patch(args: Args) -> None:
 @_id_or_latest
 @option("-m", "--message", metavar="TEXT", help="default: the task")
 async def commit(args: Args) -> int:
-    from spine_tui.cli.output import exit_code
-
     async with _branches(args) as branches:
         return exit_code((await branches.commit(args.id, args.message)).status)
 
@@ -64,8 +62,6 @@ async def commit(args: Args) -> int:
 @command("merge", "merge a verified branch into yours", "3fa9")
 @option("id", metavar="ID")
 async def merge(args: Args) -> int:
-    from spine_tui.cli.output import exit_code
-
     async with _branches(args) as branches:
         return exit_code((await branches.merge(args.id)).status)
 

@@ -4,7 +4,7 @@ import argparse
 import math
 import signal
 from collections.abc import Callable, Coroutine, Sequence
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,6 +29,7 @@ class Command:
     summary: str
     examples: Sequence[str] = ()
     handler: Handler = lambda args: None
+    json: bool = False
 
     def declare(self, parser: argparse.ArgumentParser) -> None:
         parser.set_defaults(handler=self)
@@ -37,6 +38,8 @@ class Command:
             if exclusive:
                 rivals = rivals or parser.add_mutually_exclusive_group()
             (rivals if rivals and exclusive else parser).add_argument(*flags, **settings)
+        if self.json:
+            parser.add_argument("--json", action="store_true", help="print one JSON object a line")
 
     def __call__(self, args: Args) -> int:
         outcome = self.handler(args)
@@ -53,13 +56,7 @@ class Command:
 def command(
     name: str, summary: str, *examples: str, json: bool = True
 ) -> Callable[[Handler], Command]:
-    def make(handler: Handler) -> Command:
-        if json:
-            settings = {"action": "store_true", "help": "print one JSON object a line"}
-            vars(handler).setdefault("options", []).append((["--json"], False, settings))
-        return Command(name, summary, examples, handler)
-
-    return make
+    return lambda handler: Command(name, summary, examples, handler, json)
 
 
 def option(*flags: str, exclusive: bool = False, **settings: Any) -> Callable[[Handler], Handler]:
@@ -89,11 +86,9 @@ def one_of(name: str, words: Sequence[str], use: str) -> Callable[[Handler], Han
 
 
 def _seconds(text: str) -> float:
-    try:
+    with suppress(ValueError):
         if 0 < float(text) < math.inf:
             return float(text)
-    except ValueError:
-        pass
     raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of seconds")
 
 

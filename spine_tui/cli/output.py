@@ -3,21 +3,14 @@
 import json
 import sys
 
-from spine_tui.cli.terminal import WAITING, say, tell
+from spine_tui.cli.terminal import exit_code, say, tell
 from spine_tui.events import cases, steps
 from spine_tui.events import recorded as ev
 from spine_tui.events.live import Event, Notice, Waiting
-from spine_tui.events.vocabulary import Status
 from spine_tui.events.wording import cost, is_milestone, waiting_for, with_sources
 from spine_tui.visible import visible
 
 _OUTPUT_LINES = 8
-
-
-def exit_code(status: Status) -> int:
-    if status in (Status.COMPLETED, Status.APPROVED, Status.ANSWERED):
-        return 0
-    return WAITING if status.waiting else 1
 
 
 def print_json(event: Event) -> None:
@@ -92,9 +85,8 @@ class Lines:
 
     def _wait(self, event: Waiting) -> None:
         if sys.stderr.isatty():
-            print(
-                f"\r\x1b[K{visible(waiting_for(event))[:78]}", end="", file=sys.stderr, flush=True
-            )
+            line = visible(waiting_for(event))[:78]
+            print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
         elif event.stage not in (self._stage, "loading", "reading", "branching", "running"):
             tell(f"{event.stage} {event.subject}")
         self._stage = event.stage
@@ -129,9 +121,7 @@ def _report_lines(report: ev.Report) -> list[str]:
     lines = [report.status if report.status.waiting else f"{report.status}: {report.reason}"]
     if report.files_changed:
         proof = "verified" if report.verified else "unverified"
-        lines.append(
-            f"changed {', '.join(report.files_changed)} ({proof})"
-            + f" on {report.branch}" * bool(report.branch)
-        )
+        where = f" on {report.branch}" if report.branch else ""
+        lines.append(f"changed {', '.join(report.files_changed)} ({proof}){where}")
     lines.append(f"work {report.work_id}: {cost(report)}")
     return [*lines, *(f"  {action}" for action in report.next_actions)]

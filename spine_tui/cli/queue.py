@@ -90,30 +90,27 @@ async def serve(args: Args) -> None:
     from spine_tui.server import app, health
     from spine_tui.server.access import Guard
     from spine_tui.server.state import Server
-    from spine_tui.service.queue.worker import Worker
-
-    def listen(event: "Event") -> None:
-        health.count(event)
-        print_worker_log(event)
 
     try:
         family = socket.AF_INET6 if ":" in args.host else socket.AF_INET
         listening = socket.create_server((args.host, args.port), family=family, backlog=512)
         listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     except (OSError, OverflowError) as error:
-        raise SpineError(
-            f"Cannot listen on {args.host}:{args.port}: {error}. Try --port."
-        ) from error
+        where = f"{args.host}:{args.port}"
+        raise SpineError(f"Cannot listen on {where}: {error}. Try --port.") from error
     if not _variable("SPINE_API_KEY"):
         os.environ["SPINE_API_KEY"] = secrets.token_urlsafe(24)
         print(f"The token is {os.environ['SPINE_API_KEY']} (set SPINE_API_KEY to choose one).")
     cancel_on_termination()
+
+    def listen(event: "Event") -> None:
+        health.count(event)
+        print_worker_log(event)
+
     async with _opened(args, listen) as queue:
-        taker = Worker(queue)
         guard = Guard(os.environ["SPINE_API_KEY"].strip(), _variable("SPINE_INVOKE_KEY"))
-        server = Server(queue, guard, taker.wake, _variable("SPINE_WEBHOOK_SECRET"))
         print(f"Serving http://{args.host}:{listening.getsockname()[1]}/api", flush=True)
-        await app.serve(server, taker, listening)
+        await app.serve(Server(queue, guard, _variable("SPINE_WEBHOOK_SECRET")), listening)
 
 
 @asynccontextmanager

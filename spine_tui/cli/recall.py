@@ -58,14 +58,11 @@ async def recall(args: Args) -> None:
 
 def open_search() -> aclosing["Search"]:
     from spine_tui.service.search import Search
-    from spine_tui.settings.resolve import load_settings
+    from spine_tui.settings.resolve import load_settings, withheld_notice
     from spine_tui.workspace.project import Project
 
     project = Project.find()
     settings = load_settings(project)
     if settings.withheld:
-        tell(
-            f"Ignoring {', '.join(settings.withheld)} in {project.config_path} until you have "
-            "read it and run `spine-tui trust`."
-        )
+        tell(withheld_notice(project, settings))
     return aclosing(Search(project, settings))

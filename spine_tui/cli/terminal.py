@@ -8,11 +8,19 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
 from spine_tui.errors import SpineError
 from spine_tui.visible import visible
 
+if TYPE_CHECKING:
+    from spine_tui.events.vocabulary import Status
+
 WAITING = 3  # the exit code of work that waits for a person
+
+
+def exit_code(status: "Status") -> int:
+    return WAITING if status.waiting else int(status not in ("completed", "approved", "answered"))
 
 
 def say(text: str) -> None:

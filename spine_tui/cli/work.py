@@ -163,7 +163,7 @@ async def drive(
     args: Args, action: Callable[["Tasks"], Awaitable["Report"]], folder: Path | None = None
 ) -> int:
     """Shows the work as it goes, and on a terminal asks at once for what it needs permitted."""
-    from spine_tui.cli.output import Lines, exit_code, print_json
+    from spine_tui.cli.output import Lines, print_json
     from spine_tui.events import recorded as ev
     from spine_tui.service.session import Session
     from spine_tui.service.tasks.decisions import Decision
@@ -197,7 +197,7 @@ async def drive(
                 report = await tasks.resume(report.work_id, decision)
     if args.json and report.status == "failed":
         terminal.tell(f"error: {report.reason}")
-    return exit_code(report.status)
+    return terminal.exit_code(report.status)
 
 
 @asynccontextmanager

@@ -159,13 +159,9 @@ class Advisor:
         return Prompt(Request((_SYSTEM,), max_tokens=1, begin=begin), pieces)
 
     async def _list(self, count: int, *parts: str, attempt: int = 0) -> list[str]:
+        stop, temperature = (f"\n{count + 1}.",), 0.9 if attempt else 0.0
         request = Request(
-            (),
-            max_tokens=15 * count,
-            begin="1.",
-            stop=(f"\n{count + 1}.",),
-            temperature=0.9 if attempt else 0.0,
-            seed=attempt,
+            (), 15 * count, begin="1.", stop=stop, temperature=temperature, seed=attempt
         )
         text, whole = await self._write(request, *parts)
         lines = [line for line in text.splitlines() if line.strip()]

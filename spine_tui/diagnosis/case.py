@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import singledispatchmethod
 
 from spine_tui.diagnosis.wording import Polarity, has_detail, polarity
 from spine_tui.events import cases as ev
-from spine_tui.events.recorded import Recorded
+from spine_tui.events.recorded import GridUpdated, Recorded
 
 
 @dataclass
@@ -69,6 +68,7 @@ class Case:
     listings: int = 0  # times that the model was asked for a list of causes
     listed_at: int = 0  # how much evidence there was the last time
     closed: ev.CaseClosed | None = None
+    grid_id: str | None = None  # the grid as it was last recorded
     closed_id: str | None = None  # kept when it reopens, for the next closing to supersede
 
     @classmethod
@@ -100,32 +100,33 @@ class Case:
     def next_question(self) -> int:
         return max(self.evidence, default=0) + 1
 
-    def _rethink(self) -> None:
-        """After a correction the question in hand may no longer be the best one."""
-        self.closed = None
-        if pending := self.pending:
-            del self.evidence[pending.number]
-
-    # A casebook may come from anyone, so an event that names nothing known is passed over.
-    @singledispatchmethod
     def apply(self, event: Recorded) -> None:
-        """Other events are not about the reasoning."""
+        """A casebook may come from anyone, so an event that names nothing known is passed over."""
+        match event:
+            case ev.Opening():
+                self.id, self.symptom, self.opened_id = event.work_id, event.symptom, event.id
+                if event.tried:
+                    self.evidence[1] = tried = Evidence(1, "tried", "What was tried?", event.id)
+                    tried.answer, tried.polarity, tried.mined = event.tried, "text", True
+            case ev.CausesProposed():
+                self._add_causes(event)
+            case ev.CauseAdded():
+                added = Cause(event.cause, event.text, event.id)
+                self.causes.setdefault(event.cause, added).word = event
+                self._rethink()
+            case ev.CauseRuledOut() if cause := self.causes.get(event.cause):
+                cause.word = event
+                self._rethink()
+            case GridUpdated():
+                self.grid_id = event.id
+            case ev.CaseClosed():
+                self.closed, self.closed_id = event, event.id
+            case _:
+                self._apply_to_evidence(event)
 
-    @apply.register
-    def _(self, event: ev.Opening) -> None:
-        self.id, self.symptom, self.opened_id = event.work_id, event.symptom, event.id
-        if event.tried:
-            self.evidence[1] = Evidence(
-                1, "tried", "What was tried?", event.id, answer=event.tried, polarity="text"
-            )
-            self.evidence[1].mined = True
-
-    @apply.register
-    def _(self, event: ev.CausesProposed) -> None:
-        for number, text in enumerate(event.causes, event.first):
-            self.causes[number] = Cause(
-                number, text, event.id, event.prompted_by, event.upstream_of
-            )
+    def _add_causes(self, event: ev.CausesProposed) -> None:
+        for n, text in enumerate(event.causes, event.first):
+            self.causes[n] = Cause(n, text, event.id, event.prompted_by, event.upstream_of)
         if event.prompted_by in self.evidence:
             self.evidence[event.prompted_by].mined = True
         elif event.upstream_of in self.causes:
@@ -133,59 +134,42 @@ class Case:
         else:
             self.listings, self.listed_at = self.listings + 1, len(self.answered)
 
-    @apply.register
-    def _(self, event: ev.CauseAdded) -> None:
-        self.causes.setdefault(event.cause, Cause(event.cause, event.text, event.id)).word = event
-        self._rethink()
+    def _apply_to_evidence(self, event: Recorded) -> None:
+        match event:
+            case ev.AnswersPredicted():
+                if event.about in self.causes:
+                    self.causes[event.about].questioned = True
+                if event.question:
+                    kind: ev.Kind = "probe" if event.command else "closed"
+                    fresh = Candidate(kind, event.question, event.command, about=event.about)
+                    self.candidates.setdefault(event.question, fresh).chances.update(event.chances)
+            case ev.QuestionAsked(question=number):
+                self._rethink()
+                self.evidence[number] = Evidence(
+                    number,
+                    event.kind,
+                    event.text,
+                    event.id,
+                    event.command,
+                    event.cause,
+                    event.tokens,
+                )
+            case ev.QuestionAnswered() if item := self.evidence.get(event.question):
+                item.answer, item.answer_id, item.source = event.text, event.id, "you"
+                item.polarity, item.mined, item.answered_at = polarity(event.text), False, event.seq
+                item.weights, item.corrections = {}, {}  # they were about another answer
+                self._rethink()
+            case ev.ProbeAnswered() if item := self.evidence.get(event.question):
+                item.answer, item.answer_id, item.source = event.text, event.id, "probe"
+                item.polarity, item.answered_at = "text" if event.ran else "unknown", event.seq
+            case ev.EvidenceWeighed() if item := self.evidence.get(event.question):
+                item.weights.update(event.weights)
+            case ev.CellCorrected() if item := self.evidence.get(event.question):
+                item.corrections[event.cause] = event
+                self._rethink()
 
-    @apply.register
-    def _(self, event: ev.CauseRuledOut) -> None:
-        if cause := self.causes.get(event.cause):
-            cause.word = event
-            self._rethink()
-
-    @apply.register
-    def _(self, event: ev.AnswersPredicted) -> None:
-        if event.about in self.causes:
-            self.causes[event.about].questioned = True
-        if event.question:
-            kind: ev.Kind = "probe" if event.command else "closed"
-            fresh = Candidate(kind, event.question, event.command, about=event.about)
-            self.candidates.setdefault(event.question, fresh).chances.update(event.chances)
-
-    @apply.register
-    def _(self, event: ev.QuestionAsked) -> None:
-        self._rethink()
-        self.evidence[event.question] = Evidence(
-            event.question, event.kind, event.text, event.id, event.command, event.cause
-        )
-        self.evidence[event.question].tokens = event.tokens
-
-    @apply.register
-    def _(self, event: ev.QuestionAnswered) -> None:
-        if item := self.evidence.get(event.question):
-            item.answer, item.answer_id, item.source = event.text, event.id, "you"
-            item.polarity, item.mined, item.answered_at = polarity(event.text), False, event.seq
-            item.weights, item.corrections = {}, {}  # they were about another answer
-            self._rethink()
-
-    @apply.register
-    def _(self, event: ev.ProbeAnswered) -> None:
-        if item := self.evidence.get(event.question):
-            item.answer, item.answer_id, item.source = event.text, event.id, "probe"
-            item.polarity, item.answered_at = "text" if event.ran else "unknown", event.seq
-
-    @apply.register
-    def _(self, event: ev.EvidenceWeighed) -> None:
-        if item := self.evidence.get(event.question):
-            item.weights.update(event.weights)
-
-    @apply.register
-    def _(self, event: ev.CellCorrected) -> None:
-        if item := self.evidence.get(event.question):
-            item.corrections[event.cause] = event
-            self._rethink()
-
-    @apply.register
-    def _(self, event: ev.CaseClosed) -> None:
-        self.closed, self.closed_id = event, event.id
+    def _rethink(self) -> None:
+        """After a correction the question in hand may no longer be the best one."""
+        self.closed = None
+        if pending := self.pending:
+            del self.evidence[pending.number]

@@ -27,16 +27,11 @@ def rule_out(case: Case, number: int, reason: str) -> ev.CauseRuledOut:
     return ev.CauseRuledOut(cause=number, reason=reason, supersedes=word.id if word else None)
 
 
-def correct_cell(
-    case: Case, cause: int, question: int, mark: ev.Mark, grid_id: str | None
-) -> ev.CellCorrected:
+def correct_cell(case: Case, cause: int, question: int, mark: ev.Mark) -> ev.CellCorrected:
     earlier = _answered(case, question).corrections.get(_cause(case, cause).number)
+    replaced = earlier.id if earlier else None
     return ev.CellCorrected(
-        cause=cause,
-        question=question,
-        mark=mark,
-        supersedes=earlier.id if earlier else None,
-        grid_id=grid_id,
+        cause=cause, question=question, mark=mark, supersedes=replaced, grid_id=case.grid_id
     )
 
 

@@ -14,12 +14,7 @@ from spine_tui.tools.files import FileTools
 
 
 async def diagnose_failure(
-    model: Model,
-    files: FileTools,
-    *,
-    symptom: str,
-    tried: str,
-    seconds: float,
+    model: Model, files: FileTools, *, symptom: str, tried: str, seconds: float
 ) -> str | None:
     """The surviving cause, else the likeliest. Its probes only read, so no file changes."""
     probes = await asyncio.to_thread(Probes, files, may_execute=False)

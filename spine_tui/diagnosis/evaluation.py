@@ -7,7 +7,7 @@ from pathlib import Path
 from spine_tui.context.budget import Piece, Prompt
 from spine_tui.context.model import Model
 from spine_tui.diagnosis import grid
-from spine_tui.diagnosis.case import Case, Evidence
+from spine_tui.diagnosis.case import Case
 from spine_tui.diagnosis.loop import Diagnosis
 from spine_tui.diagnosis.probes import Probes
 from spine_tui.diagnosis.traps import Score, Trap, score, write_files
@@ -53,9 +53,12 @@ async def evaluate(trap: Trap, provider: Provider, log: Log, *, sandboxed: bool)
         while pending := case.pending:
             if diagnosis.gate:
                 # Only what the case itself wrote may run unconfined, never what a model wrote.
-                await diagnosis.answer("yes" if f"`{pending.command}`" in trap.problem else "no")
+                reply = "yes" if f"`{pending.command}`" in trap.problem else "no"
+            elif pending.cause is None:
+                reply = trap.tell(pending.question, [item.answer or "" for item in case.answered])
             else:
-                await diagnosis.answer(await _reply(trap, case, pending))
+                reply = "yes" if await _is_fixed(trap, case.causes[pending.cause].text) else "no"
+            await diagnosis.answer(reply)
     asked = case.asked("closed", "open", "probe", "fix")
     fixes = [case.causes[item.cause].text for item in case.asked("fix") if item.cause]
     named = [s.cause.text for s in grid.standings(case) if s.state != "ruled_out"]
@@ -92,13 +95,6 @@ def _probes(trap: Trap, folder: Path, journal: Journal, sandboxed: bool) -> Prob
     project = Project(folder)
     access = Access(Posture.INTERACTIVE, Rules(), Approvals(project.root), sandboxed, frozenset())
     return Probes(FileTools(project, journal, access), may_execute=True)
-
-
-async def _reply(trap: Trap, case: Case, question: Evidence) -> str:
-    if question.cause is None:
-        return trap.tell(question.question, [item.answer or "" for item in case.answered])
-    cause = case.causes[question.cause].text
-    return "yes" if await _is_fixed(trap, cause) else "no"
 
 
 async def _is_fixed(trap: Trap, cause: str) -> bool:

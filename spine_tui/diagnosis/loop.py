@@ -7,9 +7,9 @@ from typing import Literal
 
 from spine_tui.context.model import Model
 from spine_tui.diagnosis import critic, grid
-from spine_tui.diagnosis.case import Candidate, Case
+from spine_tui.diagnosis.case import Candidate, Case, Evidence
 from spine_tui.diagnosis.method import STANDING_QUESTIONS
-from spine_tui.diagnosis.probes import Finding, Probes
+from spine_tui.diagnosis.probes import Probes
 from spine_tui.diagnosis.study import Study
 from spine_tui.diagnosis.wording import polarity
 from spine_tui.errors import SpineError
@@ -59,25 +59,18 @@ class Diagnosis:
         pending = self.case.pending
         if pending is None:
             raise SpineError("No question is waiting for an answer.")
-        if gate := self.gate:
-            said = polarity(text)
-            if said == "text":
-                raise SpineError(f"Answer yes or no: may `{pending.command}` run?")
-            allowed = said == "yes"
-            await self.journal.record(
-                GateAnswered(
-                    gate_id=gate.id,
-                    answer="approve" if allowed else "reject",
-                    scope="once" if allowed else None,
-                )
-            )
-            if not allowed:
-                await self._found(Finding("you did not allow it", ran=False))
-            await self.advance()
+        if not (gate := self.gate):
+            number, asked_id = pending.number, pending.asked_id
+            await self.apply(ev.QuestionAnswered(question=number, text=text, asked_id=asked_id))
             return
-        await self.apply(
-            ev.QuestionAnswered(question=pending.number, text=text, asked_id=pending.asked_id)
-        )
+        if (said := polarity(text)) == "text":
+            raise SpineError(f"Answer yes or no: may `{pending.command}` run?")
+        if said == "yes":
+            await self.journal.record(GateAnswered(gate_id=gate.id, answer="approve", scope="once"))
+        else:
+            await self.journal.record(GateAnswered(gate_id=gate.id, answer="reject"))
+            await self._found(pending, "you did not allow it")
+        await self.advance()
 
     async def advance(self) -> None:
         """Until a person is needed or the case closes."""
@@ -86,17 +79,15 @@ class Diagnosis:
             if case.pending is None:
                 await self._step()
             elif case.pending.kind == "probe" and self._probes:
-                await self._probe(self._probes, case.pending.command)
+                await self._probe(self._probes, case.pending)
             else:
                 return
 
     async def close(self, status: Literal["confirmed", "unresolved"], reason: str) -> None:
-        grid_id = await self._show_grid()
-        await self._study.record(
-            ev.CaseClosed(
-                status=status, reason=reason, grid_id=grid_id, supersedes=self.case.closed_id
-            )
-        )
+        await self._show_grid()
+        grid_id, earlier = self.case.grid_id, self.case.closed_id
+        closed = ev.CaseClosed(status=status, reason=reason, grid_id=grid_id, supersedes=earlier)
+        await self._study.record(closed)
 
     async def _step(self) -> None:
         case, study = self.case, self._study
@@ -108,7 +99,8 @@ class Diagnosis:
         study.reserve = 0 if ready else _FOR_A_FIX
         await study.digest()
         await self._show_grid()
-        if len(case.asked("fix")) >= critic.MAX_FIXES + self._added_by_person():
+        added = sum(isinstance(cause.word, ev.CauseAdded) for cause in case.causes.values())
+        if len(case.asked("fix")) >= critic.MAX_FIXES + added:
             await self._give_up(f"{len(case.asked('fix'))} fixes were tried")
             return
         question = None
@@ -169,56 +161,50 @@ class Diagnosis:
             await self._ask(Candidate("fix", "\n".join(lines)), cause=cause.number)
 
     async def _ask(self, question: Candidate, bits: float = 0.0, cause: int | None = None) -> None:
-        await self._study.record(
-            ev.QuestionAsked(
-                question=self.case.next_question,
-                kind=question.kind,
-                text=question.text,
-                command=question.command,
-                cause=cause,
-                bits=bits,
-                tokens=self._study.spent,
-                grid_id=await self._show_grid(),
-            )
+        await self._show_grid()
+        asked = ev.QuestionAsked(
+            question=self.case.next_question,
+            kind=question.kind,
+            text=question.text,
+            command=question.command,
+            cause=cause,
+            bits=bits,
+            tokens=self._study.spent,
+            grid_id=self.case.grid_id,
         )
+        await self._study.record(asked)
 
-    async def _probe(self, probes: Probes, command: str) -> None:
+    async def _probe(self, probes: Probes, item: Evidence) -> None:
         try:
-            finding = await probes.run(command)
+            text, ran = await probes.run(item.command)
         except PermissionNeededError as ask:
-            if self._attended:
-                await self.journal.record(
-                    GateOpened(
-                        kind="permission",
-                        phase=None,
-                        question="Run this command?",
-                        details=(
-                            f"$ {command}",
-                            f"{'In the' if ask.confined else 'No'} sandbox; {ask}.",
-                        ),
-                        answers=("approve", "reject"),
-                        permission=ask.permission,
-                    )
-                )
+            if not self._attended:
+                await self._found(item, f"it needs permission: {ask}")
                 return
-            await self._found(Finding(f"it needs permission: {ask}", ran=False))
-        except SpineError as error:
-            await self._found(Finding(str(error), ran=False))
-        else:
-            await self._found(finding, self.journal.work.latest.get("effect_finished"))
-
-    async def _found(self, finding: Finding, outcome_id: str | None = None) -> None:
-        pending = self.case.pending
-        assert pending
-        await self._study.record(
-            ev.ProbeAnswered(
-                question=pending.number,
-                text=finding.text,
-                ran=finding.ran,
-                asked_id=pending.asked_id,
-                outcome_id=outcome_id,
+            gate = GateOpened(
+                kind="permission",
+                phase=None,
+                question="Run this command?",
+                details=(
+                    f"$ {item.command}",
+                    f"{'In the' if ask.confined else 'No'} sandbox; {ask}.",
+                ),
+                answers=("approve", "reject"),
+                permission=ask.permission,
             )
+            await self.journal.record(gate)
+        except SpineError as error:
+            await self._found(item, str(error))
+        else:
+            await self._found(item, text, ran, self.journal.work.latest.get("effect_finished"))
+
+    async def _found(
+        self, item: Evidence, text: str, ran: bool = False, outcome_id: str | None = None
+    ) -> None:
+        found = ev.ProbeAnswered(
+            question=item.number, text=text, ran=ran, asked_id=item.asked_id, outcome_id=outcome_id
         )
+        await self._study.record(found)
 
     async def _give_up(self, why: str) -> None:
         verdict = "No cause is left."
@@ -227,12 +213,8 @@ class Diagnosis:
             verdict = f"The likeliest is C{leader.cause.number} {leader.cause.text}, but {doubt}."
         await self.close("unresolved", f"{why}. {verdict}")
 
-    def _added_by_person(self) -> int:
-        return sum(isinstance(cause.word, ev.CauseAdded) for cause in self.case.causes.values())
-
-    async def _show_grid(self) -> str | None:
+    async def _show_grid(self) -> None:
         now = grid.snapshot(self.case)
         if now.rows and now != self._shown:
             self._shown = now
-            await self.journal.record(now)
-        return self.journal.work.latest.get("grid_updated")
+            await self._study.record(now)

@@ -4,7 +4,6 @@ import re
 import shlex
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 from spine_tui.diagnosis.case import Candidate, Case
@@ -31,12 +30,6 @@ _ABOUT_CODE = re.compile(
     r"|[a-z]+error|this (project|repo\w*|code))\b",
     re.IGNORECASE,
 )
-
-
-@dataclass(frozen=True)
-class Finding:
-    text: str
-    ran: bool
 
 
 class Probes:
@@ -88,11 +81,11 @@ class Probes:
         candidate.cost = _READ_COST if reads else _RUN_COST
         return candidate
 
-    async def run(self, command: str) -> Finding:
-        """Raises `PermissionNeededError` or `DeniedError` when nothing may run."""
+    async def run(self, command: str) -> tuple[str, bool]:
+        """What it showed, and whether that is its own output. Raises when it may not run."""
         result = await self._commands.run(command, timeout=_SECONDS)
         output = result.output.replace(f"{self._root}/", "").strip()
-        return Finding(output or f"nothing ({describe_exit(result)})", ran=bool(output))
+        return output or f"nothing ({describe_exit(result)})", bool(output)
 
     def _is_program(self, word: str) -> bool:
         return shutil.which(str(self._root / word) if "/" in word else word) is not None

@@ -1,7 +1,7 @@
 """Fills in the grid and stocks up on questions, as far as one question's tokens reach."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any
 
 from spine_tui.context.model import Model
 from spine_tui.diagnosis import critic, grid
@@ -11,8 +11,6 @@ from spine_tui.diagnosis.probes import Probes
 from spine_tui.events import cases as ev
 from spine_tui.events.log import Journal
 from spine_tui.events.recorded import Recorded
-
-E = TypeVar("E", bound=Recorded)
 
 FIRST_TOKENS = 900
 LATER_TOKENS = 500
@@ -35,12 +33,10 @@ class Study:
         self._spent_before = self._total()
         self.reserve = 0  # tokens held back from filling in the grid
 
-    async def record(self, event: E) -> E:
-        event = await self._journal.record(event)
-        self.case.apply(event)
+    async def record(self, event: Recorded) -> None:
+        self.case.apply(await self._journal.record(event))
         if isinstance(event, ev.QuestionAsked):
             self._spent_before = self._total()
-        return event
 
     @property
     def spent(self) -> int:
@@ -96,7 +92,8 @@ class Study:
                 await self._write_question(cause)
             if probes and self._affords(_TO_WRITE):
                 await self._write_probe(cause, probes)
-        for candidate in sorted(self.case.candidates.values(), key=self._is_unlikely):
+        case = self.case
+        for candidate in sorted(case.candidates.values(), key=lambda c: -grid.worth(case, c)):
             if candidate.kind == "closed" and not critic.is_repeat(self.case, candidate):
                 await self._predict(candidate.text, self._open_causes()[:1])
 
@@ -148,28 +145,13 @@ class Study:
                 ev.EvidenceWeighed(question=item.number, weights=cells, answer_id=item.answer_id)
             )
 
-    async def _propose(
-        self,
-        texts: list[str],
-        source_id: str | None,
-        prompted_by: int | None = None,
-        upstream_of: int | None = None,
-    ) -> None:
-        await self.record(
-            ev.CausesProposed(
-                first=self.case.next_cause,
-                causes=critic.new_causes(self.case, texts),
-                prompted_by=prompted_by,
-                upstream_of=upstream_of,
-                source_id=source_id,
-            )
-        )
+    async def _propose(self, texts: list[str], source_id: str | None, **origin: Any) -> None:
+        first, causes = self.case.next_cause, critic.new_causes(self.case, texts)
+        proposed = ev.CausesProposed(first=first, causes=causes, source_id=source_id, **origin)
+        await self.record(proposed)
 
     def _open_causes(self) -> list[Cause]:
         return [standing.cause for standing in grid.still_open(self.case)]
-
-    def _is_unlikely(self, candidate: Candidate) -> float:
-        return -grid.worth(self.case, candidate)
 
     def _within_reach(self, causes: list[Cause], overhead: int) -> list[Cause]:
         while causes and not self._affords(overhead + sum(len(c.text) // 4 + 5 for c in causes)):

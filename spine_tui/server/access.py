@@ -1,10 +1,8 @@
 """Who may call, how often, and with how much. All of it is settled before a body is parsed."""
 
 import hmac
-import math
 import re
 import time
-from dataclasses import dataclass, field
 
 from limits import RateLimitItemPerMinute
 from limits.storage import MemoryStorage
@@ -12,7 +10,7 @@ from limits.strategies import MovingWindowRateLimiter
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from spine_tui.server.errors import ApiError
+from spine_tui.server.errors import ApiError, rate_limited
 
 MAX_BODY_BYTES = 1024 * 1024
 WEBHOOK = "/api/github/webhook"
@@ -23,13 +21,10 @@ _INVOKING = re.compile(
 _PER_MINUTE = {"run": 30, "followup": 120, "write": 60, "unsigned": 30}
 
 
-@dataclass
 class Guard:
-    token: str
-    invoke_token: str | None = None
-    _limiter: MovingWindowRateLimiter = field(
-        default_factory=lambda: MovingWindowRateLimiter(MemoryStorage())
-    )
+    def __init__(self, token: str, invoke_token: str | None = None) -> None:
+        self._token, self._invoke_token = token, invoke_token
+        self._limiter = MovingWindowRateLimiter(MemoryStorage())
 
     def admit(self, connection: HTTPConnection, method: str) -> None:
         path = connection.scope["path"]
@@ -39,31 +34,20 @@ class Guard:
         if scheme.lower() != "bearer":
             # A browser cannot set a header on a WebSocket.
             given = connection.query_params.get("token", "") if method == "WEBSOCKET" else ""
-        accepted = [
-            self.token,
-            self.invoke_token if method == "POST" and _INVOKING.fullmatch(path) else None,
-        ]
-        if not any(
-            token and hmac.compare_digest(token.encode(), given.strip().encode())
-            for token in accepted
-        ):
+        invokes = method == "POST" and _INVOKING.fullmatch(path)
+        accepted = filter(None, (self._token, self._invoke_token if invokes else None))
+        if not any(hmac.compare_digest(key.encode(), given.strip().encode()) for key in accepted):
             text = "Send the server's token as `Authorization: Bearer TOKEN`."
             raise ApiError(401, "AUTH_FAILED", text, headers={"WWW-Authenticate": "Bearer"})
         if method in ("POST", "DELETE"):
-            self.count(
-                "run"
-                if path == "/api/run"
-                else "followup"
-                if path.endswith("/followup")
-                else "write"
-            )
+            kind = "followup" if path.endswith("/followup") else "write"
+            self.count("run" if path == "/api/run" else kind)
 
     def count(self, kind: str) -> None:
         limit = RateLimitItemPerMinute(_PER_MINUTE[kind])
         if not self._limiter.hit(limit, kind):
-            wait = math.ceil(self._limiter.get_window_stats(limit, kind).reset_time - time.time())
-            text = f"The limit is {limit.amount} such requests a minute."
-            raise ApiError(429, "RATE_LIMITED", text, headers={"Retry-After": str(max(1, wait))})
+            wait = self._limiter.get_window_stats(limit, kind).reset_time - time.time()
+            raise rate_limited(f"The limit is {limit.amount} such requests a minute.", wait)
 
 
 class Gatekeeper:

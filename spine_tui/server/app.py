@@ -3,7 +3,6 @@
 import asyncio
 import socket
 from importlib.metadata import version
-from typing import Any
 
 import uvicorn
 from fastapi import FastAPI, Security
@@ -20,14 +19,13 @@ _SHUTDOWN_SECONDS = 2
 
 
 def build(server: Server) -> FastAPI:
-    refusals: dict[int | str, dict[str, Any]] = {"4XX": {"model": Error, "description": "Refused"}}
     # The documentation pages are off, since they load scripts from another host.
     app = FastAPI(
         title="spine-tui",
         version=version("spine-tui"),
         docs_url=None,
         redoc_url=None,
-        responses=refusals,
+        responses={"4XX": {"model": Error, "description": "Refused"}},
     )
     app.state.server = server
     documented = [Security(HTTPBearer(auto_error=False))]  # the gatekeeper does the checking
@@ -41,7 +39,7 @@ def build(server: Server) -> FastAPI:
     return app
 
 
-async def serve(server: Server, worker: Worker, listening: socket.socket) -> None:
+async def serve(server: Server, listening: socket.socket) -> None:
     config = uvicorn.Config(
         build(server),
         log_level="warning",
@@ -50,7 +48,7 @@ async def serve(server: Server, worker: Worker, listening: socket.socket) -> Non
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
     web = uvicorn.Server(config)
-    working = asyncio.create_task(worker.run())
+    working = asyncio.create_task(Worker(server.queue).run())
     serving = asyncio.create_task(web.serve([listening]))
     try:
         await asyncio.shield(serving)

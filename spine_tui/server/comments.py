@@ -27,11 +27,8 @@ def command_in(comment: str, prefix: str) -> Command | None:
     for line in seen.split("\n"):
         marks = _FENCE.match(line)
         if fence:
-            fence = (
-                ""
-                if marks and marks[1].startswith(fence) and not line[marks.end() :].strip()
-                else fence
-            )
+            if marks and marks[1].startswith(fence) and not line[marks.end() :].strip():
+                fence = ""
         elif marks:
             fence = marks[1]
         elif found := opening.match(line):

@@ -1,10 +1,12 @@
 """Every refusal is `{error, code, details?}`."""
 
 import json
+import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
@@ -20,22 +22,26 @@ class Error(BaseModel):
     details: Any = None
 
 
-class ApiError(Exception):
-    def __init__(
-        self,
-        status: int,
-        code: str,
-        text: str,
-        details: Any = None,
-        headers: Mapping[str, str] | None = None,
-    ) -> None:
-        super().__init__(text)
-        self.status, self.code, self.headers = status, code, headers
-        self.body = {"error": text, "code": code} | ({"details": details} if details else {})
+@dataclass(eq=False)
+class ApiError(SpineError):
+    status: int
+    code: str
+    text: str
+    details: Any = None
+    headers: Mapping[str, str] | None = None
+
+    @property
+    def body(self) -> dict[str, Any]:
+        error = Error(error=self.text, code=self.code, details=self.details)
+        return error.model_dump(exclude_none=True)
 
     @property
     def response(self) -> Response:
         return Response(json.dumps(self.body), self.status, self.headers, "application/json")
+
+
+def rate_limited(text: str, seconds: float, code: str = "RATE_LIMITED") -> ApiError:
+    return ApiError(429, code, text, headers={"Retry-After": str(max(1, math.ceil(seconds)))})
 
 
 def as_api_error(error: Exception) -> ApiError:
@@ -48,24 +54,20 @@ def as_api_error(error: Exception) -> ApiError:
                 for e in error.errors()[:10]
             ]
             code = {"missing": "MISSING_FIELD", "too_long": "BATCH_TOO_LARGE"}.get(found[0]["type"])
-            return ApiError(
-                400, code or "INVALID_FIELD", f"{found[0]['field']}: {found[0]['problem']}", found
-            )
+            text = f"{found[0]['field']}: {found[0]['problem']}"
+            return ApiError(400, code or "INVALID_FIELD", text, found)
         case HTTPException():
             code = "NOT_FOUND" if error.status_code in (404, 405) else "INVALID_FIELD"
             return ApiError(error.status_code, code, error.detail, headers=error.headers)
         case NoSuchItemError():
             return ApiError(404, "NOT_FOUND", str(error))
         case QueueFullError():
-            return ApiError(429, "QUEUE_FULL", str(error), headers={"Retry-After": "60"})
+            return rate_limited(str(error), 60, "QUEUE_FULL")
         case LedgerError():
             return ApiError(503, "UNAVAILABLE", str(error))
     return ApiError(409, "CONFLICT", str(error))
 
 
 def explain_errors(app: FastAPI) -> None:
-    def respond(_: Request, error: Exception) -> Response:
-        return as_api_error(error).response
-
-    for kind in (ApiError, RequestValidationError, HTTPException, SpineError):
-        app.add_exception_handler(kind, respond)
+    for kind in (RequestValidationError, HTTPException, SpineError):
+        app.add_exception_handler(kind, lambda _, error: as_api_error(error).response)

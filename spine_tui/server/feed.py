@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, WebSocket, WebSocketDisconnect
 from pydantic import ValidationError
 
 from spine_tui.errors import SpineError
-from spine_tui.server.errors import ApiError, as_api_error
+from spine_tui.server.errors import as_api_error
 from spine_tui.server.runs import NewRun, start_run
 from spine_tui.server.state import Served, Server
 
@@ -35,9 +35,7 @@ async def feed(
     else:
         cursor = max((event.seq for event in await log.events(last=1)), default=0)
     await socket.accept()
-    sides = [
-        asyncio.create_task(side) for side in (_tell(socket, server, cursor), _hear(socket, server))
-    ]
+    sides = [*map(asyncio.create_task, (_tell(socket, server, cursor), _hear(socket, server)))]
     try:
         await asyncio.wait(sides, return_when=asyncio.FIRST_COMPLETED)
     finally:
@@ -63,11 +61,8 @@ async def _hear(socket: WebSocket, server: Server) -> None:
                 body = NewRun.model_validate_json(message.get("text") or message.get("bytes") or "")
                 reply = {"event": "submitted", **await start_run(body, server)}
             except ValidationError as error:
-                reply = {
-                    "event": "error",
-                    "error": error.errors()[0]["msg"],
-                    "code": "INVALID_FIELD",
-                }
-            except (ApiError, SpineError) as error:
+                problem = error.errors()[0]["msg"]
+                reply = {"event": "error", "error": problem, "code": "INVALID_FIELD"}
+            except SpineError as error:
                 reply = {"event": "error", **as_api_error(error).body}
             await socket.send_text(json.dumps(reply))

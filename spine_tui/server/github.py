@@ -2,8 +2,10 @@
 
 import hashlib
 import hmac
+import re
 import secrets
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, ValidationError
@@ -20,7 +22,7 @@ from spine_tui.service.queue.queue import NoSuchItemError
 
 router = APIRouter()
 _COMMENTS = ("issue_comment", "pull_request_review_comment")
-_PRIVATE_HEADERS = ("authorization", "signature", "cookie", "api-key", "token")
+_PRIVATE_HEADER = re.compile("authorization|signature|cookie|api-key|token")
 _LETTERS_KEPT = 500
 _UNSIGNED_KEPT = 50  # apart, so that strangers cannot push the real ones out
 _UNSIGNED_BYTES = 2000
@@ -56,32 +58,28 @@ class _Delivery(BaseModel):
     repository: _Repository = _Repository()
 
 
-class _UndeliveredError(Exception):
-    def __init__(self, reason_code: str, refusal: ApiError) -> None:
-        self.reason_code, self.refusal = reason_code, refusal
+@dataclass(eq=False)
+class _DeadLetterError(ApiError):
+    reason: str = "unknown"
 
 
 @router.post("/github/webhook")
 async def webhook(request: Request, server: Served) -> Json:
     github = server.queue.session.settings.github
     if not (server.webhook_secret and (github.allowed_senders or github.allowed_associations)):
-        raise ApiError(
-            404, "NOT_FOUND", "Webhooks are off until there is a secret and an allow list."
-        )
+        raise NoSuchItemError("Webhooks are off until there is a secret and an allow list.")
     body, headers = await request.body(), request.headers
-    expected = (
-        "sha256=" + hmac.new(server.webhook_secret.encode(), body, hashlib.sha256).hexdigest()
-    )
-    if not hmac.compare_digest(expected.encode(), headers.get("x-hub-signature-256", "").encode()):
-        server.guard.count("unsigned")
-        refusal = ApiError(401, "SIGNATURE_INVALID", "The signature does not match.")
-        await _keep_letter(server, body[:_UNSIGNED_BYTES], headers, "signature_invalid", refusal)
-        raise refusal
+    expected = f"sha256={hmac.digest(server.webhook_secret.encode(), body, 'sha256').hex()}"
+    given = headers.get("x-hub-signature-256", "")
     try:
+        if not hmac.compare_digest(expected.encode(), given.encode()):
+            server.guard.count("unsigned")
+            body, text = body[:_UNSIGNED_BYTES], "The signature does not match."
+            raise _DeadLetterError(401, "SIGNATURE_INVALID", text, reason="signature_invalid")
         return await _deliver(server, body, headers)
-    except _UndeliveredError as failure:
-        await _keep_letter(server, body, headers, failure.reason_code, failure.refusal)
-        raise failure.refusal from None
+    except _DeadLetterError as refusal:
+        await _keep_letter(server, body, headers, refusal)
+        raise
 
 
 @router.get("/dead-letter")
@@ -95,7 +93,7 @@ async def show_letter(letter_id: str, server: Served) -> Json:
     for box in _boxes(server):
         if letter := await box.get(letter_id):
             return dict(letter)
-    raise ApiError(404, "NOT_FOUND", "There is no such dead letter.")
+    raise NoSuchItemError("There is no such dead letter.")
 
 
 @router.post("/dead-letter/{letter_id}/replay")
@@ -105,10 +103,7 @@ async def replay_letter(letter_id: str, server: Served) -> Json:
     if not letter["replayable"]:
         raise ApiError(400, "NOT_REPLAYABLE", "A delivery with a bad signature is never replayed.")
     await server.audit(f"replayed dead letter {letter_id}")
-    try:
-        result = await _deliver(server, letter["payload"].encode(), letter["headers"])
-    except _UndeliveredError as failure:
-        raise failure.refusal from None
+    result = await _deliver(server, letter["payload"].encode(), letter["headers"])
     if result["status"] in ("accepted", "duplicate"):
         await _boxes(server)[0].delete(letter_id)
     return result
@@ -138,59 +133,46 @@ async def _accept(server: Server, body: bytes, kind: str) -> Json:
     if kind == "ping":
         return {"status": "ignored"}
     delivery = _read(body, kind)
-    login = delivery.sender.login.lower()
-    if (
-        delivery.sender.type == "Bot"
-        or login.endswith("[bot]")
-        or login == github.own_login.lower()
-    ):
+    sender, comment = delivery.sender, delivery.comment
+    login, role = sender.login.lower(), comment.author_association.lower()
+    if sender.type == "Bot" or login.endswith("[bot]") or login == github.own_login.lower():
         return {"status": "skipped", "code": "BOT_SENDER_SKIPPED"}
-    role = delivery.comment.author_association.lower()
-    if login not in map(str.lower, github.allowed_senders) and role not in map(
-        str.lower, github.allowed_associations
-    ):
-        refusal = ApiError(403, "WEBHOOK_SENDER_DENIED", "The sender is on neither allow list.")
-        if command_in(delivery.comment.body, github.prefix):
-            raise _UndeliveredError("unknown", refusal)
-        raise refusal
-    command = (
-        command_in(delivery.comment.body, github.prefix) if delivery.action == "created" else None
-    )
-    if command is None:
+    command = command_in(comment.body, github.prefix)
+    by_name = login in map(str.lower, github.allowed_senders)
+    if not (by_name or role in map(str.lower, github.allowed_associations)):
+        refusal = _DeadLetterError if command else ApiError
+        raise refusal(403, "WEBHOOK_SENDER_DENIED", "The sender is on neither allow list.")
+    if command is None or delivery.action != "created":
         return {"status": "ignored", "code": "COMMAND_PREFIX_MISSING"}
     if not command.text:
-        raise _UndeliveredError(
-            "command_parse_error", ApiError(400, "MISSING_FIELD", "The command says nothing.")
-        )
+        text = "The command says nothing."
+        raise _DeadLetterError(400, "MISSING_FIELD", text, reason="command_parse_error")
     try:
         run_id = await _start(server, delivery, command)
     except SpineError as error:
-        raise _UndeliveredError("unknown", as_api_error(error)) from error
-    return await record_event(server, run_id, "github", kind, sender=delivery.sender.login)
+        raise _DeadLetterError(**vars(as_api_error(error))) from error
+    return await record_event(server, run_id, "github", kind, sender=sender.login)
 
 
 def _read(body: bytes, kind: str) -> _Delivery:
     if kind not in _COMMENTS:
-        refusal = ApiError(400, "UNSUPPORTED_EVENT", f"Only {' and '.join(_COMMENTS)} are read.")
-        raise _UndeliveredError("unsupported_event", refusal)
+        text = f"Only {' and '.join(_COMMENTS)} are read."
+        raise _DeadLetterError(400, "UNSUPPORTED_EVENT", text, reason="unsupported_event")
     try:
         return _Delivery.model_validate_json(body)
     except ValidationError as error:
         first = error.errors()[0]
         text = f"{'.'.join(map(str, first['loc'])) or 'body'}: {first['msg']}"
         if first["type"] == "json_invalid":
-            raise _UndeliveredError("parse_error", ApiError(400, "INVALID_FIELD", text)) from None
-        raise _UndeliveredError("missing_fields", ApiError(400, "MISSING_FIELD", text)) from None
+            raise _DeadLetterError(400, "INVALID_FIELD", text, reason="parse_error") from None
+        raise _DeadLetterError(400, "MISSING_FIELD", text, reason="missing_fields") from None
 
 
 async def _start(server: Server, delivery: _Delivery, command: Command) -> str:
     queue, comment = server.queue, delivery.comment
     subject = delivery.issue or delivery.pull_request
-    thread = (
-        f"review {comment.in_reply_to_id or comment.id}"
-        if comment.path
-        else subject and subject.number
-    )
+    review = f"review {comment.in_reply_to_id or comment.id}"
+    thread = review if comment.path else subject and subject.number
     key, threads = f"{delivery.repository.full_name} {thread}", queue.records("thread")
     # Only the allowed sender's own words become the task: anyone can write an issue.
     text = command.text + f"\n(About {comment.path})" * bool(comment.path)
@@ -207,20 +189,18 @@ def _boxes(server: Server) -> tuple[Records, Records]:
 
 
 async def _keep_letter(
-    server: Server, body: bytes, headers: Mapping[str, str], reason_code: str, refusal: ApiError
+    server: Server, body: bytes, headers: Mapping[str, str], refusal: _DeadLetterError
 ) -> None:
-    signed = reason_code != "signature_invalid"
+    signed = refusal.reason != "signature_invalid"
     letter: Json = {
         "id": secrets.token_hex(8),
         "receivedAt": now(),
-        "reason": str(refusal),
-        "reasonCode": reason_code,
+        "reason": refusal.text,
+        "reasonCode": refusal.reason,
         "webhookDeliveryId": headers.get("x-github-delivery"),
         "webhookEventType": headers.get("x-github-event"),
         "payload": redact(body.decode(errors="replace"), server.queue.log.known_secrets),
-        "headers": {
-            k: v for k, v in headers.items() if not any(word in k for word in _PRIVATE_HEADERS)
-        },
+        "headers": {k: v for k, v in headers.items() if not _PRIVATE_HEADER.search(k)},
         "replayable": signed,
     }
     box = _boxes(server)[not signed]

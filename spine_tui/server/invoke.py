@@ -12,7 +12,7 @@ from pydantic import Field, JsonValue
 
 from spine_tui.errors import SpineError
 from spine_tui.events.nodes import now, storable
-from spine_tui.server.errors import ApiError, as_api_error
+from spine_tui.server.errors import ApiError, as_api_error, rate_limited
 from spine_tui.server.state import (
     DAY,
     Body,
@@ -30,7 +30,7 @@ _MAX_BATCH = 20
 _MAX_RETRIES = 5
 _RETRY_GAP_SECONDS = 60
 _EVENTS_KEPT = 5000
-_METADATA_CHARACTERS = 10_000
+_METADATA_BYTES = 10_000
 Key = Annotated[str | None, Header(alias="X-Idempotency-Key", max_length=200)]
 
 
@@ -53,19 +53,12 @@ class Retries(Body):
 async def record_event(
     server: Server, run_id: str, source: str, kind: str, **more: JsonValue
 ) -> Json:
-    event: Json = {
-        "eventId": secrets.token_hex(8),
-        "runId": run_id,
-        "correlationId": secrets.token_hex(8),
-    }
-    event |= {"source": source, "eventType": kind, "receivedAt": now(), "retries": 0, **more}
+    ids = {"eventId": secrets.token_hex(8), "runId": run_id, "correlationId": secrets.token_hex(8)}
+    event = {**ids, "source": source, "eventType": kind, "receivedAt": now(), "retries": 0, **more}
     events = server.queue.records("event")
-    await events.put(event["eventId"], storable(event, server.queue.log.known_secrets))
+    await events.put(ids["eventId"], storable(event, server.queue.log.known_secrets))
     await events.keep_newest(_EVENTS_KEPT)
-    server.wake.set()
-    return {key: event[key] for key in ("eventId", "runId", "correlationId")} | {
-        "status": "accepted"
-    }
+    return ids | {"status": "accepted"}
 
 
 @router.post("/invoke")
@@ -100,16 +93,12 @@ async def retry(event_id: str, server: Served) -> Json:
 
 async def _start(server: Server, body: Invocation) -> Json:
     try:
-        fits = (
-            len(json.dumps(body.metadata, ensure_ascii=False, allow_nan=False).encode())
-            <= _METADATA_CHARACTERS
-        )
+        size = len(json.dumps(body.metadata, ensure_ascii=False, allow_nan=False).encode())
     except ValueError:
-        fits = False
-    if not fits:
-        raise ApiError(
-            400, "INVALID_FIELD", f"metadata: plain JSON of {_METADATA_CHARACTERS:,} bytes at most."
-        )
+        size = None
+    if size is None or size > _METADATA_BYTES:
+        text = f"metadata: plain JSON of {_METADATA_BYTES:,} bytes at most."
+        raise ApiError(400, "INVALID_FIELD", text)
     run_id = await server.queue.add(body.instruction)
     return await record_event(server, run_id, body.source, body.event_type, metadata=body.metadata)
 
@@ -124,15 +113,12 @@ async def _retry(server: Server, event_id: str, dry_run: bool) -> Json:
         wait = first.get("retriedAt", 0) + _RETRY_GAP_SECONDS - time.time()
         if first["retries"] >= _MAX_RETRIES or wait > 0:
             text = f"An event may be retried {_MAX_RETRIES} times, {_RETRY_GAP_SECONDS} s apart."
-            raise ApiError(
-                429, "RATE_LIMITED", text, headers={"Retry-After": str(max(1, int(wait)))}
-            )
+            raise rate_limited(text, wait)
         if dry_run:
             return {"retryOf": first["eventId"], "status": "would_retry"}
         run_id = await server.queue.add_again(first["runId"])
-        await events.put(
-            first["eventId"], first | {"retries": first["retries"] + 1, "retriedAt": time.time()}
-        )
+        retried = {"retries": first["retries"] + 1, "retriedAt": time.time()}
+        await events.put(first["eventId"], first | retried)
     await server.audit(f"retried event {event_id}")
     link = {"retryOf": first["eventId"], "correlationId": first["correlationId"]}
     return await record_event(server, run_id, first["source"], first["eventType"], **link) | link
@@ -141,7 +127,7 @@ async def _retry(server: Server, event_id: str, dry_run: bool) -> Json:
 async def _or_its_error(attempt: Awaitable[Json]) -> Json:
     try:
         return await attempt
-    except (ApiError, SpineError) as error:
+    except SpineError as error:
         return {"status": "rejected", **as_api_error(error).body}
 
 

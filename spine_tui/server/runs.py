@@ -1,6 +1,5 @@
 """Runs, the queue's controls, standing context and checkpoints."""
 
-import json
 from typing import Annotated
 
 from fastapi import APIRouter
@@ -55,7 +54,7 @@ def describe(item: Item, work: Work) -> Json:
     plan, verification = work.artifacts.get(Phase.PLAN), work.artifacts.get(Phase.VERIFY)
     parts = plan.feature_slices if isinstance(plan, Plan) else ()
     ended = {name: finished.result.status for name, finished in work.slices.items()}
-    summary = report(work).model_dump(mode="json", exclude={"event", "id", "seq", "at"})
+    gate_fields = {"question", "details", "answers", "diff"}
     return {
         "runId": work.id,
         "instruction": work.task,
@@ -66,23 +65,17 @@ def describe(item: Item, work: Work) -> Json:
             {"index": index, "description": part.title, "status": ended.get(part.id, "pending")}
             for index, part in enumerate(parts)
         ],
-        "plan": plan.model_dump(mode="json") if plan else None,
-        "verificationResult": verification.model_dump(mode="json") if verification else None,
-        "gate": work.gate.model_dump(
-            mode="json", include={"question", "details", "answers", "diff"}
-        )
-        if work.gate
-        else None,
-        "answer": work.answer.model_dump(include={"text", "citations"}) if work.answer else None,
-        "report": summary,
+        "plan": plan and plan.model_dump(mode="json"),
+        "verificationResult": verification and verification.model_dump(mode="json"),
+        "gate": work.gate and work.gate.model_dump(mode="json", include=gate_fields),
+        "answer": work.answer and work.answer.model_dump(include={"text", "citations"}),
+        "report": report(work).model_dump(mode="json", exclude={"event", "id", "seq", "at"}),
     }
 
 
 @router.post("/run")
 async def start_run(body: NewRun, server: Served) -> Json:
-    run_id = await server.queue.add(body.instruction, body.mode)
-    server.wake.set()
-    return {"runId": run_id}
+    return {"runId": await server.queue.add(body.instruction, body.mode)}
 
 
 @router.get("/runs")
@@ -109,7 +102,6 @@ async def delete_run(run_id: str, server: Served) -> Json:
 @router.post("/runs/{run_id}/followup")
 async def follow_up(run_id: str, body: NewRun, server: Served) -> Json:
     following = await server.queue.follow_up(run_id, body.instruction, body.mode)
-    server.wake.set()
     return {"runId": following, "queued": True}
 
 
@@ -117,12 +109,9 @@ async def follow_up(run_id: str, body: NewRun, server: Served) -> Json:
 async def confirm(run_id: str, server: Served, body: Confirmation | None = None) -> Json:
     body = body or Confirmation()
     if body.plan and body.answer == "approve":
-        await server.queue.approve_edited(
-            run_id, PlanChange(json.dumps(body.plan.model_dump()).encode())
-        )
+        await server.queue.approve_edited(run_id, PlanChange(body.plan.model_dump_json().encode()))
     else:
         await server.queue.answer(run_id, Decision(body.answer, body.feedback or ""))
-    server.wake.set()
     await server.audit(f"{body.answer} for run {run_id}")
     return {"runId": run_id, "queued": True}
 
@@ -130,26 +119,20 @@ async def confirm(run_id: str, server: Served, body: Confirmation | None = None)
 @router.post("/runs/{run_id}/resume")
 async def resume(run_id: str, server: Served) -> Json:
     await server.queue.answer(run_id, None)
-    server.wake.set()
     return {"runId": run_id, "queued": True}
 
 
 @router.get("/status")
 async def status(server: Served) -> Json:
     queue = server.queue
-    running = [item.work_id for item in await queue.table.items(state="running")]
-    return {
-        "paused": await queue.is_paused(),
-        "queue": await queue.table.counts(),
-        "running": running,
-    }
+    counts, running = await queue.table.counts(), await queue.running()
+    return {"paused": await queue.is_paused(), "queue": counts, "running": running}
 
 
 @router.post("/cancel")
 async def cancel(server: Served, body: Cancellation | None = None) -> Json:
     """With no `runId`, whatever is running."""
-    running = [item.work_id for item in await server.queue.table.items(state="running")]
-    wanted = [body.run_id] if body and body.run_id else running
+    wanted = [body.run_id] if body and body.run_id else await server.queue.running()
     cancelled = [run_id for run_id in wanted if await server.queue.cancel(run_id)]
     await server.audit(f"cancelled {', '.join(cancelled) or 'nothing'}")
     return {"cancelled": cancelled}
@@ -165,7 +148,6 @@ async def pause(server: Served) -> Json:
 @router.post("/agent/resume")
 async def unpause(server: Served) -> Json:
     await server.queue.pause(False)
-    server.wake.set()
     await server.audit("resumed the queue")
     return {"paused": False}
 

@@ -25,7 +25,6 @@ Json = dict[str, Any]
 class Server:
     queue: Queue
     guard: Guard
-    wake: asyncio.Event  # tells the worker that there is something to take
     webhook_secret: str | None = None
     started: float = field(default_factory=time.monotonic)
     one_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)

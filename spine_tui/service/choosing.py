@@ -6,7 +6,6 @@ from spine_tui.events.live import Notice, Waiting
 from spine_tui.llm.models.discovery import Found, find_models
 from spine_tui.llm.provider import ModelError, Progress
 from spine_tui.service.session import Session
-from spine_tui.settings.resolve import LAST_MODEL
 from spine_tui.settings.schema import LlmEntry
 
 
@@ -14,8 +13,7 @@ async def ensure_model(session: Session) -> None:
     """With none chosen, the best that is ready. Nothing is downloaded unasked."""
     if session.model is None and not session.settings.phases:
         for found in [found for found in await find_models() if not found.to_download][:1]:
-            session.switch_to(entry := LlmEntry(model=found.spec, base_url=found.base_url))
-            LAST_MODEL.write(entry)
+            session.switch_to(LlmEntry(model=found.spec, base_url=found.base_url))
             session.listener(Notice(text=f"Using {found.spec} ({found.where}) from now on."))
     if not session.settings.phases:
         session.provider()
@@ -37,5 +35,4 @@ async def choose(session: Session, wanted: Found, smaller: Sequence[Found] = ())
         session.listener(Notice(text=f"{error} Trying {smaller[0].spec} instead."))
         return await choose(session, smaller[0], smaller[1:])
     session.switch_to(entry)
-    LAST_MODEL.write(entry)
     return wanted

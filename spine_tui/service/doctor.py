@@ -30,22 +30,18 @@ class Finding:
 
 async def examine(session: Session) -> AsyncIterator[Finding]:
     if withheld := session.settings.withheld:
-        text = f"the project's {', '.join(withheld)} are ignored"
-        yield Finding(
-            "config", "note", text, "Read .spine/config.yaml, then run `spine-tui trust`."
-        )
+        remedy = "Read .spine/config.yaml, then run `spine-tui trust`."
+        yield Finding("config", "note", f"the project's {', '.join(withheld)} are ignored", remedy)
     yield await _model(session)
     if has_llama_extra():
         yield Finding("build", "ok", "llama.cpp is installed")
     else:
-        yield Finding(
-            "build", "note", "no `llama` extra, so models need a server", f"Add it {HOW_TO_ADD}."
-        )
+        remedy = f"Add it {HOW_TO_ADD}."
+        yield Finding("build", "note", "no `llama` extra, so models need a server", remedy)
     yield await asyncio.to_thread(_check, session)
     if problem := session.sandbox_problem:
-        yield Finding(
-            "sandbox", "note", problem, "On Linux, install bubblewrap. Until then, commands ask."
-        )
+        remedy = "On Linux, install bubblewrap. Until then, commands ask."
+        yield Finding("sandbox", "note", problem, remedy)
     else:
         yield Finding("sandbox", "ok", "bubblewrap confines commands")
     yield await _index(session)
@@ -63,9 +59,8 @@ async def _model(session: Session) -> Finding:
     try:
         from_hub = spec.startswith("hf:") or any(model.name == spec.lower() for model in catalog())
         if from_hub and not hub_model(spec).path.is_file():
-            return Finding(
-                "model", "fault", f"{spec} is not here", f"Run `spine-tui models pull {spec}`."
-            )
+            remedy = f"Run `spine-tui models pull {spec}`."
+            return Finding("model", "fault", f"{spec} is not here", remedy)
         provider = session.provider(entry)
         await provider.load(lambda _: None)
         await provider.generate(_ONE_TOKEN, lambda _: None)
@@ -79,14 +74,11 @@ def _check(session: Session) -> Finding:
     check = find_check(root, session.options.check or session.settings.check)
     remedy = "Set `check:` in the config, or pass --check."
     if check is None:
-        return Finding(
-            "tests", "note", "no test command was found, so nothing can be verified", remedy
-        )
-    for program in [word for word in plain_words(check.command) if "=" not in word][:1]:
-        if not shutil.which(str(root / program) if "/" in program else program):
-            return Finding(
-                "tests", "fault", f"`{program}` is not installed", f"Install it. {remedy}"
-            )
+        text = "no test command was found, so nothing can be verified"
+        return Finding("tests", "note", text, remedy)
+    program = next((word for word in plain_words(check.command) if "=" not in word), None)
+    if program and not shutil.which(str(root / program) if "/" in program else program):
+        return Finding("tests", "fault", f"`{program}` is not installed", f"Install it. {remedy}")
     return Finding("tests", "ok", ", then ".join((check.command, *find_linters(root))))
 
 

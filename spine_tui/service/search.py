@@ -77,10 +77,10 @@ class Search:
     async def fetch_reranker(self) -> None:
         await self._optional("reranking", self._recall.fetch_reranker())
 
-    def start(self, on_progress: OnProgress | None = None, *, download: bool = True) -> None:
+    def start(self, *, download: bool = True) -> None:
         """Index in the background, then keep the vectors up with every later refresh."""
         if self._background is None:
-            self._background = asyncio.create_task(self._keep_filling(on_progress, download))
+            self._background = asyncio.create_task(self._keep_filling(download))
 
     async def aclose(self) -> None:
         if self._background:
@@ -88,12 +88,12 @@ class Search:
             await asyncio.wait([self._background])
         await self._recall.aclose()
 
-    async def _keep_filling(self, on_progress: OnProgress | None, download: bool) -> None:
+    async def _keep_filling(self, download: bool) -> None:
         try:
-            await self.refresh(on_progress)
+            await self.refresh()
             while True:
                 self._wanted.clear()
-                await self.fill_vectors(on_progress, download=download)
+                await self.fill_vectors(download=download)
                 download = False  # one try at the hub is enough for a session
                 await self._wanted.wait()
         except SpineError as error:

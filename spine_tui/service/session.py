@@ -5,7 +5,8 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
-from spine_tui.events.live import Event, Listener, Notice
+from spine_tui.errors import SpineError
+from spine_tui.events.live import Listener, Notice
 from spine_tui.events.log import Log
 from spine_tui.ledger.store import Ledger
 from spine_tui.llm.models.catalog import REFERENCE_MODEL
@@ -15,9 +16,8 @@ from spine_tui.policy.effects import Posture, transition
 from spine_tui.process.sandbox import sandbox_problem
 from spine_tui.service.options import Options
 from spine_tui.service.search import Search
-from spine_tui.service.tracing import Tracing
 from spine_tui.settings.approvals import Approvals
-from spine_tui.settings.resolve import load_settings
+from spine_tui.settings.resolve import LAST_MODEL, load_settings, withheld_notice
 from spine_tui.settings.routing import Connection, entry_for
 from spine_tui.settings.schema import LlmEntry
 from spine_tui.tools.access import Access
@@ -33,14 +33,7 @@ class Session:
         self.project = Project.find(options.folder)
         self.settings = load_settings(self.project)
         if endpoint := self.settings.trace_endpoint:
-            tracing = Tracing(endpoint)
-            exits.push_async_callback(asyncio.to_thread, tracing.close)
-
-            def both(event: Event) -> None:
-                tracing(event)
-                listener(event)
-
-            self.listener = both
+            self.listener = _traced(listener, endpoint, exits)
         self.sandbox_problem: str | None = "it is turned off in the config"
         self.access = Access(
             posture=options.posture or self.settings.posture,
@@ -66,21 +59,13 @@ class Session:
             if session.settings.sandbox:
                 session.sandbox_problem = await asyncio.to_thread(sandbox_problem)
                 session.access.sandboxed = session.sandbox_problem is None
-            if withheld := session.settings.withheld:
-                text = (
-                    f"Ignoring {', '.join(withheld)} in {session.project.config_path} until you "
-                    "have read it and run `spine-tui trust`."
-                )
-                listener(Notice(text=text))
+            if session.settings.withheld:
+                listener(Notice(text=withheld_notice(session.project, session.settings)))
             yield session
 
     @property
     def has_ledger(self) -> bool:
         return self.project.ledger_path.exists()
-
-    @property
-    def known_secrets(self) -> list[str]:
-        return self.settings.secrets
 
     async def log(self) -> Log:
         """The project's ledger, created on first use."""
@@ -88,7 +73,8 @@ class Session:
             if self._log is None:
                 self.project.prepare()
                 ledger = await self.exits.enter_async_context(Ledger.open(self.project.ledger_path))
-                self._log = Log(ledger, self.project.root.name, self.listener, self.known_secrets)
+                name, secrets = self.project.root.name, self.settings.secrets
+                self._log = Log(ledger, name, self.listener, secrets)
             return self._log
 
     @property
@@ -111,7 +97,8 @@ class Session:
         return self._providers[connection]
 
     def switch_to(self, entry: LlmEntry) -> None:
-        """For the rest of the session, whatever was named at the start."""
+        """For the rest of the session, whatever was named at the start, and for later ones."""
+        LAST_MODEL.write(entry)
         self.options = replace(self.options, model=None)
         entries = (entry, *self.settings.entries)
         self.settings = self.settings.model_copy(update={"model": entry, "entries": entries})
@@ -124,3 +111,13 @@ class Session:
     def set_posture(self, posture: Posture) -> None:
         """Takes effect at the next call, also in the middle of a run."""
         self.access.posture = transition(self.access.posture, posture)
+
+
+def _traced(listener: Listener, endpoint: str, exits: AsyncExitStack) -> Listener:
+    try:
+        from spine_tui.service.tracing import Tracing
+    except ImportError as error:
+        raise SpineError("Tracing needs the `server` extra: pip install '.[server]'.") from error
+    tracing = Tracing(endpoint, listener)
+    exits.push_async_callback(asyncio.to_thread, tracing.close)
+    return tracing

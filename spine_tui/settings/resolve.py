@@ -93,6 +93,11 @@ def load_settings(project: Project) -> Settings:
     return Settings.model_construct(**vars(config) | derived)
 
 
+def withheld_notice(project: Project, settings: Settings) -> str:
+    keys, path = ", ".join(settings.withheld), project.config_path
+    return f"Ignoring {keys} in {path} until you have read it and run `spine-tui trust`."
+
+
 def expand_variables(text: str | None) -> str | None:
     def value(match: re.Match[str]) -> str:
         if match[1] not in os.environ:

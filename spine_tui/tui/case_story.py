@@ -4,7 +4,7 @@ from textual.content import Content
 
 from spine_tui.events import cases
 from spine_tui.events.recorded import Recorded
-from spine_tui.tui.text import ACTIVE, ALERT, GOOD, MUTED, lines, plain
+from spine_tui.tui.text import ACTIVE, ALERT, GOOD, MUTED, lines, plain, typed
 
 _STEPS = ("orient", "causes", "questions", "fix", "confirmed")
 
@@ -20,7 +20,7 @@ def case_entry(event: Recorded) -> Content | None:
             command = [plain(f"$ {event.command}", MUTED)] if event.command else []
             return lines(Content(), plain(event.headline, "bold"), *command)
         case cases.QuestionAnswered() if not event.supersedes:
-            return Content.assemble(("› ", ACTIVE), plain(event.text))
+            return typed(event.text)
         case cases.ProbeAnswered() if not event.ran:
             return plain(f"▸ {event.headline}", MUTED)
         case cases.CaseClosed():
@@ -32,7 +32,7 @@ def case_entry(event: Recorded) -> Content | None:
             | cases.CauseRuledOut()
             | cases.CellCorrected()
         ):
-            return Content.assemble(("› ", ACTIVE), plain(event.headline))
+            return typed(event.headline)
     return None
 
 

@@ -36,9 +36,8 @@ def _label(model: Found) -> Content:
     name = Path(model.spec).name if model.spec.endswith(".gguf") else model.spec
     size = f"{model.size_gb:.1f} GB" * bool(model.size_gb)
     if model.to_download:
-        where = plain(
-            f"download {size} from {model.where}{', untested' * (not model.tested)}", ALERT
-        )
+        untested = "" if model.tested else ", untested"
+        where = plain(f"download {size} from {model.where}{untested}", ALERT)
     else:
         where = one_line(", ".join(filter(None, (size, model.where))), MUTED)
     return one_line(name).truncate(26, ellipsis=True, pad=True) + " " + where

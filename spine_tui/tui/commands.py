@@ -2,11 +2,11 @@
 
 import asyncio
 import difflib
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from textual.content import Content
 
-from spine_tui.bundled import bundled_path
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
 from spine_tui.events.cases import CaseOpened
@@ -14,6 +14,7 @@ from spine_tui.events.vocabulary import WorkType
 from spine_tui.events.work import Work
 from spine_tui.policy.effects import Posture
 from spine_tui.service.cases import casebooks
+from spine_tui.service.cases.casebook_folder import example_files
 from spine_tui.service.cases.casebooks import Casebook
 from spine_tui.service.cases.cases import Cases
 from spine_tui.service.cases.commands import carry_out
@@ -45,7 +46,7 @@ _RECALLED = 200
 
 class Commands:
     def __init__(self, session: Session, panes: Panes) -> None:
-        self._session = session
+        self.session = session
         self._panes = panes
         self._tasks = Tasks(session)
         self._cases = Cases(session)
@@ -79,7 +80,7 @@ class Commands:
         if isinstance((await casebook.events())[0], CaseOpened):
             await self._to_case(f'/spine load "{casebook.path.absolute()}"')
         else:
-            journal = await casebooks.load(casebook.path, await self._session.log())
+            journal = await casebooks.load(casebook.path, await self.session.log())
             await self._bring_up(journal.work.id)
             self._tell("Imported as new work. /resume starts it in this project.")
 
@@ -102,15 +103,14 @@ class Commands:
 
     async def greet(self) -> list[str]:
         """Recovers from a crash, and says if work is waiting. Gives what was typed here before."""
-        if not self._session.has_ledger:
+        if not self.session.has_ledger:
             return []
-        await Locks(self._session).recover()
+        await Locks(self.session).recover()
         history = await self.show_project()
         for work in await history.works(last=1):
             if work.status.waiting:
-                self._tell(
-                    f"Work {work.id} waits for you: {work.task[:60].rstrip('.')}. /resume opens it."
-                )
+                task = work.task[:60].rstrip(".")
+                self._tell(f"Work {work.id} waits for you: {task}. /resume opens it.")
         started = await history.log.events(kinds=[ev.WorkStarted], last=_RECALLED)
         typed = (
             e for e in started if isinstance(e, ev.WorkStarted) and e.work_type != WorkType.PATCH
@@ -118,17 +118,17 @@ class Commands:
         return ["!" * (event.work_type == WorkType.COMMAND) + event.task for event in typed]
 
     async def _history(self) -> History:
-        if not self._session.has_ledger:
+        if not self.session.has_ledger:
             raise SpineError("There is no work in this project yet. Type a task to start some.")
-        return History(await self._session.log(), self._session.project)
+        return History(await self.session.log(), self.session.project)
 
     async def show_project(self) -> History:
-        history = History(await self._session.log(), self._session.project)
+        history = History(await self.session.log(), self.session.project)
         self._panes.read_from(Source(history))
         return history
 
     def _tell(self, text: str) -> None:
-        self._panes.conversation.add(plain(text, GOOD), "-apart")
+        self._panes.conversation.tell(text, GOOD)
 
     @slash("/spine PROBLEM", "Diagnose it; /spine help says more")
     async def _spine(self, rest: str) -> None:
@@ -159,15 +159,15 @@ class Commands:
 
     @slash("/undo [ID] [--force]", "Undo a task")
     async def _undo(self, rest: str) -> None:
-        work_id, force = _id_and_force(rest)
-        await self._history()
-        await self._tasks.undo(work_id, force=force)
+        await self._restore(self._tasks.undo, rest.split())
 
     @slash("/redo [ID] [--force]", "Redo a task")
     async def _redo(self, rest: str) -> None:
-        work_id, force = _id_and_force(rest)
+        await self._restore(self._tasks.redo, rest.split())
+
+    async def _restore(self, restore: Callable[..., Awaitable[object]], words: list[str]) -> None:
         await self._history()
-        await self._tasks.redo(work_id, force=force)
+        await restore(next((w for w in words if w != "--force"), None), force="--force" in words)
 
     @slash("/resume [ID]", "Resume unfinished work")
     async def _resume(self, rest: str) -> None:
@@ -192,14 +192,13 @@ class Commands:
 
     @slash("/open", "Open past work or a casebook")
     async def _open(self, _: str) -> None:
-        works = await (await self._history()).works(_LISTED) if self._session.has_ledger else []
+        works = await (await self._history()).works(_LISTED) if self.session.has_ledger else []
         books = [(saved.path, saved.problem or saved.title) for saved in await casebooks.listing()]
-        examples = sorted(bundled_path("casebooks", "examples").iterdir())
         rows: list[tuple[Content, Work | Path]] = []
         for work in reversed(works):
             stamp = plain(f"{work.id} {clock_time(work.started_at)} ", MUTED)
             rows.append((stamp + one_line(f"{work.status}: {work.task}"), work))
-        for path, about in [*books, *((path, "an example") for path in examples)]:
+        for path, about in [*books, *((path, "an example") for path in example_files())]:
             rows.append((plain("casebook ", MUTED) + one_line(f"{path.name}: {about}"), path))
         note = "Unfinished work goes on. A casebook is taken up as new work."
         match await pick(self._panes.app, "Open", note, rows):
@@ -213,12 +212,12 @@ class Commands:
 
     @slash("/model [SPEC]", "Switch model")
     async def _model(self, typed: str) -> None:
-        if chosen := await pick_model(self._panes.app, self._session, typed):
+        if chosen := await pick_model(self._panes.app, self.session, typed):
             self._tell(f"Using {chosen.spec}. It is remembered, unless a config names another.")
 
     @slash("/review", "Review the waiting change")
     async def _review(self, _: str) -> None:
-        work, project = await self._work_in_view(), self._session.project
+        work, project = await self._work_in_view(), self.session.project
         root = project.worktree(work.id).root if work.branch else project.root
         hunks = await asyncio.to_thread(hunks_of, work, project.snapshots)
         if (dropped := await shown(self._panes.app, ReviewScreen(hunks, root))) is not None:
@@ -226,7 +225,7 @@ class Commands:
 
     @slash("/queue [TASK]", "Show the queue, or add a task to it", any_time=True)
     async def _queue(self, rest: str) -> None:
-        queue, (verb, text) = await Queue.open(self._session), _first_word(rest)
+        queue, (verb, text) = await Queue.open(self.session), _first_word(rest)
         if not rest:
             self._panes.app.push_screen(QueueScreen(queue))
             return
@@ -237,11 +236,11 @@ class Commands:
     @slash("/commit [MESSAGE]", "Commit the kept change")
     async def _commit(self, message: str) -> None:
         await self._history()
-        await Branches(self._session).commit(None, message)
+        await Branches(self.session).commit(None, message)
 
     @slash("/posture [NAME]", "Change the posture", any_time=True)
     async def _posture(self, rest: str) -> None:
-        session, name = self._session, rest.lower().replace("-", "_")
+        session, name = self.session, rest.lower().replace("-", "_")
         if name and name not in list(Posture):
             raise SpineError(f"There is no posture {rest!r}. Choose from {', '.join(Posture)}.")
         if name:
@@ -274,7 +273,7 @@ class Commands:
 
     @slash("/facts", "Show project facts", any_time=True)
     async def _facts(self, _: str) -> None:
-        facts = await (await self._knowledge()).facts() if self._session.has_ledger else []
+        facts = await (await self._knowledge()).facts() if self.session.has_ledger else []
         rows = [plain(f"#{fact.seq} ", MUTED) + plain(fact.text) for fact in facts]
         self._panes.open_evidence("Facts", lines(*rows) or plain("None yet. /remember adds one."))
 
@@ -293,7 +292,7 @@ class Commands:
 
     @slash("/promote N [TITLE]", "Make a wiki page of a fact or decision")
     async def _promote(self, rest: str) -> None:
-        self._tell((await wiki.promote(self._session, *_first_word(rest))).headline)
+        self._tell((await wiki.promote(self.session, *_first_word(rest))).headline)
 
     @slash("/help", "Help")
     async def _help(self, _: str) -> None:
@@ -320,8 +319,3 @@ def _command(name: str) -> SlashCommand:
 def _first_word(text: str) -> tuple[str, str]:
     first, *rest = text.split(maxsplit=1) or [""]
     return first, "".join(rest)
-
-
-def _id_and_force(rest: str) -> tuple[str | None, bool]:
-    words = rest.split()
-    return next((word for word in words if word != "--force"), None), "--force" in words

@@ -12,8 +12,10 @@ from spine_tui.errors import SpineError
 from spine_tui.events.live import Event
 from spine_tui.service.options import Options
 from spine_tui.service.session import Session
+from spine_tui.tui.commands import Commands
+from spine_tui.tui.panes.layout import Panes
 
-Job = Callable[[Session], Awaitable[object]]
+Job = Callable[[Commands], Awaitable[object]]
 
 
 @dataclass
@@ -28,12 +30,11 @@ class JobEnded(Message):
 
 
 class Driver:
-    def __init__(self, options: Options, screen: DOMNode) -> None:
-        self._options = options
-        self._screen = screen
+    def __init__(self, options: Options, screen: DOMNode, panes: Panes) -> None:
+        self._options, self._screen, self._panes = options, screen, panes
         self._job: asyncio.Task[None] | None = None
         self.exits = AsyncExitStack()
-        self.session: Session | None = None
+        self.commands: Commands | None = None  # once the project is open
         self._opening = asyncio.Lock()
 
     @property
@@ -59,13 +60,13 @@ class Driver:
             await asyncio.wait([self._job])
         await self.exits.aclose()
 
-    async def opened(self) -> Session:
+    async def _opened(self) -> Commands:
         """Tried again each time, so that a bad config can be mended with the app open."""
         async with self._opening:
-            if self.session is None:
+            if self.commands is None:
                 opening = Session.open(self._options, self._tell)
-                self.session = await self.exits.enter_async_context(opening)
-            return self.session
+                self.commands = Commands(await self.exits.enter_async_context(opening), self._panes)
+            return self.commands
 
     def _tell(self, event: Event) -> None:
         self._screen.post_message(Happened(event))
@@ -75,7 +76,7 @@ class Driver:
         try:
             if earlier and not earlier.done():
                 await earlier
-            await job(await self.opened())
+            await job(await self._opened())
         except (SpineError, OSError) as error:
             failure = error
         except Exception as error:

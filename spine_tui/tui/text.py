@@ -23,6 +23,11 @@ def one_line(text: str, style: str = "") -> Content:
     return plain(" ".join(text[:1000].split()), style)
 
 
+def typed(text: str, style: str = "") -> Content:
+    """Something that the user said."""
+    return plain("› ", ACTIVE) + plain(text, style)
+
+
 def lines(*parts: Content) -> Content:
     return Content("\n").join(parts)
 

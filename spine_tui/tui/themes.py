@@ -25,9 +25,7 @@ def load_themes() -> tuple[list[Theme], list[str]]:
         for file in sorted(folder.glob("*.toml")):
             try:
                 typed = tomllib.loads(file.read_text("utf-8-sig"))
-                theme = Theme(
-                    name=file.stem, **{key.lower(): value for key, value in typed.items()}
-                )
+                theme = Theme(file.stem, **{key.lower(): value for key, value in typed.items()})
                 theme.variables.setdefault("muted", f"{theme.foreground or 'auto'} 60%")
                 for colour in (theme.primary, theme.background, theme.foreground, theme.panel):
                     Color.parse(colour or "red")

@@ -18,7 +18,7 @@ async def test_a_case_is_answered_on_the_grid_saved_and_continued(shop, model):
         await user.sees("read-only", "Damp paper")
         await user.press("c")
         await user.sees("Your answer")
-        commands = user.main._commands
+        commands = user.main.driver.commands
         while (view := await commands._cases.get(commands._case_id)).waiting:
             await user.send(reply_to(view.question))
             await user.idle()

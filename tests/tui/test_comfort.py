@@ -92,14 +92,14 @@ async def test_hunks_are_dropped_rechecked_taken_up_again_and_committed(ready, c
     ready.git("add", "staged.txt")
     async with using(SMALL) as user:
         await at_review(user, capable)
-        await user.press("s")
+        await user.press("down", "s")
         await user.sees("return amount + amount", " │ 7 + ")
         await user.press("space", "enter")
         await user.at_gate("Apply the best patch anyway?")
         assert ready.read("cart.py") == CART
         await user.press("d")
         await user.sees("✗ drop cart.py:7")
-        await user.press("space", "down", "space", "enter")
+        await user.press("space", "down", "space", "enter")  # drops README.md, keeps cart.py
         await user.answer("Keep this change?", "y")
         await user.sees("✓ completed")
         await user.idle()

@@ -3,6 +3,7 @@
 import pytest
 
 from spine_tui.settings.approvals import Approvals
+from tests.cli.driver import HeldCheck
 from tests.projects import CART, FIX, FIXED_CART, TASK, WRONG
 from tests.scripted import Pause
 from tests.tui.user import CHECK, LARGE, SMALL, using
@@ -118,14 +119,36 @@ async def test_quitting_parks_the_work_for_the_next_start(ready, model):
         await user.sees(KEEP)
 
 
-async def test_quitting_while_a_candidate_is_checked_restores_the_file(ready, model):
-    model.say(FIX.replace("return", "__import__('time').sleep(60); return"))
+async def test_quitting_while_a_landed_patch_is_checked_restores_the_file(ready, model):
+    model.say(FIX)
+    check = HeldCheck(ready)
+    Approvals(ready.root.resolve()).add(checks=(check.command,))
+    async with using(check=check.command) as user:
+        await user.send(TASK)
+        await user.answer(PLAN, "y")
+        await user.until(lambda: ready.read("cart.py") == FIXED_CART, "the patch land")
+        await user.press("ctrl+q")
+    assert ready.read("cart.py") == CART
+
+
+async def test_a_gate_with_nothing_to_approve_shows_its_diff_and_no_review(ready, model):
+    mine = f"# my edit\n{CART}"
+
+    def save_meanwhile(_):
+        ready.write({"cart.py": mine})
+        return FIX
+
+    model.say(save_meanwhile)
     async with using() as user:
         await user.send(TASK)
         await user.answer(PLAN, "y")
-        await user.until(lambda: ready.read("cart.py") != CART, "the candidate")
-        await user.press("ctrl+q")
-    assert ready.read("cart.py") == CART
+        await user.at_gate("This needs your help")
+        await user.sees("d full diff")
+        assert "y approve" not in user.screen
+        await user.press("d")
+        await user.sees("─ Diff ─", "return amount - amount")
+        assert user.app.screen is user.main and user.main.gate.asking
+    assert ready.read("cart.py") == mine
 
 
 async def test_the_posture_key_reaches_the_plan_only_mode(ready, model):

@@ -47,12 +47,11 @@ class Saved:
     problem: str | None = None  # why it cannot be opened
 
 
-async def save(log: Log, work_id: str, name: str = "", *, folder: Path | None = None) -> Path:
+async def save(log: Log, work_id: str, name: str = "") -> Path:
     """Saving again updates the same file. A name that other work holds gets a number: -2, -3."""
     entries = await log.ledger.entries(await log.full_id(work_id))
     stem = shelf.safe_name(name) or shelf.safe_name(entries[0].node.summary).lower() or "case"
-    folder = shelf.make_folder(folder or shelf.preferences().folder)
-    return await uninterrupted(_write(entries, folder, stem))
+    return await uninterrupted(_write(entries, shelf.make_folder(shelf.preferences().folder), stem))
 
 
 @asynccontextmanager
@@ -79,11 +78,10 @@ async def open_casebook(name_or_path: str | Path) -> AsyncIterator[Casebook]:
         yield casebook
 
 
-async def load(name_or_path: str | Path, log: Log, work_id: str | None = None) -> Journal:
+async def load(name_or_path: str | Path, log: Log) -> Journal:
     """Imports it under a fresh id. Its approvals and file changes come as notes, with no force."""
     async with open_casebook(name_or_path) as casebook:
-        source = casebook.history.log
-        return await import_work(source, await source.full_id(work_id or casebook.work_id), log)
+        return await import_work(casebook.history.log, casebook.work_id, log)
 
 
 async def listing() -> list[Saved]:
@@ -107,8 +105,7 @@ async def case_log(
 ) -> AsyncIterator[Log]:
     """Where cases live: in memory, unless `SPINE_DB` names a lasting casebook."""
     opening = Ledger.temporary()
-    if named := os.environ.get("SPINE_DB", "").strip():
-        path = shelf.typed_path(named)
+    if path := _lasting_casebook():
         shelf.make_folder(path.parent)
         opening = Ledger.open(path, anchored=False)
     async with opening as ledger:
@@ -132,9 +129,8 @@ async def _write(entries: Sequence[Entry], folder: Path, stem: str) -> Path:
             pass
         return draft.replace(path)
     except OSError as error:
-        raise SpineError(
-            f"Cannot save in {folder}: {error.strerror}. Choose another save folder."
-        ) from error
+        text = f"Cannot save in {folder}: {error.strerror}. Choose another save folder."
+        raise SpineError(text) from error
     finally:
         with suppress(OSError):
             draft.unlink()
@@ -148,11 +144,12 @@ async def _claim(path: Path, entries: Sequence[Entry]) -> bool:
     with suppress(SpineError):
         async with Ledger.read_copy(path) as ledger:
             held = {node.id for _, node in await ledger.nodes()}
-        return bool(held) and held <= {entry.node.id for entry in entries} and not _is_live(path)
+        # Replacing `SPINE_DB` would cut off the process that writes it.
+        is_live = (lasting := _lasting_casebook()) and lasting.resolve() == path.resolve()
+        return bool(held) and held <= {entry.node.id for entry in entries} and not is_live
     return False
 
 
-def _is_live(path: Path) -> bool:
-    """Replacing `SPINE_DB` would cut off the process that writes it."""
+def _lasting_casebook() -> Path | None:
     named = os.environ.get("SPINE_DB", "").strip()
-    return bool(named) and shelf.typed_path(named).resolve() == path.resolve()
+    return shelf.typed_path(named) if named else None

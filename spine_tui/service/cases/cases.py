@@ -72,11 +72,9 @@ class Cases:
         session = self._session
         async with self._opening:
             if self._log is None:
-                self._log = await session.exits.enter_async_context(
-                    casebooks.case_log(
-                        session.project.root.name, session.listener, session.known_secrets
-                    )
-                )
+                name, secrets = session.project.root.name, session.settings.secrets
+                opening = casebooks.case_log(name, session.listener, secrets)
+                self._log = await session.exits.enter_async_context(opening)
             return self._log
 
     async def open(self, problem: str) -> CaseView:
@@ -113,24 +111,18 @@ class Cases:
 
     async def add_cause(self, case_id: str, text: str) -> CaseView:
         text = " ".join(_checked(text, "cause", _MAX_CAUSE_CHARACTERS).split())
-        return await self._correct(case_id, lambda d: corrections.add_cause(d.case, text))
+        return await self._correct(case_id, corrections.add_cause, text)
 
     async def rule_out(self, case_id: str, cause: int, reason: str = "") -> CaseView:
         reason = reason.strip() and _checked(reason, "reason")
-        return await self._correct(case_id, lambda d: corrections.rule_out(d.case, cause, reason))
+        return await self._correct(case_id, corrections.rule_out, cause, reason)
 
     async def correct_cell(self, case_id: str, cause: int, question: int, mark: Mark) -> CaseView:
-        def corrected(diagnosis: Diagnosis) -> Recorded:
-            grid_id = diagnosis.journal.work.latest.get("grid_updated")
-            return corrections.correct_cell(diagnosis.case, cause, question, mark, grid_id)
-
-        return await self._correct(case_id, corrected)
+        return await self._correct(case_id, corrections.correct_cell, cause, question, mark)
 
     async def correct_answer(self, case_id: str, question: int, text: str) -> CaseView:
         text = _checked(text, "answer")
-        return await self._correct(
-            case_id, lambda d: corrections.correct_answer(d.case, question, text)
-        )
+        return await self._correct(case_id, corrections.correct_answer, question, text)
 
     async def get(self, case_id: str) -> CaseView:
         """Needs no model."""
@@ -154,8 +146,8 @@ class Cases:
         case = (await self._find(case_id)).diagnosis.case
         return await (await self.log()).events(work_id=case.id)
 
-    async def _correct(self, case_id: str, make: Callable[[Diagnosis], Recorded]) -> CaseView:
-        return await self._step(case_id, lambda diagnosis: diagnosis.apply(make(diagnosis)))
+    async def _correct(self, case_id: str, make: Callable[..., Recorded], *how: object) -> CaseView:
+        return await self._step(case_id, lambda d: d.apply(make(d.case, *how)))
 
     async def _step(self, case_id: str, step: Callable[[Diagnosis], Awaitable[None]]) -> CaseView:
         held = await self._find(case_id)
@@ -164,14 +156,11 @@ class Cases:
                 await step(held.diagnosis)
             finally:
                 if held.auto_save and held.diagnosis.case.id:
-                    await self._auto_save(case_id)
+                    try:
+                        await self.save(case_id)
+                    except SpineError as error:
+                        self._session.listener(Notice(text=f"Auto-save failed: {error}"))
             return _view(held.diagnosis)
-
-    async def _auto_save(self, case_id: str) -> None:
-        try:
-            await self.save(case_id)
-        except SpineError as error:
-            self._session.listener(Notice(text=f"Auto-save failed: {error}"))
 
     async def _find(self, case_id: str) -> _Held:
         case_id = case_id.strip().lower()

@@ -86,9 +86,8 @@ def _settings(text: str) -> str | None:
         chosen = casebook_folder.configure(auto_save=found[1].lower() == "on")
     else:
         return None
-    return (
-        f"Cases are saved in {chosen.folder}. Auto-save is {'on' if chosen.auto_save else 'off'}."
-    )
+    state = "on" if chosen.auto_save else "off"
+    return f"Cases are saved in {chosen.folder}. Auto-save is {state}."
 
 
 async def _saved_cases() -> str:

@@ -62,9 +62,8 @@ def _disarmed(event: ev.Recorded) -> ev.Recorded:
     if not isinstance(event, _HARMLESS) and type(event).__module__ != cases.__name__:
         return ev.Noted(text=f"In the casebook: {event.headline}", at=event.at)
     if isinstance(event, ev.WorkStarted):
-        return event.model_copy(
-            update={"exact_task": None, "follows": None, "branch": None, "apart": False}
-        )
+        ties = {"exact_task": None, "follows": None, "branch": None, "apart": False}
+        return event.model_copy(update=ties)
     if isinstance(event, ev.CandidateJudged):
         return event.model_copy(update={"files": (), "best": False})
     return event

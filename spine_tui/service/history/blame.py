@@ -11,13 +11,13 @@ from spine_tui.events import recorded as ev
 from spine_tui.events.log import Log
 from spine_tui.events.work import Work
 from spine_tui.policy.canonical import canonical_json
+from spine_tui.service.history.diffs import parse_diff
 from spine_tui.workspace.diff import LineMatcher, unified_diff
 from spine_tui.workspace.files import FileError, fingerprint, read_file
 from spine_tui.workspace.lines import split_lines
 from spine_tui.workspace.project import Project
 
 _PLACE = re.compile(r"(.+?)(?::|#L)([0-9]{1,9})(?::[0-9]+)?:?")
-_HUNK = re.compile(r"@@ -(\d{1,9}),(\d{1,9}) \+(\d{1,9}),(\d{1,9}) @@")
 _EDITED_SINCE = "The file was edited after this change, so the line may be that later edit's."
 _NO_COPY = "This is the last change to the file. No copy of it remains to show which lines it made."
 Found = tuple[ev.FileChanged, str]  # with any doubt about it
@@ -118,9 +118,8 @@ def _through_diffs(works: list[Work], path: str, line: int) -> Found | None:
 
 def _same_line(old: bytes, new: bytes, line: int) -> int | None:
     """The number that a line of `new` has in `old`, if it is there."""
-    for at_old, at_new, size in LineMatcher(
-        split_lines(old), split_lines(new)
-    ).get_matching_blocks():
+    matcher = LineMatcher(split_lines(old), split_lines(new))
+    for at_old, at_new, size in matcher.get_matching_blocks():
         if at_new < line <= at_new + size:
             return at_old + line - at_new
     return None
@@ -128,20 +127,12 @@ def _same_line(old: bytes, new: bytes, line: int) -> int | None:
 
 def _line_before(diff: str, path: str, line: int) -> int | None:
     """The number that a line had before the diff. None if the diff adds it."""
-    header = unified_diff(path, None, b"\n").split("\n")[1]  # quoted as a diff quotes it
-    shift, ours = 0, False
-    rows = iter(diff.split("\n"))
+    [ours] = parse_diff(unified_diff(path, None, b"\n"))  # named as a diff names it
+    rows = (row for file in parse_diff(diff) if file.path == ours.path for row in file.rows)
+    shift = 0
     for row in rows:
-        if row.startswith("+++ "):
-            ours = row == header
-        elif hunk := _HUNK.match(row):
-            old_left, at, new_left = int(hunk[2]), int(hunk[3]), int(hunk[4])
-            while (old_left > 0 or new_left > 0) and (mark := next(rows, "")[:1]):
-                if ours and mark == "+" and at == line:
-                    return None
-                if ours and at <= line:
-                    shift += (mark == "-") - (mark == "+")
-                old_left -= mark in " -"
-                new_left -= mark in " +"
-                at += mark in " +"
+        if row.mark == "+" and row.new == line:
+            return None
+        if row.new <= line:
+            shift += (row.mark == "-") - (row.mark == "+")
     return line + shift

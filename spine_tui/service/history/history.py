@@ -36,13 +36,7 @@ class Page(Generic[T]):
 class Receipt:
     written: ev.ReceiptWritten
     outcome: ev.EffectFinished | None  # None when it never ran, or still runs
-
-
-@dataclass(frozen=True)
-class Replay:
-    written: ev.ReceiptWritten
-    outcome: ev.EffectFinished | None  # None when it never ran
-    differences: tuple[str, ...]
+    differences: tuple[str, ...] = ()  # from a replay
 
 
 class History:
@@ -87,15 +81,10 @@ class History:
         return Page(tuple(events), events[-1].seq if events and len(nodes) > size else None)
 
     async def receipts(
-        self,
-        *,
-        text: str = "",
-        work_id: str | None = None,
-        before: int | None = None,
-        size: int = PAGE_SIZE,
+        self, *, text: str = "", before: int | None = None, size: int = PAGE_SIZE
     ) -> Page[Receipt]:
         types = [ev.ReceiptWritten.node_type]
-        page = await self.page(text=text, types=types, work_id=work_id, before=before, size=size)
+        page = await self.page(text=text, types=types, before=before, size=size)
         written = [event for event in page.items if isinstance(event, ev.ReceiptWritten)]
         return Page(tuple([Receipt(w, await self._outcome(w)) for w in written]), page.older)
 
@@ -158,12 +147,12 @@ class History:
             raise SpineError(f"{count} a hash that begins with {prefix}. Give the whole hash.")
         return found.popitem()[1]
 
-    async def replay(self, written: ev.ReceiptWritten) -> Replay:
+    async def replay(self, written: ev.ReceiptWritten) -> Receipt:
         """Decides the call again. It runs nothing."""
         differences = replay(agent_manifest(), written.receipt)
         if receipt_hash(written.receipt) != written.hash:
             differences.append("the stored receipt does not have the stored hash")
-        return Replay(written, await self._outcome(written), tuple(differences))
+        return Receipt(written, await self._outcome(written), tuple(differences))
 
     async def _first_of(self, work_id: str) -> ev.Recorded:
         [found] = await self.log.ledger.nodes(work_id=work_id, first=1)

@@ -47,24 +47,19 @@ class Checkpoints:
         if unknown := set(paths or ()) - saved.keys():
             raise NoSuchItemError(f"The checkpoint does not hold {min(unknown)[:200]}.")
         async with locks.in_checkout() as log:
-            patch = await asyncio.to_thread(
-                self._way_back, saved, saved if paths is None else paths
-            )
+            patch = await asyncio.to_thread(self._way_back, saved, paths)
             if patch and not dry_run:
                 files = locks.files(log.new())
                 async with plain_work(files, f"roll back to {checkpoint_id}", "Rolled back."):
                     await files.land(patch)
             return patch.files
 
-    def _way_back(self, saved: dict[str, str], paths: Iterable[str]) -> Patch:
-        current = {path: read_entry(self._project.root, path) for path in paths}
-        return Patch(
-            {
-                path: Change.to(entry, self._project.snapshots.load(saved[path], path))
-                for path, entry in current.items()
-                if digest_of(entry) != saved[path]
-            }
-        )
+    def _way_back(self, saved: dict[str, str], paths: Iterable[str] | None) -> Patch:
+        changes = {}
+        for path in saved if paths is None else paths:
+            if digest_of(entry := read_entry(self._project.root, path)) != saved[path]:
+                changes[path] = Change.to(entry, self._project.snapshots.load(saved[path], path))
+        return Patch(changes)
 
     def _save(self) -> dict[str, str]:
         root = self._project.root

@@ -1,5 +1,6 @@
 """Work that waits for a worker. Each item is ordinary work, with a row in the queue."""
 
+import asyncio
 import json
 from dataclasses import asdict, replace
 from typing import Literal
@@ -34,6 +35,7 @@ class Queue:
         self.session = session
         self._origin = session.project.origin
         self.table = QueueTable(log.ledger, self._origin)
+        self.changed = asyncio.Event()  # spares a worker in this process the wait for its next poll
 
     @classmethod
     async def open(cls, session: Session) -> "Queue":
@@ -47,17 +49,13 @@ class Queue:
             raise QueueFullError(f"The queue already holds {MAX_PENDING} waiting items.")
         journal = await Tasks(self.session).file(text, _TYPES[mode], follows)
         await self.table.add(journal.work.id, journal.work.follows)
+        self.changed.set()
         return journal.work.id
 
     async def add_again(self, work_id: str) -> str:
         work = (await self.log.open(work_id)).work
-        mode: Mode = (
-            "ask"
-            if work.work_type == WorkType.QUESTION
-            else "plan"
-            if work.work_type.reviewed
-            else "run"
-        )
+        mode: Mode = "plan" if work.work_type.reviewed else "run"
+        mode = "ask" if work.work_type == WorkType.QUESTION else mode
         return await self.add(Tasks(self.session).exact_task(work), mode, work.follows)
 
     async def follow_up(self, work_id: str, text: str, mode: Mode = "run") -> str:
@@ -75,10 +73,10 @@ class Queue:
             raise SpineError(f"Work {work.id} is {work.status}, so there is nothing to resume.")
         if decision:
             decision = replace(decision, gate_id=answered(work, decision).gate_id)
-        if not await self.table.requeue(
-            work.id, json.dumps(asdict(decision)) if decision else None
-        ):
+        stored = json.dumps(asdict(decision)) if decision else None
+        if not await self.table.requeue(work.id, stored):
             raise SpineError(f"Work {work.id} is {item.state} already.")
+        self.changed.set()
 
     async def approve_edited(self, work_id: str, change: PlanChange) -> None:
         """The structural checks still apply, but it needs no second approval."""
@@ -88,6 +86,7 @@ class Queue:
             await journal.record(edited.model_copy(update={"approved": True}))
             await journal.record(ev.StatusChanged(status=Status.PENDING, reason="It is queued."))
         await self.table.requeue(work.id, None)
+        self.changed.set()
 
     async def cancel(self, work_id: str) -> bool:
         _, work = await self.find(work_id)
@@ -110,12 +109,16 @@ class Queue:
         items = await self.table.items(limit, offset)
         return [(item, (await self.log.open(item.work_id)).work) for item in items]
 
+    async def running(self) -> list[str]:
+        return [item.work_id for item in await self.table.items(state="running")]
+
     async def is_paused(self) -> bool:
         return bool(await self.records("control").get("paused"))
 
     async def pause(self, paused: bool) -> None:
         """What is running goes on to its end."""
         await self.records("control").put("paused", paused)
+        self.changed.set()
 
 
 def status_of(item: Item, work: Work) -> Status:

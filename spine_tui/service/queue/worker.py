@@ -31,19 +31,14 @@ class Worker:
         self._session = queue.session
         self._lease = lease_seconds
         self._name = secrets.token_hex(4)
-        self.wake = asyncio.Event()  # set it to spare the wait for the next poll
 
     async def run(self, *, until_empty: bool = False) -> None:
         queue = self._queue
         while True:
-            self.wake.clear()
+            queue.changed.clear()
             try:
-                item = (
-                    None
-                    if await queue.is_paused()
-                    else await queue.table.claim(self._name, self._lease)
-                )
-                if item:
+                paused = await queue.is_paused()
+                if not paused and (item := await queue.table.claim(self._name, self._lease)):
                     await self._take(item)
                     continue
                 counts = await queue.table.counts()
@@ -52,14 +47,13 @@ class Worker:
             except LedgerError as error:  # a full disk may be mended; the lease keeps the item
                 self._session.listener(Notice(text=str(error)))
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.wake.wait(), min(POLL_SECONDS, self._lease / 2))
+                await asyncio.wait_for(queue.changed.wait(), min(POLL_SECONDS, self._lease / 2))
 
     async def _take(self, item: Item) -> None:
         table, job = self._queue.table, asyncio.create_task(self._work_on(item))
+        beat = min(_MAX_BEAT_SECONDS, self._lease / 4)
         try:
-            while not (await asyncio.wait([job], timeout=min(_MAX_BEAT_SECONDS, self._lease / 4)))[
-                0
-            ]:
+            while not (await asyncio.wait([job], timeout=beat))[0]:
                 if not await table.renew(item.work_id, self._lease) and not job.cancelling():
                     job.cancel()
         except BaseException:  # the worker is stopping, so the item goes back for the next one
@@ -67,20 +61,15 @@ class Worker:
             await uninterrupted(asyncio.wait([job]))
             await uninterrupted(table.release(item.work_id, "pending", None))
             raise
-        if not job.cancelled() and isinstance(job.exception(), ProjectBusyError):
+        error = None if job.cancelled() else job.exception()
+        if isinstance(error, ProjectBusyError):
             return  # its last worker was only slow, and still has it
         journal = await self._queue.log.open(item.work_id)
-        if not (journal.work.status.final or journal.work.status.waiting) and (
-            job.cancelled() or job.exception()
-        ):
-            status = Status.CANCELLED if job.cancelled() else Status.FAILED
-            reason = (
-                "You cancelled it."
-                if job.cancelled()
-                else str(job.exception()) or repr(job.exception())
-            )
-            await journal.record(ev.StatusChanged(status=status, reason=reason))
         status = journal.work.status
+        if (error or job.cancelled()) and not (status.final or status.waiting):
+            status = Status.FAILED if error else Status.CANCELLED
+            reason = str(error) or repr(error) if error else "You cancelled it."
+            await journal.record(ev.StatusChanged(status=status, reason=reason))
         await table.release(item.work_id, "parked" if status.waiting else "done", status)
 
     async def _work_on(self, item: Item) -> None:
@@ -99,14 +88,11 @@ class Worker:
         await self._propose((await self._queue.log.open(work.id)).work)
 
     async def _propose(self, work: Work) -> None:
-        if (
-            self._session.settings.github.open_pull_requests
-            and work.branch
-            and work.status == Status.COMPLETED
-        ):
+        wanted = self._session.settings.github.open_pull_requests
+        if wanted and work.branch and work.status == Status.COMPLETED:
             try:
                 result = await Branches(self._session).open_pull_request(work.id)
-                text = f"Work {work.id}: {result.pr_url or f'no pull request. {result.problem}'}"
+                text = result.pr_url or f"no pull request. {result.problem}"
             except SpineError as error:
-                text = f"Work {work.id}: no pull request. {error}"
-            self._session.listener(Notice(text=text))
+                text = f"no pull request. {error}"
+            self._session.listener(Notice(text=f"Work {work.id}: {text}"))

@@ -15,7 +15,7 @@ from spine_tui.events.wording import cost, is_milestone, with_sources
 from spine_tui.tools.restore import UndoConflictError
 from spine_tui.tui.case_story import case_entry
 from spine_tui.tui.panes.diff import render_diff
-from spine_tui.tui.text import ACTIVE, ALERT, BAD, GOOD, MUTED, lines, one_line, plain
+from spine_tui.tui.text import ALERT, BAD, GOOD, MUTED, lines, one_line, plain, typed
 
 _MAX_ENTRIES = 300  # the Ledger pane holds the rest
 _STREAM_TAIL = 4000
@@ -61,18 +61,20 @@ class Conversation(VerticalScroll):
         self._kept.append(entry)
         return entry
 
+    def tell(self, text: str, style: str = "") -> None:
+        self.add(plain(text, style), "-apart")
+
     def said(self, text: str) -> None:
-        self.add(Content.assemble(("› ", ACTIVE), plain(text, "bold")), "-apart")
+        self.add(typed(text, "bold"), "-apart")
         self.anchor()
 
     def error(self, error: Exception) -> None:
         text = str(error)
         if isinstance(error, UndoConflictError):
-            self.add(
-                lines(plain("Going ahead would do this:", ALERT), render_diff(error.diff)), "-apart"
-            )
+            heading = plain("Going ahead would do this:", ALERT)
+            self.add(lines(heading, render_diff(error.diff)), "-apart")
             text = text.replace("`spine-tui ", "`/")
-        self.add(plain(f"✗ {text}", BAD), "-apart")
+        self.tell(f"✗ {text}", BAD)
 
     def reset(self) -> None:
         self._stream, self._last, self._streamed, self._shown_diff = None, None, "", ""
@@ -83,7 +85,7 @@ class Conversation(VerticalScroll):
         if isinstance(event, Streamed):
             self._streamed = (self._streamed + event.text)[-_STREAM_TAIL:]
         elif isinstance(event, Notice):
-            self.add(plain(event.text, ALERT), "-apart")
+            self.tell(event.text, ALERT)
         elif isinstance(event, CaseOpened):
             self.said(f"/spine {event.symptom}")
         elif isinstance(event, ev.Recorded):
@@ -103,9 +105,9 @@ class Conversation(VerticalScroll):
                 self.add(plain(f"▸ {event.headline}", MUTED))
             case Answered():
                 self.result = event.text
-                self.add(plain(with_sources(event)), "-apart")
+                self.tell(with_sources(event))
             case ev.GateAnswered() | Steered():
-                self.add(Content.assemble(("› ", ACTIVE), plain(event.headline)))
+                self.add(typed(event.headline))
             case ev.ModelReplied():
                 self._paint_stream()
                 self._streamed = ""
@@ -127,7 +129,7 @@ class Conversation(VerticalScroll):
             case ev.GateOpened() if event.diff:
                 self._show_diff(event.diff)
             case ev.FilesRestored() if event.by != "rollback":
-                self.add(plain(f"✓ {event.headline}", GOOD), "-apart")
+                self.tell(f"✓ {event.headline}", GOOD)
             case ev.Report() if not event.status.waiting:
                 glyph, style = _ENDINGS.get(event.status, ("✗", BAD))
                 ending = plain(f"{glyph} {event.status}: {event.reason}", style)
@@ -165,6 +167,5 @@ class Conversation(VerticalScroll):
 def _after(report: ev.Report) -> str:
     stopped = report.status in (Status.FAILED, Status.CANCELLED, Status.STALLED)
     hint = (report.branch or "/commit or /undo") if report.files_changed else ""
-    return " · ".join(
-        filter(None, [cost(report), "/resume goes on" if stopped and report.next_actions else hint])
-    )
+    hint = "/resume goes on" if stopped and report.next_actions else hint
+    return " · ".join(filter(None, [cost(report), hint]))

@@ -1,7 +1,6 @@
 """A unified diff, made to read like code."""
 
 import re
-from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import accumulate, zip_longest
 
@@ -10,11 +9,11 @@ from textual.content import Content
 from textual.highlight import HighlightTheme, highlight
 
 from spine_tui.languages.language import language_of
+from spine_tui.service.history.diffs import FileDiff, parse_diff
 from spine_tui.tui.text import BAD, GOOD, MUTED, lines, plain
 
 MAX_LINES = 2000
 _MAX_COLOURED = 400  # characters of one line
-_HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 _TINTS = {"+": "$success", "-": "$error"}
 
 
@@ -27,32 +26,23 @@ class CodeColours(HighlightTheme):
     }
 
 
-@dataclass
-class _File:
-    path: str
-    rows: list[tuple[str, int, str]] = field(default_factory=list)  # mark, line number, text
-
-
 def render_diff(diff: str) -> Content:
-    all_lines = diff.removesuffix("\n").split("\n")
-    shown = [line for file in _parse(all_lines[:MAX_LINES]) for line in _render_file(file)]
-    if len(all_lines) > MAX_LINES:
-        shown.append(plain(f"… and {len(all_lines) - MAX_LINES:,} more lines", MUTED))
+    shown = [line for file in parse_diff(diff, MAX_LINES) for line in _render_file(file)]
+    if (more := diff.removesuffix("\n").count("\n") + 1 - MAX_LINES) > 0:
+        shown.append(plain(f"… and {more:,} more lines", MUTED))
     return lines(*shown) if shown else plain(diff)
 
 
 def render_side_by_side(diff: str, width: int) -> Content:
     half, shown = max(10, (width - 3) // 2), []
-    for file in _parse(diff.split("\n")[:MAX_LINES]):
+    for file in parse_diff(diff, MAX_LINES):
         heading, *rows = _render_file(file)
         shown.append(heading)
-        marks = "".join(mark for mark, _, _ in file.rows)
-        for run in re.finditer(r"(?=[-+])(-*)(\+*)|.", marks):
+        for run in re.finditer(r"(?=[-+])(-*)(\+*)|.", file.marks):
             sides = [rows[slice(*run.span(n if run[0][0] in "+-" else 0))] for n in (1, 2)]
             for pair in zip_longest(*sides, fillvalue=Content()):
-                for old, new in zip_longest(
-                    *(_folded(side, half) for side in pair), fillvalue=Content()
-                ):
+                folded = (_folded(side, half) for side in pair)
+                for old, new in zip_longest(*folded, fillvalue=Content()):
                     shown.append(old.truncate(half, pad=True) + plain(" │ ", MUTED) + new)
     return lines(*shown) if shown else plain(diff)
 
@@ -63,32 +53,13 @@ def _folded(line: Content, width: int) -> list[Content]:
     return line.divide(cuts) if cuts else [line]
 
 
-def _parse(diff_lines: list[str]) -> list[_File]:
-    files: list[_File] = []
-    old = new = left = 0
-    for line in diff_lines:
-        mark = line[:1]
-        if left > 0 and mark in ("+", "-", " "):
-            files[-1].rows.append((mark, old if mark == "-" else new, line[1:].rstrip("\r")))
-            old, new = old + (mark != "+"), new + (mark != "-")
-            left -= 2 if mark == " " else 1
-        elif files and (hunk := _HUNK.match(line)):
-            old, new, left = int(hunk[1]), int(hunk[3]), int(hunk[2] or 1) + int(hunk[4] or 1)
-            files[-1].rows += [("…", 0, "")] if files[-1].rows else []
-        elif line.startswith("--- "):
-            files.append(_File(line[4:].strip('\t"').removeprefix("a/")))
-        elif files and line.startswith("+++ ") and line != "+++ /dev/null":
-            files[-1].path = line[4:].strip('\t"').removeprefix("b/")
-    return files
-
-
-def _render_file(file: _File) -> list[Content]:
-    marks = [mark for mark, _, _ in file.rows]
+def _render_file(file: FileDiff) -> list[Content]:
+    marks = file.marks
     counts = (f"  +{marks.count('+')}", GOOD), (f" -{marks.count('-')}", BAD)
     shown = [Content.assemble(plain(file.path, "bold"), *counts)]
     language, partners = language_of(file.path), _partners(marks)
-    digits = len(str(max((number for _, number, _ in file.rows), default=0)))
-    for index, (mark, number, text) in enumerate(file.rows):
+    digits = len(str(max((row.number for row in file.rows), default=0)))
+    for index, (mark, number, _, text) in enumerate(file.rows):
         if mark == "…":
             shown.append(plain("…".rjust(digits), MUTED))
             continue
@@ -98,7 +69,7 @@ def _render_file(file: _File) -> list[Content]:
             code = highlight(code.plain, language=language.fence, theme=CodeColours)
         if mark in _TINTS:
             code = code.stylize_before(f"on {_TINTS[mark]} 12%")
-            other = plain(file.rows[partners[index]][2]).plain if index in partners else ""
+            other = plain(file.rows[partners[index]].text).plain if index in partners else ""
             for start, end in _changed_words(code.plain, other[:_MAX_COLOURED] if short else ""):
                 code = code.stylize(f"on {_TINTS[mark]} 35%", start, end)
         sign = (f" {mark} ", GOOD if mark == "+" else BAD)
@@ -106,10 +77,10 @@ def _render_file(file: _File) -> list[Content]:
     return shown
 
 
-def _partners(marks: list[str]) -> dict[int, int]:
+def _partners(marks: str) -> dict[int, int]:
     """Pairs each removed line with the added line that took its place."""
     pairs: dict[int, int] = {}
-    for change in re.finditer(r"(-+)(\++)", "".join(marks)):
+    for change in re.finditer(r"(-+)(\++)", marks):
         for removed, added in zip(range(*change.span(1)), range(*change.span(2)), strict=False):
             pairs |= {removed: added, added: removed}
     return pairs

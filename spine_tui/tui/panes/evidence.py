@@ -12,7 +12,7 @@ from spine_tui.events import recorded as ev
 from spine_tui.events.live import Asking
 from spine_tui.llm.provider import Message
 from spine_tui.service.history.details import details
-from spine_tui.service.history.history import History, Replay
+from spine_tui.service.history.history import History, Receipt
 from spine_tui.tui.panes.diff import render_diff
 from spine_tui.tui.text import ALERT, BAD, GOOD, MUTED, lines, one_line, plain
 
@@ -47,7 +47,7 @@ async def of_event(event: ev.Recorded, history: History) -> Content:
     return plain(await details(history.log, event))
 
 
-def of_receipt(replay: Replay) -> Content:
+def of_receipt(replay: Receipt) -> Content:
     written, outcome = replay.written, replay.outcome
     facts = {
         "tool": str(written.receipt.get("tool")),

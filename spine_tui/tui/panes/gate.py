@@ -14,7 +14,7 @@ from textual.timer import Timer
 from textual.widgets import Input, Static
 
 from spine_tui.events.recorded import GateOpened
-from spine_tui.events.vocabulary import Phase, Scope
+from spine_tui.events.vocabulary import Answer, Phase, Scope
 from spine_tui.events.wording import scope_label
 from spine_tui.service.tasks.decisions import Decision
 from spine_tui.tui.text import ALERT, MUTED, lines, one_line, plain
@@ -119,8 +119,7 @@ class Gate(Vertical, can_focus=True):
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         event.stop()
-        if self.asking:
-            self._answer(Decision("rework", event.value.strip(), gate_id=self.asking.id))
+        self._answer("rework", event.value.strip())
 
     def _choices(self) -> dict[str, str]:
         gate = self.asking
@@ -136,7 +135,8 @@ class Gate(Vertical, can_focus=True):
         if gate.phase == Phase.CRITIC_PLAN:
             choices["e"] = "edit"
         if gate.diff:
-            choices["d"] = "review" if gate.kind in ("keep", "review") else "full diff"
+            by_hunks = gate.kind in ("keep", "review") and "approve" in gate.answers
+            choices["d"] = "review" if by_hunks else "full diff"
         return choices | {"l": "later"}
 
     def _scopes(self) -> dict[str, Scope]:
@@ -163,25 +163,20 @@ class Gate(Vertical, can_focus=True):
         return held[0]
 
     def _decide_held(self) -> None:
-        held, self._held = self._held, None
-        if held:
-            self._decide(held[0].lower())
+        if key := self._release():
+            self._decide(key.lower())
 
     def _decide(self, key: str) -> None:
-        gate = self.asking
-        if gate is None:
-            return
         if key == "r":
             self.add_class("-reworking")
             self._reason.focus()
-        elif key in ("d", "e", "l"):
-            self.post_message(self.Wanted(gate, self._choices()[key]))
-        elif key == "n":
-            self._answer(Decision("reject", gate_id=gate.id))
-        else:
-            self._answer(Decision("approve", scope=self._scopes().get(key), gate_id=gate.id))
+        elif key not in ("d", "e", "l"):
+            self._answer("reject" if key == "n" else "approve", scope=self._scopes().get(key))
+        elif self.asking:
+            self.post_message(self.Wanted(self.asking, self._choices()[key]))
 
-    def _answer(self, decision: Decision) -> None:
-        if self.asking:
-            self.post_message(self.Answered(self.asking.work_id, decision))
+    def _answer(self, answer: Answer, feedback: str = "", scope: Scope | None = None) -> None:
+        if gate := self.asking:
+            decision = Decision(answer, feedback, scope, gate.id)
+            self.post_message(self.Answered(gate.work_id, decision))
             self.close()

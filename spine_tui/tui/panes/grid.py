@@ -90,7 +90,6 @@ class Grid(VerticalScroll):
                 chosen = self.has_focus and (index, column) == (self._row, self._column)
                 mark = mark.center(headings[column].cell_length)
                 cells.append(plain(mark, f"{colour} reverse" if chosen else colour))
-            table.append(
-                row(one_line(f"{glyph} {suspect.label}", style), Content(" ").join(cells), width)
-            )
+            label = one_line(f"{glyph} {suspect.label}", style)
+            table.append(row(label, Content(" ").join(cells), width))
         self._table.update(lines(*table))

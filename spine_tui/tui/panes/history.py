@@ -1,10 +1,12 @@
 """The Receipts and Ledger panes: pages of what is recorded, newest first, with a filter."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import ClassVar
 
+from textual import work
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
@@ -121,7 +123,7 @@ class HistoryPane(Vertical):
         self._source: Source | None = None
         self._cursors: list[int] = []  # one for each page that was turned
         self._older: int | None = None
-        self._stale = self._loading = False
+        self._stale = asyncio.Event()
 
     def show(self, source: Source) -> None:
         if self._source is None or source.history.log is not self._source.history.log:
@@ -130,28 +132,25 @@ class HistoryPane(Vertical):
         self.reload()
 
     def reload(self) -> None:
-        self._stale = True
-        if not self._loading:
-            self._loading = True
-            self.run_worker(self._load, group="page")  # type: ignore[arg-type]
+        self._stale.set()
 
-    async def _load(self) -> None:
-        self._stale = False
-        try:
-            if source := self._source:
-                before = self._cursors[-1] if self._cursors else source.before
-                rows, self._older = await self._fetch(source.history, self._filter.value, before)
-                self.border_subtitle = f"page {len(self._cursors) + 1}" if self._cursors else ""
-                self.rows.show(rows)
-                self.refresh_bindings()
-        except SpineError as error:
-            self.border_subtitle = one_line(str(error), BAD)
-        self.set_timer(_RELOAD_SECONDS, self._rested)
+    @work(group="page")
+    async def on_mount(self) -> None:
+        while await self._stale.wait():
+            self._stale.clear()
+            try:
+                if source := self._source:
+                    await self._load(source)
+            except SpineError as error:
+                self.border_subtitle = one_line(str(error), BAD)
+            await asyncio.sleep(_RELOAD_SECONDS)
 
-    def _rested(self) -> None:
-        self._loading = False
-        if self._stale:
-            self.reload()
+    async def _load(self, source: Source) -> None:
+        before = self._cursors[-1] if self._cursors else source.before
+        rows, self._older = await self._fetch(source.history, self._filter.value, before)
+        self.border_subtitle = f"page {len(self._cursors) + 1}" if self._cursors else ""
+        self.rows.show(rows)
+        self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "page":

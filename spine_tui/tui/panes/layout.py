@@ -32,11 +32,7 @@ class Panes(Container):
         self.receipts = HistoryPane("Receipts", receipts_page, _NO_RECEIPTS)
         self.ledger = HistoryPane("Ledger", ledger_page, _NO_ROWS)
         self._tabs = Static(id="tabs")
-        self._panes: dict[str, Widget] = {
-            "Grid": self.grid,
-            "Receipts": self.receipts,
-            "Ledger": self.ledger,
-        }
+        self._panes = dict(zip(_TAB_KEYS, (self.grid, self.receipts, self.ledger), strict=True))
         self.source: Source | None = None
         self._came_from: Widget | None = None
 

@@ -49,11 +49,10 @@ class Prompt(TextArea):
         return matches(word, names) if word else []
 
     def _complete(self) -> bool:
-        for best in self.completions[:1]:
+        if found := self.completions:
             row, column = self.cursor_location
-            self.replace(f"{best} ", (row, column - len(self.word)), (row, column))
-            return True
-        return False
+            self.replace(f"{found[0]} ", (row, column - len(self.word)), (row, column))
+        return bool(found)
 
     def _recall(self, step: int) -> bool:
         """Only from an empty prompt or an unedited earlier line, so that no draft is lost."""

@@ -33,10 +33,9 @@ class StatusLine(Widget):
 
     def show_setup(self, model: str | None, posture: Posture, sandboxed: bool) -> None:
         name = PurePath(model).stem if model and model.endswith(".gguf") else model
+        shown = one_line(name or "no model", "" if name else ALERT)
         self._setup = [
-            one_line(name or "no model", "" if name else ALERT).truncate(
-                _MAX_MODEL_NAME, ellipsis=True
-            ),
+            shown.truncate(_MAX_MODEL_NAME, ellipsis=True),
             plain(posture, MUTED if posture == Posture.INTERACTIVE else ALERT),
             plain("sandbox on", MUTED) if sandboxed else plain("sandbox off", ALERT),
         ]

@@ -18,15 +18,14 @@ class Stepper(Static, can_focus=True):
         Binding("right", "step(1)", "Next", id="step_on", tooltip="One event later"),
         Binding("home", "jump(False)", "First", id="first", tooltip="The first event"),
         Binding("end", "jump(True)", "Last", id="last", tooltip="The last event"),
-        Binding("c", "continue", "Continue", id="continue", tooltip="Import it as fresh work"),
+        Binding(
+            "c", "screen.take_up", "Continue", id="continue", tooltip="Import it as fresh work"
+        ),
     ]
 
     @dataclass
     class Moved(Message):
         events: Sequence[Recorded]  # all that have happened by this step
-
-    class ContinueWanted(Message):
-        pass
 
     _events: Sequence[Recorded] = ()
     _count = 0
@@ -45,6 +44,3 @@ class Stepper(Static, can_focus=True):
             self.border_title = f"Step {count} of {len(self._events)}"
             self.update(one_line(self._events[count - 1].headline))
             self.post_message(self.Moved(self._events[:count]))
-
-    def action_continue(self) -> None:
-        self.post_message(self.ContinueWanted())

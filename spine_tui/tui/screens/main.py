@@ -3,10 +3,12 @@
 import asyncio
 import time
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
 from rich.text import Text
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
@@ -32,6 +34,7 @@ from spine_tui.tui.panes.prompt import Prompt
 from spine_tui.tui.panes.status import StatusLine
 from spine_tui.tui.panes.stepper import Stepper
 from spine_tui.tui.screens.help import help_text, welcome
+from spine_tui.tui.screens.picker import shown
 from spine_tui.tui.screens.queue import QueueScreen
 from spine_tui.tui.screens.review import ReviewScreen
 from spine_tui.tui.text import ACTIVE, MUTED, home_relative, one_line, plain
@@ -66,13 +69,12 @@ class MainScreen(Screen[None]):
         super().__init__()
         self.panes, self.gate = Panes(), Gate()
         self.prompt, self.status = Prompt(), StatusLine()
-        self.driver = Driver(options, self)
+        self.driver = Driver(options, self, self.panes)
         self.stepper, self._hints = Stepper(), Static(id="hints")
         self._naming = False
         self._first_task = task
         self._casebook = casebook
         self._opened: Casebook | None = None
-        self._commands: Commands | None = None
         self._asked: ev.GateOpened | None = None
         self._request: Asking | None = None
         self._gate_wants_focus = False
@@ -88,26 +90,23 @@ class MainScreen(Screen[None]):
         else:
             self.call_after_refresh(self.driver.start, self._begin)
 
-    async def _begin(self, session: Session) -> None:
+    async def _begin(self, commands: Commands) -> None:
+        session = commands.session
         if not self.panes.conversation.entries.children:
             self.panes.conversation.add(welcome(home_relative(session.project.root)), "-welcome")
-        commands = self._commands_of(session)
+        self._show_setup(session)
         self._remap_keys(session.settings.keys)
         self.on_text_area_changed()  # for what was typed while the project opened
         self.prompt.earlier[:0] = await commands.greet()
         if session.model is None and not session.settings.phases:
-            await self._first_run(commands)
+            while time.monotonic() - self.prompt.typed_at < _TYPING_PAUSE:
+                await asyncio.sleep(_TYPING_PAUSE / 4)
+            await commands.carry_out("/model")
+            self._show_setup(session)
         if (session.project.root / ".git").exists():
             session.search.start(download=False)
         if self._first_task:
             await commands.carry_out(self._first_task)
-
-    async def _first_run(self, commands: Commands) -> None:
-        while time.monotonic() - self.prompt.typed_at < _TYPING_PAUSE:
-            await asyncio.sleep(_TYPING_PAUSE / 4)
-        await commands.carry_out("/model")
-        if self.driver.session:
-            self._commands_of(self.driver.session)
 
     def _remap_keys(self, keys: Mapping[str, str]) -> None:
         kinds = (MainScreen, type(self.app), Stepper, ReviewScreen, QueueScreen)
@@ -118,9 +117,9 @@ class MainScreen(Screen[None]):
         self.app.set_keymap({name: key.lower().replace(" ", "") for name, key in keys.items()})
 
     def on_text_area_changed(self) -> None:
-        if self.prompt.word.startswith("@") and not self._naming and self.driver.session:
+        if self.prompt.word.startswith("@") and not self._naming and self.driver.commands:
             self._naming = True
-            self.run_worker(self._learn_names(self.driver.session.project.root), group="names")
+            self._learn_names(self.driver.commands.session.project.root)
         found = self.prompt.completions
         first, *others = found if found and found != [self.prompt.word] else [""]
         self._hints.update(
@@ -128,6 +127,7 @@ class MainScreen(Screen[None]):
         )
         self._hints.set_class(bool(first), "-shown")
 
+    @work(group="names")
     async def _learn_names(self, root: Path) -> None:
         self.prompt.names = await asyncio.to_thread(mentionable, root)
         self.on_text_area_changed()
@@ -139,10 +139,8 @@ class MainScreen(Screen[None]):
             self.app.copy_to_clipboard(text)
         self.notify("Copied." if text else "There is nothing to copy yet.")
 
-    def _commands_of(self, session: Session) -> Commands:
-        self._commands = self._commands or Commands(session, self.panes)
+    def _show_setup(self, session: Session) -> None:
         self.status.show_setup(session.model, session.access.posture, session.access.sandboxed)
-        return self._commands
 
     async def _open_casebook(self, path: Path) -> None:
         try:
@@ -162,11 +160,11 @@ class MainScreen(Screen[None]):
         self.panes.replay(moved.events)
         self.panes.read_from(Source(self.panes.source.history, moved.events[-1].seq + 1))
 
-    def on_stepper_continue_wanted(self) -> None:
+    def action_take_up(self) -> None:
         self.remove_class("-viewing")
         self.prompt.focus()
         if casebook := self._opened:
-            self.driver.start(lambda session: self._commands_of(session).take_up(casebook))
+            self.driver.start(lambda commands: commands.take_up(casebook))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         needs_project = action == "search" or (action == "command" and parameters != ("/help",))
@@ -176,7 +174,7 @@ class MainScreen(Screen[None]):
         await self.driver.close()
 
     def on_happened(self, message: Happened) -> None:
-        event = message.event
+        event, commands = message.event, self.driver.commands
         if isinstance(event, ev.WorkStarted) and event.branch:
             return  # only queued; the queue's own screen follows it
         self.panes.present(event)
@@ -190,15 +188,17 @@ class MainScreen(Screen[None]):
         elif isinstance(event, ev.GateAnswered | ev.StatusChanged | PlanEdited | HunksChosen):
             if self._asked and self._asked.work_id == event.work_id:
                 self._close_gate()
-        elif isinstance(event, ev.RunStarted) and self._commands:
-            self.run_worker(self._commands.show_project(), group="history")
-        elif isinstance(event, CaseOpened) and self._commands:
-            self.run_worker(self._commands.note_case(event.work_id), group="history")
+        elif isinstance(event, ev.RunStarted) and commands:
+            self.run_worker(commands.show_project(), group="history")
+        elif isinstance(event, CaseOpened) and commands:
+            self.run_worker(commands.note_case(event.work_id), group="history")
 
     def on_job_ended(self, message: JobEnded) -> None:
         if not self.driver.busy:
             self.status.busy("")
-        answering = self._commands and self._commands.answering
+        if commands := self.driver.commands:
+            self._show_setup(commands.session)  # the model or the posture may have changed
+        answering = commands and commands.answering
         self.prompt.border_title = "Your answer (esc sets the case aside)" if answering else ""
         if error := message.error:
             self.panes.conversation.error(error)
@@ -233,8 +233,7 @@ class MainScreen(Screen[None]):
         self._close_gate()
         self.prompt.focus()
         self.status.busy("working")
-        work_id, decision = answered.work_id, answered.decision
-        self.driver.start(lambda s: self._commands_of(s).answer_gate(work_id, decision))
+        self.driver.start(lambda c: c.answer_gate(answered.work_id, answered.decision))
 
     def on_gate_typed(self, typed: Gate.Typed) -> None:
         self.prompt.add(typed.text)
@@ -244,7 +243,7 @@ class MainScreen(Screen[None]):
     def on_gate_wanted(self, wanted: Gate.Wanted) -> None:
         if wanted.what == "later":
             self._close_gate()
-            self.panes.conversation.add(plain("Left for later. /resume asks again."), "-apart")
+            self.panes.conversation.tell("Left for later. /resume asks again.")
         elif wanted.what == "full diff":
             self.panes.open_evidence("Diff", render_diff(wanted.gate.diff))
         else:
@@ -261,16 +260,12 @@ class MainScreen(Screen[None]):
 
     def action_command(self, text: str, *, typed: bool = False) -> bool:
         """False when it has to wait."""
-
-        async def carry_out(session: Session) -> None:
-            await self._commands_of(session).carry_out(text)
-            self._commands_of(session)  # the posture may have changed
-
+        carry_out, commands = partial(Commands.carry_out, line=text), self.driver.commands
         if text.lower() == "/help":
             self.panes.open_evidence("Help", help_text(self.active_bindings.values()))
         elif works_any_time(text):
             self.driver.start_aside(carry_out)
-        elif typed and self._commands and self._commands.steers(text):
+        elif typed and commands and commands.steers(text):
             self.driver.start_aside(carry_out, draft=text)
         elif self.driver.busy and self.status.is_busy:
             self.notify("Still working. Esc cancels; your draft is kept.", markup=False)
@@ -302,9 +297,9 @@ class MainScreen(Screen[None]):
         elif self.driver.busy:
             self.status.busy("cancelling")
             self.driver.cancel()
-        elif self._commands and self._commands.answering:
-            self._commands.answering, self.prompt.border_title = False, ""
-            self.panes.conversation.add(plain("Set aside. /spine show goes on with it."), "-apart")
+        elif (commands := self.driver.commands) and commands.answering:
+            commands.answering, self.prompt.border_title = False, ""
+            self.panes.conversation.tell("Set aside. /spine show goes on with it.")
 
     def action_pane(self, name: str) -> None:
         self.minimize()
@@ -325,11 +320,8 @@ class MainScreen(Screen[None]):
     def action_search(self) -> None:
         from spine_tui.tui.screens.search import SearchScreen
 
-        def mention(path: str | None) -> None:
-            if path:
+        async def search(commands: Commands) -> None:
+            if path := await shown(self.app, SearchScreen(commands.session.search)):
                 self.prompt.add(f"@{path} ")
 
-        async def open_screen(session: Session) -> None:
-            self.app.push_screen(SearchScreen(session.search), mention)
-
-        self.driver.start_aside(open_screen)
+        self.driver.start_aside(search)

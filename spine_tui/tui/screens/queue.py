@@ -23,6 +23,7 @@ from spine_tui.tui.text import ACTIVE, ALERT, BAD, GOOD, MUTED, lines, one_line,
 _LISTED = 100
 _PAGE = 500
 _POLL_SECONDS = 0.5
+_ON_AN_ITEM = ("answer", "follow_up", "merge", "propose", "discard", "cancel")
 _STYLES = {Status.COMPLETED: GOOD, Status.RUNNING: ACTIVE, Status.FAILED: BAD}
 
 
@@ -62,23 +63,17 @@ class QueueScreen(Screen[None]):
         return rows[self._list.highlighted or 0] if rows else None
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action not in ("answer", "follow_up", "merge", "propose", "discard", "cancel"):
-            return True
         if self._chosen is None:
-            return False
+            return action not in _ON_AN_ITEM
         item, work = self._chosen
         live = item.state in ("pending", "running")
-        kept = work.branch is not None and work.status in (Status.COMPLETED, Status.APPROVED)
-        return {
-            "answer": not live
-            and work.gate is not None
-            and set(parameters) <= {*work.gate.answers},
-            "follow_up": True,
-            "merge": kept,
-            "propose": kept,
-            "discard": not live and work.status != Status.REJECTED and work.branch is not None,
-            "cancel": live,
-        }[action]
+        if action == "answer":
+            return not live and work.gate is not None and parameters[0] in work.gate.answers
+        if action in ("merge", "propose"):
+            return work.branch is not None and work.status in (Status.COMPLETED, Status.APPROVED)
+        if action == "discard":
+            return not live and work.status != Status.REJECTED and work.branch is not None
+        return live or action != "cancel"
 
     async def on_option_list_option_highlighted(self) -> None:
         await self._show_chosen()
@@ -115,9 +110,8 @@ class QueueScreen(Screen[None]):
         if item.state == "pending":
             self._asks.update(plain("It waits for `spine-tui worker` or `spine-tui serve`.", MUTED))
         elif work.gate and item.state != "running":
-            self._asks.update(
-                lines(plain(work.gate.question, f"bold {ALERT}"), *map(plain, work.gate.details))
-            )
+            question = plain(work.gate.question, f"bold {ALERT}")
+            self._asks.update(lines(question, *map(plain, work.gate.details)))
         else:
             self._asks.update(plain(work.branch or "", MUTED))
         self.refresh_bindings()
@@ -144,9 +138,8 @@ class QueueScreen(Screen[None]):
 
     def action_answer(self, answer: Answer) -> None:
         def decide(work: Work) -> Awaitable[None]:
-            return self._queue.answer(
-                work.id, Decision(answer, gate_id=work.gate.id if work.gate else None)
-            )
+            gate_id = work.gate.id if work.gate else None
+            return self._queue.answer(work.id, Decision(answer, gate_id=gate_id))
 
         self._do(decide, f"{answer.capitalize()} this")
 
@@ -159,9 +152,8 @@ class QueueScreen(Screen[None]):
     def action_merge(self) -> None:
         async def merge(work: Work) -> None:
             if (await self._branches.merge(work.id)).status != Status.COMPLETED:
-                raise SpineError(
-                    "git did not merge it. The conversation behind this screen says why."
-                )
+                text = "git did not merge it. The conversation behind this screen says why."
+                raise SpineError(text)
             self.notify("Merged.")
 
         self._do(merge, "Merge it into your branch")

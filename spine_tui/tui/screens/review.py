@@ -78,9 +78,8 @@ class ReviewScreen(Screen[frozenset[int] | None]):
 
     def _show(self) -> None:
         diff, width = self._hunk.diff, self.size.width - 5
-        self._diff.update(
-            render_side_by_side(diff, width) if self._side_by_side else render_diff(diff)
-        )
+        shown = render_side_by_side(diff, width) if self._side_by_side else render_diff(diff)
+        self._diff.update(shown)
 
     def _label(self, hunk: Hunk) -> Content:
         state = plain("✗ drop ", BAD) if hunk.number in self._dropped else plain("✓ keep ", GOOD)
