@@ -77,6 +77,9 @@ class Prompt(TextArea):
         self.add(event.text.replace("\r\n", "\n").replace("\r", "\n"))
 
     def on_key(self, event: events.Key) -> None:
+        if self.app.return_code is not None:  # keys that piled up must not hold up the way out
+            event.stop().prevent_default()
+            return
         # A terminal without bracketed paste sends lines as keys; only their speed gives it away.
         burst = event.time - self._key_time < _PASTE_GAP
         second_half = burst and (self._key, event.key) == ("enter", "ctrl+j")  # of a CR LF
