@@ -3,7 +3,6 @@
 They are stored data: a released field is never renamed or removed, and a new one has a default.
 """
 
-from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -15,17 +14,13 @@ Mark = Literal["supports", "contradicts", "neutral"]
 # closed: yes or no. open: a description. probe: a command. fix: did it work? tried: from the start.
 Kind = Literal["closed", "open", "probe", "fix", "tried"]
 ByCause = tuple[tuple[int, Annotated[float, Field(ge=0, le=1)]], ...]
-_Links = Sequence[tuple[Relation, str | None]]
 
 
 class Opening(Recorded):
     node_type = "Case"
+    template = "{symptom}"
     symptom: str
     tried: str = ""  # fixes that failed; they become Q1
-
-    @property
-    def headline(self) -> str:
-        return self.symptom
 
 
 class CaseOpened(Opening):
@@ -43,6 +38,7 @@ class CausesProposed(Recorded):
     """They take the next free numbers. Recorded when empty too, so that no step is repeated."""
 
     node_type = "Cause"
+    edges = ((Relation.DERIVED_FROM, "source_id"),)
     event: Literal["causes_proposed"] = "causes_proposed"
     first: int
     causes: tuple[str, ...]
@@ -57,33 +53,24 @@ class CausesProposed(Recorded):
         origin = f" behind C{self.upstream_of}" if self.upstream_of else origin
         return f"possible causes{origin}: {listed}" if listed else f"no new cause{origin}"
 
-    @property
-    def links(self) -> _Links:
-        return [(Relation.DERIVED_FROM, self.source_id)]
-
 
 class CauseAdded(Recorded):
     """With the number of a cause that was ruled out, it reopens that cause."""
 
     node_type = "Cause"
     by_person = True
+    template = "you added C{cause} {text}"
+    edges = ((Relation.SUPERSEDES, "supersedes"),)
     event: Literal["cause_added"] = "cause_added"
     cause: int
     text: str
     supersedes: str | None = None
 
-    @property
-    def headline(self) -> str:
-        return f"you added C{self.cause} {self.text}"
-
-    @property
-    def links(self) -> _Links:
-        return [(Relation.SUPERSEDES, self.supersedes)]
-
 
 class CauseRuledOut(Recorded):
     node_type = "ReviewAction"
     by_person = True
+    edges = ((Relation.SUPERSEDES, "supersedes"),)
     event: Literal["cause_ruled_out"] = "cause_ruled_out"
     cause: int
     reason: str = ""
@@ -92,10 +79,6 @@ class CauseRuledOut(Recorded):
     @property
     def headline(self) -> str:
         return f"you ruled out C{self.cause}" + (f": {self.reason}" if self.reason else "")
-
-    @property
-    def links(self) -> _Links:
-        return [(Relation.SUPERSEDES, self.supersedes)]
 
 
 class AnswersPredicted(Recorded):
@@ -118,6 +101,8 @@ class AnswersPredicted(Recorded):
 
 class QuestionAsked(Recorded):
     node_type = "Question"
+    template = "Q{question} {text}"
+    edges = ((Relation.DECIDED_BY, "grid_id"),)
     event: Literal["question_asked"] = "question_asked"
     question: int
     kind: Kind
@@ -128,18 +113,11 @@ class QuestionAsked(Recorded):
     tokens: int = 0  # read and written since the question before
     grid_id: str | None = None
 
-    @property
-    def headline(self) -> str:
-        return f"Q{self.question} {self.text}"
-
-    @property
-    def links(self) -> _Links:
-        return [(Relation.DECIDED_BY, self.grid_id)]
-
 
 class QuestionAnswered(Recorded):
     node_type = "Evidence"
     by_person = True
+    edges = ((Relation.REFERENCES, "asked_id"), (Relation.SUPERSEDES, "supersedes"))
     event: Literal["question_answered"] = "question_answered"
     question: int
     text: str
@@ -150,13 +128,10 @@ class QuestionAnswered(Recorded):
     def headline(self) -> str:
         return f"Q{self.question} {'corrected' if self.supersedes else 'answered'}: {self.text}"
 
-    @property
-    def links(self) -> _Links:
-        return [(Relation.REFERENCES, self.asked_id), (Relation.SUPERSEDES, self.supersedes)]
-
 
 class ProbeAnswered(Recorded):
     node_type = "Evidence"
+    edges = ((Relation.REFERENCES, "asked_id"), (Relation.DERIVED_FROM, "outcome_id"))
     event: Literal["probe_answered"] = "probe_answered"
     question: int
     text: str  # the output, or why it did not run
@@ -168,15 +143,12 @@ class ProbeAnswered(Recorded):
     def headline(self) -> str:
         return f"Q{self.question} {'showed' if self.ran else 'did not run'}: {self.text}"
 
-    @property
-    def links(self) -> _Links:
-        return [(Relation.REFERENCES, self.asked_id), (Relation.DERIVED_FROM, self.outcome_id)]
-
 
 class EvidenceWeighed(Recorded):
     """How well an answer fits each cause: a half says nothing either way."""
 
     node_type = "Prediction"
+    edges = ((Relation.EVALUATES, "answer_id"),)
     event: Literal["evidence_weighed"] = "evidence_weighed"
     question: int
     weights: ByCause
@@ -187,14 +159,11 @@ class EvidenceWeighed(Recorded):
         weights = ", ".join(f"C{cause} {weight:.0%}" for cause, weight in self.weights)
         return f"Q{self.question} fits {weights}"
 
-    @property
-    def links(self) -> _Links:
-        return [(Relation.EVALUATES, self.answer_id)]
-
 
 class CellCorrected(Recorded):
     node_type = "ReviewAction"
     by_person = True
+    edges = ((Relation.SUPERSEDES, "supersedes"), (Relation.EVALUATES, "grid_id"))
     event: Literal["cell_corrected"] = "cell_corrected"
     cause: int
     question: int
@@ -207,25 +176,15 @@ class CellCorrected(Recorded):
         verb = "says nothing about" if self.mark == "neutral" else self.mark
         return f"you said that Q{self.question} {verb} C{self.cause}"
 
-    @property
-    def links(self) -> _Links:
-        return [(Relation.SUPERSEDES, self.supersedes), (Relation.EVALUATES, self.grid_id)]
-
 
 class CaseClosed(Recorded):
     """A correction reopens it."""
 
     node_type = "DecisionTrace"
+    template = "{status}: {reason}"
+    edges = ((Relation.DECIDED_BY, "grid_id"), (Relation.SUPERSEDES, "supersedes"))
     event: Literal["case_closed"] = "case_closed"
     status: Literal["confirmed", "unresolved"]
     reason: str
     grid_id: str | None = None
     supersedes: str | None = None
-
-    @property
-    def headline(self) -> str:
-        return f"{self.status}: {self.reason}"
-
-    @property
-    def links(self) -> _Links:
-        return [(Relation.DECIDED_BY, self.grid_id), (Relation.SUPERSEDES, self.supersedes)]

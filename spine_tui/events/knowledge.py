@@ -12,14 +12,11 @@ KNOWLEDGE = "knowledge"  # the work id of every event here
 class FactRemembered(Recorded):
     node_type = "Fact"
     by_person = True
+    template = "{text}"
     event: Literal["fact_remembered"] = "fact_remembered"
     text: str
     corrects: str | None = None
     traces: tuple[str, ...] = ()  # the nodes of the runtime log that it rests on
-
-    @property
-    def headline(self) -> str:
-        return self.text
 
     @property
     def links(self) -> Sequence[tuple[Relation, str | None]]:
@@ -29,31 +26,19 @@ class FactRemembered(Recorded):
 class FactRetired(Recorded):
     node_type = "Retirement"
     by_person = True
+    template = "retired: {text}"
+    edges = ((Relation.SUPERSEDES, "fact_id"),)
     event: Literal["fact_retired"] = "fact_retired"
     fact_id: str
     text: str
     reason: str = ""
 
-    @property
-    def headline(self) -> str:
-        return f"retired: {self.text}"
-
-    @property
-    def links(self) -> Sequence[tuple[Relation, str | None]]:
-        return [(Relation.SUPERSEDES, self.fact_id)]
-
 
 class PagePromoted(Recorded):
     node_type = "WikiPage"
     by_person = True
+    template = "promoted to {path}"
+    edges = ((Relation.TRACES, "source_id"),)
     event: Literal["page_promoted"] = "page_promoted"
     source_id: str
     path: str
-
-    @property
-    def headline(self) -> str:
-        return f"promoted to {self.path}"
-
-    @property
-    def links(self) -> Sequence[tuple[Relation, str | None]]:
-        return [(Relation.TRACES, self.source_id)]

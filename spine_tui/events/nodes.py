@@ -19,7 +19,6 @@ from spine_tui.policy.redact import redact
 _INLINE_CHARACTERS = 1500
 _SUMMARY_CHARACTERS = 200
 _IN_ENVELOPE = {"id", "seq", "at"}
-NODE_TYPES: list[str] = sorted({kind.node_type for kind in ev.Recorded.__subclasses__()})
 
 
 def new_node_id(event: ev.Recorded, work_id: str) -> str:

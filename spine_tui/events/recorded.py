@@ -21,6 +21,8 @@ from spine_tui.workspace.patch import FileVersions
 class Recorded(Record):
     node_type: ClassVar[str]
     by_person: ClassVar[bool] = False
+    template: ClassVar[str]  # of the headline, over the fields
+    edges: ClassVar[tuple[tuple[Relation, str], ...]] = ()  # with the field that names the node
 
     event: str
     # The journal fills these in.
@@ -31,17 +33,18 @@ class Recorded(Record):
 
     @property
     def headline(self) -> str:
-        raise NotImplementedError
+        return self.template.format_map(vars(self))
 
     @property
     def links(self) -> Sequence[tuple[Relation, str | None]]:
         """Edges to the earlier nodes that the event itself names."""
-        return ()
+        return [(relation, getattr(self, field)) for relation, field in self.edges]
 
 
 class WorkStarted(Recorded):
     node_type = "WorkItem"
     by_person = True
+    template = "{task}"
     event: Literal["work_started"] = "work_started"
     task: str
     work_type: WorkType
@@ -50,15 +53,12 @@ class WorkStarted(Recorded):
     branch: str | None = None  # when it works in a worktree of its own
     apart: bool = False  # it leaves the checkout alone, so needs no turn there
 
-    @property
-    def headline(self) -> str:
-        return self.task
-
 
 class RunStarted(Recorded):
     """Work began or went on, under these conditions."""
 
     node_type = "Run"
+    template = "running, {posture}"
     event: Literal["run_started"] = "run_started"
     model: str | None
     routed: bool = False  # the config chooses the model, phase by phase
@@ -71,32 +71,22 @@ class RunStarted(Recorded):
     budget: float = 0.0  # seconds
     origin: str = ""  # tells this project folder from a copy that came with a ledger
 
-    @property
-    def headline(self) -> str:
-        return f"running, {self.posture}"
-
 
 class PhaseStarted(Recorded):
     node_type = "Phase"
+    template = "{phase} started"
     event: Literal["phase_started"] = "phase_started"
     phase: Phase
-
-    @property
-    def headline(self) -> str:
-        return f"{self.phase} started"
 
 
 class PhaseFinished(Recorded):
     node_type = "DecisionTrace"
+    template = "{phase}: {summary}"
     event: Literal["phase_finished"] = "phase_finished"
     phase: Phase
     artifact: PhaseArtifact
     summary: str
     passed: bool = True
-
-    @property
-    def headline(self) -> str:
-        return f"{self.phase}: {self.summary}"
 
 
 class Permission(Record):
@@ -111,6 +101,7 @@ class Permission(Record):
 
 class GateOpened(Recorded):
     node_type = "Gate"
+    template = "{question}"
     event: Literal["gate_opened"] = "gate_opened"
     kind: Literal["permission", "critic", "objection", "keep", "review", "question"]
     phase: Phase | None
@@ -120,14 +111,11 @@ class GateOpened(Recorded):
     diff: str = ""
     permission: Permission | None = None
 
-    @property
-    def headline(self) -> str:
-        return self.question
-
 
 class GateAnswered(Recorded):
     node_type = "ReviewAction"
     by_person = True
+    edges = ((Relation.EVALUATES, "gate_id"),)
     event: Literal["gate_answered"] = "gate_answered"
     gate_id: str
     answer: Answer
@@ -138,19 +126,12 @@ class GateAnswered(Recorded):
     def headline(self) -> str:
         return f"{self.answer}: {self.feedback}" if self.feedback else self.answer
 
-    @property
-    def links(self) -> Sequence[tuple[Relation, str | None]]:
-        return [(Relation.EVALUATES, self.gate_id)]
-
 
 class Restarted(Recorded):
     node_type = "ReviewAction"
     by_person = True
+    template = "restarted from the first phase"
     event: Literal["restarted"] = "restarted"
-
-    @property
-    def headline(self) -> str:
-        return "restarted from the first phase"
 
 
 class Cell(Record):
@@ -183,6 +164,7 @@ class ReceiptWritten(Recorded):
     """A call, before it runs. `receipt` is the manifest's; the other fields may tighten it."""
 
     node_type = "Receipt"
+    template = "{disposition} {effect}: {subject}"
     event: Literal["receipt_written"] = "receipt_written"
     receipt: dict[str, JsonValue]
     hash: str
@@ -191,26 +173,16 @@ class ReceiptWritten(Recorded):
     disposition: Disposition
     reason: str
 
-    @property
-    def headline(self) -> str:
-        return f"{self.disposition} {self.effect}: {self.subject}"
-
 
 class EffectFinished(Recorded):
     node_type = "Outcome"
+    template = "{summary}"
+    edges = ((Relation.DERIVED_FROM, "receipt_id"),)
     event: Literal["effect_finished"] = "effect_finished"
     receipt_id: str
     ok: bool
     summary: str
     output: str = ""
-
-    @property
-    def headline(self) -> str:
-        return self.summary
-
-    @property
-    def links(self) -> Sequence[tuple[Relation, str | None]]:
-        return [(Relation.DERIVED_FROM, self.receipt_id)]
 
 
 class FileChanged(Recorded):
@@ -309,6 +281,7 @@ class ModelReplied(Recorded):
 
 class CandidateJudged(Recorded):
     node_type = "DecisionTrace"
+    template = "{target.label}: {verdict}, {reason}"
     event: Literal["candidate_judged"] = "candidate_judged"
     target: Target
     # refused: never ran. failed: no better. partial: better, not enough. unchecked: no check.
@@ -319,38 +292,29 @@ class CandidateJudged(Recorded):
     best: bool = False  # the best so far; its files are saved
     rank: tuple[int, ...] = ()  # higher is better
 
-    @property
-    def headline(self) -> str:
-        return f"{self.target.label}: {self.verdict}, {self.reason}"
-
 
 class Noted(Recorded):
     node_type = "Note"
+    template = "{text}"
     event: Literal["note"] = "note"
     text: str
     uncovered: tuple[str, ...] = ()  # what a command changed that undo cannot bring back
     in_place: bool = False  # from here on, candidates are tried in the checkout
 
-    @property
-    def headline(self) -> str:
-        return self.text
-
 
 class StatusChanged(Recorded):
     node_type = "DecisionTrace"
+    template = "{status}: {reason}"
     event: Literal["status_changed"] = "status_changed"
     status: Status
     reason: str
-
-    @property
-    def headline(self) -> str:
-        return f"{self.status}: {self.reason}"
 
 
 class Report(Recorded):
     """Ends every run. Tokens and seconds are the work's totals, without waits for a person."""
 
     node_type = "Report"
+    template = "report: {status}"
     event: Literal["report"] = "report"
     status: Status
     reason: str
@@ -364,7 +328,3 @@ class Report(Recorded):
     model_written_test: str | None = None  # the file that the proof rests on
     best_patch: str = ""  # a diff that was not applied
     next_actions: tuple[str, ...] = ()
-
-    @property
-    def headline(self) -> str:
-        return f"report: {self.status}"

@@ -14,13 +14,10 @@ class Revised(Recorded):
     """The critic sent a phase's artifact back."""
 
     node_type = "DecisionTrace"
+    template = "{phase} again: {critique.reason}"
     event: Literal["revised"] = "revised"
     phase: Phase
     critique: Critique
-
-    @property
-    def headline(self) -> str:
-        return f"{self.phase} again: {self.critique.reason}"
 
 
 class PlanEdited(Recorded):
@@ -53,37 +50,28 @@ class Steered(Recorded):
 
     node_type = "ReviewAction"
     by_person = True
+    template = "{text}"
     event: Literal["steered"] = "steered"
     text: str
-
-    @property
-    def headline(self) -> str:
-        return self.text
 
 
 class TestWritten(Recorded):
     """The model's own test, seen to fail for the right reason. It is part of the patch."""
 
     node_type = "DecisionTrace"
+    template = "the model wrote {path}, which fails as it should"
     event: Literal["test_written"] = "test_written"
     path: str
     saved: str
     diff: str
     must_pass: tuple[str, ...]
 
-    @property
-    def headline(self) -> str:
-        return f"the model wrote {self.path}, which fails as it should"
-
 
 class TestDropped(Recorded):
     node_type = "DecisionTrace"
+    template = "dropped {path}: nothing passed it, and it may be the test that is wrong"
     event: Literal["test_dropped"] = "test_dropped"
     path: str
-
-    @property
-    def headline(self) -> str:
-        return f"dropped {self.path}: nothing passed it, and it may be the test that is wrong"
 
 
 class LintRan(Recorded):
@@ -133,24 +121,18 @@ class ToolAnswered(Talk):
 class ModelTold(Talk):
     """What code put to the model between its turns: a verdict, a nudge, or the user's steer."""
 
+    template = "{text}"
     event: Literal["model_told"] = "model_told"
     text: str
     why: Literal["verdict", "nudge", "steer"]
 
-    @property
-    def headline(self) -> str:
-        return self.text
-
 
 class TalkEnded(Recorded):
     node_type = "ToolStep"
+    template = "the tool loop ended: {reason}"
     event: Literal["talk_ended"] = "talk_ended"
     talk: str
     reason: str
-
-    @property
-    def headline(self) -> str:
-        return f"the tool loop ended: {self.reason}"
 
 
 class SliceFinished(Recorded):
@@ -180,11 +162,8 @@ class GapsPlanned(Recorded):
 
 class Answered(Recorded):
     node_type = "Answer"
+    template = "{text}"
     event: Literal["answered"] = "answered"
     text: str
     citations: tuple[str, ...]  # path:line, each checked to exist
     places: tuple[Target, ...] = ()  # what a follow-up is likely to mean
-
-    @property
-    def headline(self) -> str:
-        return self.text

@@ -1,62 +1,22 @@
 """Every kind of event that a ledger may hold."""
 
-from typing import Annotated
+from functools import reduce
+from operator import or_
+from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter
 
-from spine_tui.events import cases, knowledge, steps
-from spine_tui.events import recorded as ev
+from spine_tui.events import cases, knowledge, recorded, steps
 
-RECORDED: TypeAdapter[ev.Recorded] = TypeAdapter(
-    Annotated[
-        ev.WorkStarted
-        | ev.RunStarted
-        | ev.PhaseStarted
-        | ev.PhaseFinished
-        | ev.GateOpened
-        | ev.GateAnswered
-        | ev.Restarted
-        | ev.GridUpdated
-        | ev.ReceiptWritten
-        | ev.EffectFinished
-        | ev.FileChanged
-        | ev.FilesRestored
-        | ev.CheckRan
-        | ev.AttemptStarted
-        | ev.ModelReplied
-        | ev.CandidateJudged
-        | ev.Noted
-        | ev.StatusChanged
-        | knowledge.FactRemembered
-        | knowledge.FactRetired
-        | knowledge.PagePromoted
-        | ev.Report
-        | steps.Revised
-        | steps.PlanEdited
-        | steps.Steered
-        | steps.HunksChosen
-        | steps.TestWritten
-        | steps.TestDropped
-        | steps.LintRan
-        | steps.ModelCalledTools
-        | steps.ToolAnswered
-        | steps.ModelTold
-        | steps.TalkEnded
-        | steps.SliceFinished
-        | steps.GapsPlanned
-        | steps.Answered
-        | cases.CaseOpened
-        | cases.CaseEscalated
-        | cases.CausesProposed
-        | cases.CauseAdded
-        | cases.CauseRuledOut
-        | cases.AnswersPredicted
-        | cases.QuestionAsked
-        | cases.QuestionAnswered
-        | cases.ProbeAnswered
-        | cases.EvidenceWeighed
-        | cases.CellCorrected
-        | cases.CaseClosed,
-        Field(discriminator="event"),
-    ]
+_KINDS = {
+    kind: None
+    for module in (recorded, knowledge, steps, cases)
+    for kind in vars(module).values()
+    if isinstance(kind, type) and issubclass(kind, recorded.Recorded)
+    if not kind.model_fields["event"].is_required()  # else it is only a base of others
+}
+_UNION: Any = reduce(or_, _KINDS)
+RECORDED: TypeAdapter[recorded.Recorded] = TypeAdapter(
+    Annotated[_UNION, Field(discriminator="event")]
 )
+NODE_TYPES = sorted({kind.node_type for kind in _KINDS})

@@ -1,10 +1,14 @@
 """The stored types and the agent's tools may grow, but what format 2 had stays as it was."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 
+from spine_tui.events.cases import Opening
+from spine_tui.events.recorded import Recorded
+from spine_tui.events.steps import Talk
 from spine_tui.events.stored import RECORDED
 from spine_tui.policy.manifest import agent_manifest
 
@@ -131,3 +135,11 @@ def test_the_agents_tools_keep_their_names_and_effects():
         if name in then
     }
     assert now == then
+
+
+def test_every_event_has_a_headline_and_edges_over_its_own_fields():
+    kinds = [*Recorded.__subclasses__(), *Talk.__subclasses__(), *Opening.__subclasses__()]
+    for kind in (kind for kind in kinds if kind is not Talk):
+        template = kind.template if kind.headline is Recorded.headline else ""
+        named = {*re.findall(r"\{(\w+)", template), *(field for _, field in kind.edges)}
+        assert named <= kind.model_fields.keys(), kind

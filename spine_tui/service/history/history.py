@@ -10,7 +10,8 @@ from typing import Generic, TypeVar
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
 from spine_tui.events.log import Log
-from spine_tui.events.nodes import NODE_TYPES, from_node
+from spine_tui.events.nodes import from_node
+from spine_tui.events.stored import NODE_TYPES
 from spine_tui.events.work import Work
 from spine_tui.ledger.envelope import Relation
 from spine_tui.ledger.store import Ledger
