@@ -30,9 +30,7 @@ class ToolContext:
     search: Callable[[str, int], Awaitable[list[Hit]]]
     draft: Patch = field(default_factory=Patch)
     base: Patch = field(default_factory=Patch)  # what earlier slices made; part of the draft
-    objection: Callable[[str], str | None] | None = (
-        None  # why a path may not change; None: none may
-    )
+    objection: Callable[[str], str | None] | None = None  # to changing a path; None: to any
     research: Callable[[str], Awaitable[str]] | None = None
     seen: set[str] = field(default_factory=set)
 

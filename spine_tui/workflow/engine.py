@@ -22,15 +22,7 @@ from spine_tui.workflow.judging.verify import land, verify
 from spine_tui.workflow.planning import critics, phases
 from spine_tui.workflow.report import files_changed, report
 from spine_tui.workflow.run_context import RunContext
-from spine_tui.workflow.transitions import (
-    AnswerQuestion,
-    ApplyBest,
-    RollBack,
-    RunCommand,
-    RunPhase,
-    keeps_edits,
-    next_step,
-)
+from spine_tui.workflow.transitions import Action, keeps_edits, next_step
 from spine_tui.workspace.files import digest_of, read_entry
 from spine_tui.workspace.worktree import commit, committable
 
@@ -125,7 +117,7 @@ async def _take_steps(run: RunContext) -> None:
     work, record = run.work, run.journal.record
     while step := next_step(work, run.files.access.posture):
         match step:
-            case RunPhase(phase):
+            case Phase() as phase:
                 if phase not in (Phase.SPECIFY, Phase.VERIFY):
                     await run.models.at(phase).load()
                 await record(ev.PhaseStarted(phase=phase))
@@ -137,15 +129,15 @@ async def _take_steps(run: RunContext) -> None:
                 write_artifact(
                     run.files.project, work.id, "gap_plan", (await record(step)).artifact
                 )
-            case AnswerQuestion():
+            case Action.ANSWER:
                 await answer(run)
-            case RunCommand():
+            case Action.RUN_COMMAND:
                 result = await CommandTools(run.checkout).run(run.task, timeout=COMMAND_SECONDS)
                 status = Status.COMPLETED if result.exit_code == 0 else Status.FAILED
                 await record(ev.StatusChanged(status=status, reason=describe_exit(result)))
-            case RollBack():
+            case Action.ROLL_BACK:
                 await roll_back(run.files)
-            case ApplyBest():
+            case Action.LAND_BEST:
                 if not (await land(run) and work.edits):
                     raise SpineError("The patch changes nothing here.")
             case ev.StatusChanged(status=Status.COMPLETED | Status.APPROVED):

@@ -20,6 +20,7 @@ from spine_tui.workflow.report import files_changed
 
 _MIN_ARTIFACT_CHARACTERS = 50
 _MAX_LISTED = 5
+_NEEDED_FIELDS = "id", "title", "target_files", "execution_requirements", "acceptance_criteria"
 _UNDO_LIMIT = (
     "Undo covers the project's files only: not .git, dependencies, build output, large data, "
     "or anything outside."
@@ -43,13 +44,7 @@ def _plan_problem(plan: Plan) -> str | None:
             return f"The slice id {part.id} has a slash."
         if ids[part.id] > 1:
             return f"Two slices have the id {part.id}."
-        for name in (
-            "id",
-            "title",
-            "target_files",
-            "execution_requirements",
-            "acceptance_criteria",
-        ):
+        for name in _NEEDED_FIELDS:
             if not getattr(part, name):
                 return f"Slice {part.id} has no {name}."
         if unknown := set(part.dependencies) - ids.keys():

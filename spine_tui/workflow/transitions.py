@@ -1,6 +1,6 @@
 """The state machine: from the work so far to its next step. Pure."""
 
-from dataclasses import dataclass
+from enum import Enum, auto
 
 from spine_tui.events.artifacts import Critique
 from spine_tui.events.recorded import Recorded, StatusChanged
@@ -12,46 +12,28 @@ from spine_tui.workflow import gates
 from spine_tui.workflow.gaps import gap_plan
 
 
-@dataclass(frozen=True)
-class RunPhase:
-    phase: Phase
+class Action(Enum):
+    RUN_COMMAND = auto()
+    ANSWER = auto()
+    ROLL_BACK = auto()
+    LAND_BEST = auto()
 
 
-@dataclass(frozen=True)
-class RunCommand:
-    pass
-
-
-@dataclass(frozen=True)
-class AnswerQuestion:
-    pass
-
-
-@dataclass(frozen=True)
-class RollBack:
-    pass
-
-
-@dataclass(frozen=True)
-class ApplyBest:
-    pass
-
-
-# A step that is an event is simply recorded. None means that there is nothing to do now.
-Step = RunPhase | RunCommand | AnswerQuestion | RollBack | ApplyBest | Recorded | None
+# A phase is run, and an event is simply recorded. None means that there is nothing to do now.
+Step = Phase | Action | Recorded | None
 
 
 def next_step(work: Work, posture: Posture) -> Step:
     if work.status != Status.RUNNING:
         return None
     if work.edits and not keeps_edits(work):
-        return RollBack()
+        return Action.ROLL_BACK
     if work.decision == "reject":
         return StatusChanged(status=Status.REJECTED, reason="You rejected it.")
     if work.work_type == WorkType.COMMAND:
-        return RunCommand()
+        return Action.RUN_COMMAND
     if work.work_type == WorkType.QUESTION:
-        return AnswerQuestion()
+        return Action.ANSWER
     previous = None
     for phase in work.work_type.phases:
         if phase not in work.artifacts:
@@ -81,7 +63,7 @@ def _enter(work: Work, phase: Phase, previous: Phase | None, posture: Posture) -
         return gates.blocked(previous, problem)
     if phase in (Phase.IMPLEMENT, Phase.VERIFY) and posture.read_only:
         return gates.plan_only(work, posture)
-    return RunPhase(phase)
+    return phase
 
 
 def _conclude(work: Work) -> Step:
@@ -94,7 +76,7 @@ def _conclude(work: Work) -> Step:
         gaps = gap_plan(work) if work.verdict == "FAILED" and not work.whole else None
         return GapsPlanned(artifact=gaps) if gaps else gates.review(work)
     if not work.edits:
-        return ApplyBest()
+        return Action.LAND_BEST
     return StatusChanged(
         status=Status.APPROVED, reason="You accepted the change. It is unverified."
     )

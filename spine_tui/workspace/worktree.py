@@ -13,6 +13,7 @@ from spine_tui.process.toolchains import project_environment
 from spine_tui.workspace.project import Project
 
 _SECONDS = 300
+_NO_UPKEEP = ("-c", "gc.auto=0", "-c", "maintenance.auto=false")
 _NAMELESS = {"user.name": "spine-tui", "user.email": "spine-tui@localhost"}
 
 
@@ -97,19 +98,7 @@ def commit(tree: Project, paths: Sequence[str], message: str) -> None:
     if git(tree.root, "diff", "--cached", "--name-only"):
         unset = [k for k in _NAMELESS if not git(tree.root, "config", "--default", "", "--get", k)]
         identity = [word for key in unset for word in ("-c", f"{key}={_NAMELESS[key]}")]
-        git(
-            tree.root,
-            *identity,
-            "-c",
-            "gc.auto=0",
-            "-c",
-            "maintenance.auto=false",
-            "commit",
-            "--quiet",
-            "--no-gpg-sign",
-            "-m",
-            message,
-        )
+        git(tree.root, *identity, *_NO_UPKEEP, "commit", "--quiet", "--no-gpg-sign", "-m", message)
 
 
 def remove(project: Project, work_id: str) -> None:

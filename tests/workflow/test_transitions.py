@@ -4,7 +4,7 @@ import pytest
 
 from spine_tui.events import recorded as ev
 from spine_tui.events.artifacts import Plan, Slice
-from spine_tui.events.vocabulary import Status
+from spine_tui.events.vocabulary import Phase, Status
 from spine_tui.events.work import Work
 from spine_tui.policy.effects import Posture
 from spine_tui.service.options import Options
@@ -12,7 +12,7 @@ from spine_tui.service.session import Session
 from spine_tui.service.tasks.decisions import Decision
 from spine_tui.service.tasks.tasks import Tasks
 from spine_tui.workflow.gates import artifact_problem
-from spine_tui.workflow.transitions import RollBack, RunPhase, next_step
+from spine_tui.workflow.transitions import Action, next_step
 from tests.projects import CART, FIX, FIXED_CART, TASK, UNITTEST, WRONG
 
 
@@ -82,7 +82,7 @@ async def test_from_any_point_of_a_ledger_the_machine_goes_on_without_repeating_
         work = Work.of(work_id, stored[:length])
         step = next_step(work, Posture.AUTONOMOUS)
         assert (step is None) == work.status.waiting
-        assert (step == RollBack()) == bool(work.edits and work.verdict is None)
-        if isinstance(step, RunPhase):
+        assert (step == Action.ROLL_BACK) == bool(work.edits and work.verdict is None)
+        if isinstance(step, Phase):
             done = [e.phase for e in stored[:length] if isinstance(e, ev.PhaseFinished)]
-            assert step.phase not in done
+            assert step not in done
