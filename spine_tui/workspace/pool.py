@@ -22,8 +22,10 @@ def pool_folder() -> Path:
     return Path(os.environ.get("SPINE_COPIES_DIR") or usual).expanduser().resolve()
 
 
-def is_copy_of(root: Path, folder: Path) -> bool:
-    return folder.parent.name.startswith(f"{_key(root)}-")
+def scratch_prefix(folder: Path) -> str:
+    """For temporary folders. A project shares it with its copies, and can clear up after a kill."""
+    is_copy = folder.parent.parent == pool_folder()
+    return f"spine-check-{folder.parent.name.partition('-')[0] if is_copy else _key(folder)}-"
 
 
 class Lease:

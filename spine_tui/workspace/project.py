@@ -1,19 +1,18 @@
 """A project's root, its `.spine` folder and the lock on its files."""
 
 import hashlib
-import json
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from spine_tui.errors import SpineError
-from spine_tui.workspace.files import FileError, read_file, write_atomically
-from spine_tui.workspace.pool import is_copy_of
+from spine_tui.workspace.files import write_atomically
+from spine_tui.workspace.pool import scratch_prefix
 from spine_tui.workspace.snapshots import Snapshots
 
 _WORKTREES = "worktrees"
@@ -86,11 +85,8 @@ class Project:
         drafts = (*self.state.glob(".*.spine-tmp"), *self.state.glob("saved/.*.spine-tmp"))
         for draft in drafts if self.root == home_of(self.root) else ():
             draft.unlink(missing_ok=True)
-        for folder in Path(tempfile.gettempdir()).glob("spine-check-*"):
-            with suppress(FileError, ValueError, TypeError, KeyError):
-                root = Path(json.loads(read_file(folder / "settings.json") or b"")["root"])
-                if root == self.root or is_copy_of(self.root, root):
-                    shutil.rmtree(folder, ignore_errors=True)
+        for folder in Path(tempfile.gettempdir()).glob(f"{scratch_prefix(self.root)}*"):
+            shutil.rmtree(folder, ignore_errors=True)
 
     @contextmanager
     def lock(self, work_id: str = "") -> Iterator[None]:
