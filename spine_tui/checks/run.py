@@ -13,6 +13,7 @@ from spine_tui.checks.results import WHOLE_CHECK, CheckResult
 from spine_tui.checks.runner import Check, Launch, plain_words, runner_of, runners
 from spine_tui.process.sandbox import Sandbox
 from spine_tui.process.shell import CommandResult, run_command
+from spine_tui.workspace.pool import scratch_prefix
 
 __all__ = ["CheckUnusableError", "run_check", "run_series"]
 
@@ -61,8 +62,9 @@ def command_line(check: Check, root: Path, only: Sequence[str]) -> str:
 async def _run(launch: Launch) -> list[CheckResult]:
     launch = launch._replace(only=() if WHOLE_CHECK in launch.only else tuple(launch.only))
     copy = launch.sandbox.copy if launch.sandbox else None
+    prefix = scratch_prefix(launch.root)
     try:
-        with tempfile.TemporaryDirectory(prefix="spine-check-", ignore_cleanup_errors=True) as name:
+        with tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True) as name:
             run = await _execute(launch, copy or launch.root, Path(name).resolve())
             records = read_end(Path(name, "records"), _MAX_RECORD_BYTES)
     except OSError as error:

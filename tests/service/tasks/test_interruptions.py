@@ -84,6 +84,21 @@ def test_after_a_kill_the_next_start_restores_the_files_and_clears_up(
     assert [path.name for path in temporary.iterdir()] == ["spine-check-of-another-project"]
 
 
+def test_a_checks_folder_is_cleared_even_if_the_kill_left_it_empty(
+    shop, model, tmp_path, monkeypatch
+):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    configure("sandbox: false")
+    model.say(FIX)
+    check = HeldCheck(shop, landed=False)
+    with started(*run_arguments(check=check.command)):
+        check.wait()
+    [left] = temporary.iterdir()
+    (left / "settings.json").unlink()
+    assert (spawn("status").code, [*temporary.iterdir()]) == (0, [])
+
+
 def test_an_edit_after_a_kill_is_left_and_named(shop, model):
     killed_with_a_candidate_in_place(shop, model)
     shop.write({"cart.py": "# mine\n" + FIXED_CART})
