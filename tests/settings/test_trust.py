@@ -102,7 +102,7 @@ def clone(shop, tmp_path, monkeypatch):
 def test_a_cloned_ledger_brings_no_posture_check_or_approval(model, clone):
     model.say(FIX)
     work_id = run("--type", "reviewed_task", check=f"touch ran; {UNITTEST}").id
-    copy = clone()
+    clone()
     result = resume(work_id, "--approve")
     assert (result.gate["kind"], result.all("check_ran")) == ("permission", [])
     assert "touch" not in result.gate["permission"]["command"]
