@@ -10,7 +10,7 @@ from typing import Literal, cast
 
 from pydantic import TypeAdapter
 
-from spine_tui.context.budget import Fitted, Piece, Prompt, fit
+from spine_tui.context.budget import Piece, Prompt, fit
 from spine_tui.events.live import Asking, Notice, Streamed, Waiting
 from spine_tui.events.log import Journal
 from spine_tui.events.recorded import ModelReplied
@@ -101,9 +101,6 @@ class Model:
             await self.provider.load(on_progress)
         finally:
             self._fetched_for, self._fetching_since = self.seconds_fetching, None
-
-    async def fit(self, prompt: Prompt) -> Fitted:
-        return await fit(prompt, self.provider)
 
     async def ask(self, prompt: Prompt) -> Reply:
         async with self._call(prompt) as call:
@@ -204,7 +201,7 @@ class Model:
 
     @asynccontextmanager
     async def _call(self, prompt: Prompt) -> AsyncIterator[_Call]:
-        fitted = await self.fit(prompt)
+        fitted = await fit(prompt, self.provider)
         request = fitted.request
         if self._temperature and not request.temperature:
             request = replace(request, temperature=self._temperature)
@@ -247,11 +244,4 @@ class Model:
             self._show(update)
 
     def _show(self, progress: Progress) -> None:
-        self._journal.emit(
-            Waiting(
-                stage=progress.stage,
-                subject=self.provider.name,
-                done=progress.done,
-                total=progress.total,
-            )
-        )
+        self._journal.emit(Waiting(subject=self.provider.name, **vars(progress)))

@@ -110,11 +110,7 @@ class Journal:
         return await uninterrupted(self._record(event))
 
     async def _record(self, event: E) -> E:
-        stamp = {
-            "work_id": self.work.id,
-            "id": new_node_id(event, self.work.id),
-            "at": now(),
-        }
+        stamp = {"work_id": self.work.id, "id": new_node_id(event, self.work.id), "at": now()}
         fields = self.storable(event.model_dump())
         if isinstance(event, ev.FileChanged):
             fields["path"] = event.path  # undo needs it to the letter

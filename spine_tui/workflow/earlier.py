@@ -38,11 +38,8 @@ class Earlier:
         outcome = f"Answer: {work.answer.text}" if work.answer else f"It ended as {work.status}."
         if work.changes:
             outcome = f"That changed {', '.join(work.changes)}."
-        places = (
-            [Target(path=work.best.target.path, symbol=work.best.target.symbol)]
-            if work.best
-            else []
-        )
+        best = work.best.target if work.best else None
+        places = [Target(path=best.path, symbol=best.symbol)] if best else []
         told = f"Earlier (already dealt with): {clip(work.task, _EARLIER_CHARACTERS)}"
         last = work.last_reply if work.answer else None
         return cls(

@@ -126,9 +126,8 @@ async def _take_steps(run: RunContext) -> None:
                 finished = await record(await _run_phase(run, phase))
                 write_artifact(run.files.project, work.id, phase, finished.artifact)
             case GapsPlanned():
-                write_artifact(
-                    run.files.project, work.id, "gap_plan", (await record(step)).artifact
-                )
+                planned = await record(step)
+                write_artifact(run.files.project, work.id, "gap_plan", planned.artifact)
             case Action.ANSWER:
                 await answer(run)
             case Action.RUN_COMMAND:

@@ -1,11 +1,6 @@
 """After a failed verify: which slices go round again, and what each must mend. Pure."""
 
-from spine_tui.events.artifacts import (
-    FixInstruction,
-    GapPlan,
-    Implementation,
-    Verification,
-)
+from spine_tui.events.artifacts import FixInstruction, GapPlan, Implementation, Verification
 from spine_tui.events.vocabulary import Phase
 from spine_tui.events.work import Work
 

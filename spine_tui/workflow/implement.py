@@ -45,11 +45,11 @@ class _Builder:
     def __init__(self, run: RunContext, progress: Progress) -> None:
         self._run = run
         self._progress = progress
-        self._token_limit = run.work.tokens_spent + TOKEN_BUDGET * len(progress.unfinished)
+        self._limit = run.work.tokens_spent + TOKEN_BUDGET * len(progress.unfinished)
 
     @property
     def is_spent(self) -> bool:
-        return self._run.seconds_left() <= 0 or self._run.work.tokens_spent > self._token_limit
+        return self._run.seconds_left() <= 0 or self._run.work.tokens_spent > self._limit
 
     async def build_wave(self, parts: list[Slice]) -> None:
         slots = asyncio.Semaphore(self._run.model.provider.concurrency)
@@ -87,9 +87,7 @@ class _Builder:
             async with asyncio.timeout(run.seconds_left()):
                 if part.id in run.work.made:
                     context.verdict = await judge.accept_if_mended(whole)
-                stopped = (
-                    "" if context.verdict else await try_strategies(run, context, self._token_limit)
-                )
+                stopped = "" if context.verdict else await try_strategies(run, context, self._limit)
         except TimeoutError:
             stopped = f"The time budget of {run.budget:g} s ran out."
         accepted = context.verdict and context.verdict.accepted
@@ -110,9 +108,7 @@ class _Builder:
             Judge(run.checker(run.tree), scope, part, self._progress),
             run.model,
             run.tree,
-            task=lambda: "\n".join(
-                [*([run.earlier.told] if run.earlier else []), run.instructions]
-            ),
+            task=run.with_earlier,
             locator=run.locator,
             rank=run.suspects,
             seconds_left=run.seconds_left,

@@ -67,6 +67,10 @@ class RunContext:
     def instructions(self) -> str:
         return "\n".join([self.task, *self.work.feedback])
 
+    def with_earlier(self, label: str = "") -> str:
+        """The instructions, after what a follow-up must know of the work before it."""
+        return (f"{self.earlier.told}\n" if self.earlier else "") + label + self.instructions
+
     def seconds_left(self) -> float:
         # Fetching a model is set-up, not work on the task.
         return self.budget + self.models.seconds_fetching - (time.monotonic() - self.started)

@@ -13,15 +13,7 @@ from spine_tui.workspace.files import Entry, FileError, read_file, stored_mode
 from spine_tui.workspace.listing import Ignores
 from spine_tui.workspace.patch import Patch
 from spine_tui.workspace.pool import Lease, remove
-from spine_tui.workspace.scan import (
-    CopyError,
-    Scan,
-    Stamp,
-    folder_size,
-    scan,
-    size_of,
-    stamp_of,
-)
+from spine_tui.workspace.scan import CopyError, Scan, Stamp, folder_size, scan, size_of, stamp_of
 
 MAX_BYTES = 2**30
 _MAX_FILE_BYTES = 128 * 2**20

@@ -10,12 +10,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from spine_tui.llm.calls import (
-    StreamedCall,
-    as_chat,
-    as_function,
-    finished,
-)
+from spine_tui.llm.calls import StreamedCall, as_chat, as_function, finished
 from spine_tui.llm.chat_template import probe
 from spine_tui.llm.http import ollama_wire as wire
 from spine_tui.llm.http.endpoint import (

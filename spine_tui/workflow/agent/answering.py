@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from spine_tui.context import packs
-from spine_tui.context.budget import Need, Piece, Prompt
+from spine_tui.context.budget import Need, Piece, Prompt, fit
 from spine_tui.context.model import Model
 from spine_tui.errors import SpineError
 from spine_tui.events.artifacts import Target
@@ -33,7 +33,7 @@ _CHARACTERS_PER_TOKEN = 3
 async def answer(run: RunContext) -> None:
     model, locator = run.models.at("ask"), await run.locator()
     await model.load()
-    question = "\n".join([run.earlier.told, run.instructions]) if run.earlier else run.instructions
+    question = run.with_earlier()
     hits = await _places(run, question)
     shown = [_piece(hit, first=not rank) for rank, hit in enumerate(hits)]
     shown += [packs.file_piece(locator.sources, p) for p in locator.intent.mentioned_files[:_SHOWN]]
@@ -110,7 +110,7 @@ async def _read(
     prompt = Prompt(request, opening)
     if earlier:
         prompt = replace(prompt, aim=prompt.aim + await model.provider.count_tokens(request))
-    left_out = (await model.fit(prompt)).dropped
+    left_out = (await fit(prompt, model.provider)).dropped
     reply = await model.ask(prompt)
     text = reply.text if reply.finish == "stop" else f"{reply.text.rstrip()}…"
     return text, [hit for hit in hits if f"{hit.path}:{hit.line}: left out" not in left_out]

@@ -69,15 +69,10 @@ class Loop:
                 exact = json.loads(self._snapshots.load(step.exact_calls, "a tool call"))
                 step = step.model_copy(update={"calls": tuple(ToolCall(*c) for c in exact)})
             self._history.append(step)
-        drafts = [
-            s.draft for s in self._history if isinstance(s, ToolAnswered) and s.draft is not None
-        ]
+        drafts = (step.draft for step in reversed(self._history) if isinstance(step, ToolAnswered))
+        last = next((draft for draft in drafts if draft is not None), ())
         # The model's test may have been written anew since.
-        files = (
-            [f for f in drafts[-1] if not (work.test and f.path == work.test.path)]
-            if drafts
-            else []
-        )
+        files = [f for f in last if not (work.test and f.path == work.test.path)]
         outdated = context.tree.outdated(files)
         context.draft |= await context.tree.load([f for f in files if f.path not in outdated])
         news = [f"The user has changed {path}, so your edit of it is gone." for path in outdated]

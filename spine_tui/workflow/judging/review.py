@@ -8,8 +8,9 @@ from itertools import takewhile
 from spine_tui.checks.results import Failure
 from spine_tui.llm.line_ends import depth
 from spine_tui.workflow.repair.branch_points import single_changes
-from spine_tui.workflow.repair.lines import shared_lines
 from spine_tui.workflow.repair.mutations import REACH
+from spine_tui.workspace.diff import shared_ends
+from spine_tui.workspace.lines import split_lines
 
 _Hunk = tuple[int, int, int, int]  # start and stop in the old lines, then in the new
 _LITERAL = r"""(?:"[^"\n]{2,}"|'[^'\n]{2,}'|\[[^\][\n]*\d[^\][\n]*\]|-?\d{2,}(?:\.\d+)?|[3-9])"""
@@ -49,7 +50,7 @@ def objection(before: str, after: str, failures: Sequence[Failure]) -> str | Non
 def without_dead_code(before: str, after: str) -> str:
     """A new `return` or the like takes with it the rest of its block, which could never run."""
     new = after.split("\n")
-    first = shared_lines(before.split("\n"), new)
+    first, _ = shared_ends(before.split("\n"), new)
     if first == len(new) or not _LEAVES.match(new[first]):
         return after
     level = depth(new[first])
@@ -62,14 +63,10 @@ def without_dead_code(before: str, after: str) -> str:
 
 def smaller_versions(before: bytes, after: bytes) -> Iterator[bytes]:
     """Each takes back a part of the patch. The likeliest to be needless come first."""
-    old, new = (
-        content.decode(errors="surrogateescape").splitlines(True) for content in (before, after)
-    )
-    hunks = [
-        op[1:]
-        for op in difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
-        if op[0] != "equal"
-    ]
+    texts = (content.decode(errors="surrogateescape") for content in (before, after))
+    old, new = (split_lines(text, keep_ends=True) for text in texts)
+    opcodes = difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    hunks = [op[1:] for op in opcodes if op[0] != "equal"]
 
     def with_lines(start: int, stop: int, lines: list[str]) -> bytes:
         return "".join(new[:start] + lines + new[stop:]).encode(errors="surrogateescape")

@@ -99,10 +99,9 @@ async def plan(run: RunContext, testing_strategy: str) -> Plan | None:
         )
 
     def problem(written: _Plan) -> str | None:
-        too_many = len(written.feature_slices) > _MAX_SLICES
-        return (
-            f"Use at most {_MAX_SLICES} slices." if too_many else artifact_problem(as_plan(written))
-        )
+        if len(written.feature_slices) > _MAX_SLICES:
+            return f"Use at most {_MAX_SLICES} slices."
+        return artifact_problem(as_plan(written))
 
     role = "You plan a change to a project as slices, each of which one person could do alone."
     pieces = [*await _project(run), _specified(run), *_objections(run, Phase.PLAN)]
@@ -125,12 +124,11 @@ async def _project(run: RunContext) -> list[Piece]:
     sources, hits = locator.sources, await run.searches.code(run.task, _HITS)
     paths = [*locator.intent.mentioned_files, *locator.intent.files, *(hit.path for hit in hits)]
     files = [packs.file_piece(sources, path) for path in [*dict.fromkeys(paths)][:_OUTLINED_FILES]]
-    told = [run.earlier.told] if run.earlier else []
     return [
         *packs.house_rules(sources),
         packs.layout_piece(sources, run.check.command if run.check else ""),
         *(Piece(piece.name, piece.forms, Need.RELATED) for piece in files),
-        Piece("the task", ("\n".join([*told, f"Task: {run.instructions}"]),)),
+        Piece("the task", (run.with_earlier("Task: "),)),
     ]
 
 

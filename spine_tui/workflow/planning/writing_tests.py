@@ -84,6 +84,5 @@ class TestWriter:
         path, symbols = self._subject.path, self._sources.symbols(self._subject.path)
         found = [symbol for symbol in symbols if symbol.name == self._subject.symbol][:1]
         pieces = [packs.symbol_piece(self._sources, path, symbol) for symbol in found]
-        told = [self._run.earlier.told] if self._run.earlier else []
-        task = Piece("the task", ("\n".join([*told, self._run.instructions]),))
+        task = Piece("the task", (self._run.with_earlier(),))
         return [*(Piece(piece.name, piece.forms, Need.GIVEN) for piece in pieces), task]

@@ -13,9 +13,3 @@ def line_around(text: str, offset: int) -> tuple[int, int]:
 def begins_a_line(text: str, offset: int) -> bool:
     at = first_letter(text, offset)
     return not text[line_around(text, at)[0] : at].strip()
-
-
-def shared_lines(one: list[str], other: list[str]) -> int:
-    """How many both begin with."""
-    differing = (i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differing, min(len(one), len(other)))

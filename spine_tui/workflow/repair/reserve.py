@@ -7,8 +7,8 @@ from spine_tui.context.model import Model
 from spine_tui.events.recorded import CheckRan
 from spine_tui.llm.provider import ContextOverflowError
 from spine_tui.workflow.judging.judge import Candidate
-from spine_tui.workflow.repair.lines import shared_lines
 from spine_tui.workflow.repair.reading import Reading
+from spine_tui.workspace.diff import shared_ends
 
 _FURTHER_BATCHES = 2
 _MAX_HELD = 3  # so many suggest weak tests, and the whole suite may rule them all out
@@ -69,8 +69,7 @@ class Reserve:
 def around_the_change(old: str, new: str) -> tuple[str, list[str]]:
     """The lines that both begin with, and how each goes on, to the same line past the change."""
     was, now = old.split("\n"), new.split("\n")
-    first = shared_lines(was, now)
-    shared_end = shared_lines(was[first:][::-1], now[first:][::-1])
+    first, shared_end = shared_ends(was, now)
     unread = max(0, shared_end - _LINES_AFTER)
     head = "\n".join(was[:first])
     return head, ["\n".join(lines[: len(lines) - unread])[len(head) :] for lines in (was, now)]

@@ -179,16 +179,13 @@ class Search:
     async def _read(self, suspect: Suspect) -> _Place | None:
         context, target = self._context, suspect.target
         ask, language = await context.ask_about(suspect), language_of(target.path)
-        if (
-            not (ask and language)
-            or ask.excerpt.is_unwritten
-            or len(ask.excerpt.code) > _MAX_CHARACTERS
-        ):
+        if not (ask and language) or ask.excerpt.is_unwritten:
             return None
-        lines = {} if context.judge.kept else suspect.lines  # an earlier rewrite has moved them
-        crashes = (
-            [] if context.judge.kept else [f for f in ask.failures[:_FAILURES] if not f.timed_out]
-        )
+        if len(ask.excerpt.code) > _MAX_CHARACTERS:
+            return None
+        moved = context.judge.kept  # after a rewrite, the recorded line numbers no longer hold
+        lines = {} if moved else suspect.lines
+        crashes = [] if moved else [f for f in ask.failures[:_FAILURES] if not f.timed_out]
         reading = Reading(ask.excerpt, language, lines, crashes)
         sources = (await context.locator()).sources
         prompt = prompts.as_if_new(ask, await asyncio.to_thread(look_alike, sources, target))
