@@ -39,13 +39,13 @@ FLOODED_APP = """
 import asyncio
 from spine_tui.events.recorded import Noted
 from spine_tui.service.options import Options
-from spine_tui.tui import desk
 from spine_tui.tui.app import SpineApp
+from spine_tui.tui.driver import Happened
 async def flood(pilot):
     for number in range(5000):
-        pilot.app.desk.post_message(desk.Happened(Noted(text=f"event {number}")))
+        pilot.app.main.post_message(Happened(Noted(text=f"event {number}")))
         await asyncio.sleep(0)
-    pilot.app.desk.post_message(desk.Happened(Noted(text="flooded")))
+    pilot.app.main.post_message(Happened(Noted(text="flooded")))
 SpineApp(Options(model="unused")).run(auto_pilot=flood)
 """
 
