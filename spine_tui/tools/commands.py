@@ -1,6 +1,5 @@
 """Runs the project's checks and other commands in a tree, each with its ruling and its receipt."""
 
-import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import replace
@@ -155,7 +154,7 @@ class CommandTools:
         tree = self.tree
         # A person who is asked should know beforehand.
         asks = call.ruling.disposition is Disposition.ESCALATE and call.ruling.effect != Effect.READ
-        if asks and isinstance(tree, InPlace) and (why := await asyncio.to_thread(tree.too_large)):
+        if asks and isinstance(tree, InPlace) and (why := await tree.back_up(only_survey=True)):
             reason = f"{call.ruling.reason}. It cannot be undone, as {why}"
             call = replace(call, ruling=replace(call.ruling, reason=reason))
         async with perform(self._journal, call) as outcome, self._watching(call, by) as seen:

@@ -47,12 +47,8 @@ async def write_file(context: ToolContext, file_path: str, content: str) -> str:
         old = before.content if before else b""
         if old and path not in context.seen:
             raise ToolError(f"{path} exists. Read it first, and prefer edit_file.")
-        _put(
-            context,
-            path,
-            before,
-            regions.replace_lines(path, old, 1, len(split_lines(old)), content),
-        )
+        new = regions.replace_lines(path, old, 1, len(split_lines(old)), content)
+        _put(context, path, before, new)
         context.seen.add(path)
         return f"Wrote {path}."
 

@@ -70,11 +70,7 @@ class FileTools:
             due[path] = Change(current, after)
         for path, change in due.items():
             tool = "edit_file" if change.before else "write_file"
-            await uninterrupted(self._put(tool, path, change, "edit"))
-
-    async def put_back(self, path: str, change: Change, by: Author | None) -> None:
-        """For rollback, undo and redo, which no posture may block."""
-        await uninterrupted(self._put("revert_changes", path, change, by))
+            await uninterrupted(self.put(tool, path, change, "edit"))
 
     async def record(self, path: str, change: Change, by: Author) -> None:
         """With a copy of what was there, so that it can be undone."""
@@ -94,6 +90,7 @@ class FileTools:
         )
 
     def _call(self, tool: str, path: str, **arguments: str | None) -> Call:
+        # No posture may block a rollback, an undo or a redo.
         posture = Posture.INTERACTIVE if tool == "revert_changes" else self.access.posture
         root, write = self.project.root, tool not in _READING
         # A link is itself replaced, wherever it leads.
@@ -101,7 +98,7 @@ class FileTools:
         ruling = rule_on_file(ruled, root=root, write=write, posture=posture)
         return Call(tool, {"path": path, **arguments}, path, posture, ruling)
 
-    async def _put(self, tool: str, path: str, change: Change, by: Author | None) -> None:
+    async def put(self, tool: str, path: str, change: Change, by: Author | None) -> None:
         root, (before, after) = self.project.root, change
         file = root / path
         if before and before.is_folder and not after and any(file.iterdir()):

@@ -156,8 +156,6 @@ class McpTools:
 def _cause(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    return (
-        "it did not answer in time"
-        if isinstance(error, TimeoutError)
-        else str(error) or repr(error)
-    )
+    if isinstance(error, TimeoutError):
+        return "it did not answer in time"
+    return str(error) or repr(error)

@@ -138,7 +138,7 @@ async def _carry_out(
         require_writable(root / path)
     by: Author | None = None if action == "rollback" else "undo" if action == "undo" else "edit"
     for path, change in patch.items():
-        await files.put_back(path, change, by)
+        await files.put("revert_changes", path, change, by)
     for move in moves:
         _tidy(root, move.origin)
     paths = tuple(move.path for move in moves)

@@ -130,17 +130,10 @@ class InPlace(Tree):
     def site(self, *, confined: bool, network: bool) -> tuple[Path, Sandbox | None]:
         return self.files.project.root, Sandbox(network) if confined else None
 
-    def too_large(self) -> str | None:
+    async def back_up(self, *, only_survey: bool = False) -> str | None:
+        """Gives the reason if it cannot be done."""
         try:
-            self.mirror.survey()
-        except CopyError as error:
-            return error.reason
-        return None
-
-    async def back_up(self) -> str | None:
-        """Gives the reason if it could not."""
-        try:
-            await _in_thread(self.mirror.sync)
+            await _in_thread(self.mirror.survey if only_survey else self.mirror.sync)
         except CopyError as error:
             return error.reason
         return None

@@ -28,9 +28,8 @@ _UNDO_LIMIT = (
 
 
 def artifact_problem(artifact: PhaseArtifact) -> str | None:
-    if len(artifact.model_dump_json(exclude={"kind"}, exclude_defaults=True)) < (
-        _MIN_ARTIFACT_CHARACTERS
-    ):
+    written = artifact.model_dump_json(exclude={"kind"}, exclude_defaults=True)
+    if len(written) < _MIN_ARTIFACT_CHARACTERS:
         return f"The {artifact.kind} is too short to work from."
     return _plan_problem(artifact) if isinstance(artifact, Plan) else None
 

@@ -27,7 +27,7 @@ TOKEN_BUDGET = 100_000  # for each slice, read and written; a fast model would r
 class Strategy:
     name: str
     propose: Callable[[], Candidates]
-    applies: Callable[[], object]  # asked when its turn comes
+    applies: Callable[[], object] = lambda: True  # asked when its turn comes
 
 
 async def try_strategies(run: RunContext, context: SliceContext, token_limit: int) -> str:
@@ -68,14 +68,11 @@ def _in_order(run: RunContext, context: SliceContext) -> list[Strategy]:
         check_command=run.check.command if run.check else "",
         can_ask=run.can_ask,
     )
-    escalation = run.models.stronger()
-    stronger = (
-        [Strategy("stronger model", partial(tools.with_stronger, *escalation), lambda: True)]
-        if escalation
-        else []
-    )
-    if stronger and f"{context.part.id}/stronger" in work.talks:
-        return stronger
+    stronger = []
+    if escalation := run.models.stronger():
+        stronger = [Strategy("stronger model", partial(tools.with_stronger, *escalation))]
+        if f"{context.part.id}/stronger" in work.talks:
+            return stronger
     loop = Strategy(
         "tool loop", tools.candidates, lambda: model.profile.leads_with_tools or not work.test
     )

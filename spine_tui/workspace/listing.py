@@ -80,10 +80,8 @@ class Ignores:
             file = self._root / prefix / name
             with suppress(OSError):
                 if file.is_file():
-                    rules = (
-                        (prefix, file.read_text("utf-8-sig", errors="replace")),
-                        *(rules or ()),
-                    )
+                    text = file.read_text("utf-8-sig", errors="replace")
+                    rules = ((prefix, text), *(rules or ()))
         return rules
 
 

@@ -93,17 +93,11 @@ class Patch(Mapping[str, Change]):
 
     @classmethod
     def load(cls, versions: Iterable[FileVersions], snapshots: Snapshots) -> "Patch":
-        def entry(path: str, name: str | None, mode: int | None) -> Entry | None:
-            return Entry(snapshots.load(name, path), mode) if name else None
+        def change(f: FileVersions) -> Change:
+            sides = (f.before, f.mode), (f.after, f.after_mode)
+            return Change(*(Entry(snapshots.load(n, f.path), m) if n else None for n, m in sides))
 
-        return cls(
-            {
-                f.path: Change(
-                    entry(f.path, f.before, f.mode), entry(f.path, f.after, f.after_mode)
-                )
-                for f in versions
-            }
-        )
+        return cls({file.path: change(file) for file in versions})
 
 
 def _diff(path: str, before: Entry | None, after: Entry | None) -> str:

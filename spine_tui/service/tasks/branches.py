@@ -105,10 +105,8 @@ class Branches:
                 f"--body-file {folder}/pr-body{options}",
             )
             access = replace(session.access, rules=Rules(steps, session.access.rules.deny))
-            commands, started = (
-                CommandTools(InPlace(FileTools(self._project, journal, access)), watched=False),
-                work.seq,
-            )
+            checkout = InPlace(FileTools(self._project, journal, access))
+            commands, started = CommandTools(checkout, watched=False), work.seq
             result = PullRequest(outcome="failed", branch=branch, commit_sha=sha)
             for number, step in enumerate(steps):
                 ran = await commands.run(step, timeout=COMMAND_SECONDS)

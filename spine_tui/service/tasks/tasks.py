@@ -245,13 +245,10 @@ class Tasks:
         before = (await (await session.log()).open(work.follows)).work if work.follows else None
         async with AsyncExitStack() as exits:
             if work.branch:
-                built = (
-                    before
-                    and before.branch
-                    and before.status in (Status.COMPLETED, Status.APPROVED)
-                    and await asyncio.to_thread(worktree.has_branch, project, before.id)
-                )
-                start = worktree.branch_for(before.id) if before and built else "HEAD"
+                start, kept = "HEAD", (Status.COMPLETED, Status.APPROVED)
+                if before and before.branch and before.status in kept:
+                    exists = await asyncio.to_thread(worktree.has_branch, project, before.id)
+                    start = worktree.branch_for(before.id) if exists else start
                 project = await asyncio.to_thread(worktree.check_out, project, work.id, start)
                 exits.push_async_callback(asyncio.to_thread, self._clear_worktree, work)
             run = RunContext(

@@ -47,9 +47,6 @@ class Finding:
             return f"{self.unmet[0].test_id} still fails: {self.unmet[0].message}"
         return "the checks pass" if self.result and self.result.passed else "nothing new fails"
 
-    def with_lint(self, errors: tuple[Failure, ...]) -> "Finding":
-        return replace(self, new=self.new + errors)
-
 
 def broken(path: str, entry: Entry) -> Patch:
     """A check that runs this file cannot miss it."""
@@ -132,11 +129,10 @@ class Checker:
                 async with self.tree.holding(Patch()):
                     await self._commands.lint(ran.command, "baseline")
 
-    def new_lint_errors(self, linted: Sequence[LintRan]) -> tuple[Failure, ...]:
+    def with_lint(self, finding: Finding, linted: Sequence[LintRan]) -> Finding:
         known = {command: ran.errors for command, ran in self._work.lint_baselines.items()}
-        return tuple(
-            e for ran in linted for e in new_errors(known.get(ran.command, ()), ran.errors)
-        )
+        errors = (e for ran in linted for e in new_errors(known.get(ran.command, ()), ran.errors))
+        return replace(finding, new=(*finding.new, *errors))
 
     def _tampering(self, ran: CheckRan, baseline: CheckRan) -> Failure | None:
         """Code under test can rewrite its tests, and the result then means nothing."""

@@ -241,7 +241,7 @@ class Judge:
             finding = await (self._check() if whole else self._check_so_far())
             linted = await checker.lint("candidate") if finding and finding.clean and whole else []
         await checker.take_lint_baselines(linted)
-        return finding and finding.with_lint(checker.new_lint_errors(linted))
+        return finding and checker.with_lint(finding, linted)
 
     async def _check(self) -> Finding | None:
         work = self._work

@@ -45,7 +45,7 @@ async def verify(run: RunContext) -> PhaseFinished:
         again = await checker.examine("verify", work.must_pass)
         finding = replace(finding, unmet=again.unmet if again else ())
     if finding:
-        finding = finding.with_lint(checker.new_lint_errors(await checker.lint("verify")))
+        finding = checker.with_lint(finding, await checker.lint("verify"))
     root = run.files.project.root
     if moved := [p for p in patch.files if not is_alike(read_entry(root, p), patch[p].after)]:
         raise edited_while_checking(moved)

@@ -90,10 +90,8 @@ def _needs_design(run: RunContext, locator: Locator, has_failing_tests: bool) ->
 
 async def plan(run: RunContext) -> PhaseFinished:
     specification = run.work.artifact(Phase.SPECIFY, Specification)
-    artifact = (
-        await model_written.plan(run, _testing_strategy(run)) if specification.by_model else None
-    )
-    artifact = artifact or await _plan_by_code(run, specification)
+    written = specification.by_model and await model_written.plan(run, _testing_strategy(run))
+    artifact = written or await _plan_by_code(run, specification)
     parts = artifact.feature_slices
     names = [t.label for p in parts for t in p.targets] or [part.title for part in parts]
     summary = listed(names) or "found no place to change"

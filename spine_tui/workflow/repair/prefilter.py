@@ -90,11 +90,7 @@ class Prefilter:
     ) -> Sequence[CheckResult | None]:
         unmet = sorted(self._judge.unmet, key=lambda failure: failure.timed_out)[:_MAX_TESTS]
         hangs = unmet and unmet[0].timed_out
-        limit = (
-            self._test_seconds
-            if hangs or not patient
-            else max(self._test_seconds, 3 * self._seconds)
-        )
+        limit = max(self._test_seconds, 3 * self._seconds if patient and not hangs else 0)
         alike = takewhile(lambda patch: patch.keys() == candidates[0].keys(), candidates)
         versions = [{p: new.content for p, (_, new) in each.items() if new} for each in alike]
         only = [*(failure.test_id for failure in unmet), *self._broken]

@@ -59,9 +59,8 @@ async def new_test(
 
 async def direct_patch(context: SliceContext, *, only_likeliest: bool = False) -> Candidates:
     """The model's likeliest answer, with the body shown and then with it hidden."""
-    for suspect in context.likeliest()[
-        : 1 if only_likeliest or not context.judge.unmet else _DIRECT_TARGETS
-    ]:
+    count = 1 if only_likeliest or not context.judge.unmet else _DIRECT_TARGETS
+    for suspect in context.likeliest()[:count]:
         for afresh in (False, True):
             ask = await context.ask_about(suspect)
             if ask and (ask.can_write_afresh if afresh else not ask.excerpt.is_unwritten):
@@ -72,9 +71,8 @@ async def direct_patch(context: SliceContext, *, only_likeliest: bool = False) -
 
 async def resampling(context: SliceContext) -> Candidates:
     turns = Counter[Target]()
-    samples = (
-        _MAX_SAMPLES if context.judge.unmet and not context.work.test else _MAX_UNJUDGED_SAMPLES
-    )
+    is_judged = context.judge.unmet and not context.work.test
+    samples = _MAX_SAMPLES if is_judged else _MAX_UNJUDGED_SAMPLES
     for _ in range(samples // _SAMPLES_PER_PROMPT):
         for suspect in context.likeliest()[:1]:
             turns[suspect.target] += 1

@@ -209,11 +209,8 @@ class Search:
     ) -> list[Candidate]:
         open_ended = [point for point in points if point.ready is None]
         starts = [(point.offset, point.forced) for point in open_ended]
-        endings = (
-            await self._context.model.complete(place.prompt, place.reading.worth_reading, starts)
-            if starts
-            else []
-        )
+        model, shown = self._context.model, place.reading.worth_reading
+        endings = await model.complete(place.prompt, shown, starts) if starts else []
         written = dict(zip(open_ended, endings, strict=True))
         for point, ending in written.items():
             place.points += as_a_guard(place.reading.text, place.steps, point, ending)
