@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from unittest import mock
 
@@ -18,6 +19,7 @@ from tests.scripted import PATIENCE
 
 PROGRAM = str(Path(sys.executable).with_name("spine-tui"))
 UNASKED = ("--posture", "autonomous")
+main.build = cache(main.build)  # a real process builds its parser once, and so should this one
 
 
 @dataclass

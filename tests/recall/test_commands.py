@@ -58,23 +58,22 @@ def test_with_no_model_both_commands_work_and_say_so(folder, no_models, server):
 
 async def test_background_vectors_wait_for_the_model_and_follow_edits(folder, server):
     use_server(server)
-    project, events = Project(folder.root), asyncio.Queue()
+    project = Project(folder.root)
 
-    async def finished():
-        while (p := await events.get()).stage != "embedding" or p.done < p.total:
-            pass
+    async def found_by_vector(path):
+        while not any(hit.path == path for hit in await search.code("letter", 1, refresh=False)):
+            await asyncio.sleep(0.05)
 
     async with aclosing(Search(project, load_settings(project))) as search, asyncio.timeout(120):
         with search.paused():
-            search.start(events.put_nowait)
+            search.start()
             assert (await search.code("smtp"))[0].symbol == "send_receipt"
             await asyncio.sleep(0.5)
             assert server.seen == []
-        await finished()
+        await found_by_vector((await search.code("smtp"))[0].path)
         folder.write({"new.py": "def receipt(): ...\n"})
         await search.refresh()
-        await finished()
-        assert (await search.code("letter"))[0].path == "new.py"
+        await found_by_vector("new.py")
         assert search.notes == ()
 
 

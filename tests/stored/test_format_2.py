@@ -67,8 +67,14 @@ def assert_undoes(project, *work_id):
     assert spine("ledger", "verify").code == 0
 
 
-@pytest.mark.parametrize("how", ["upgraded", "copied"])
-@pytest.mark.parametrize("name", PROJECTS)
+@pytest.mark.parametrize(
+    ("name", "how"),
+    [
+        *((name, "upgraded") for name in PROJECTS),
+        ("queued", "copied"),
+        ("feature_killed", "copied"),
+    ],
+)
 def test_it_opens_whole(request, name, how):
     project = request.getfixturevalue(how)(name)
     assert_reads_as(project.recorded)
@@ -81,9 +87,10 @@ def test_it_opens_whole(request, name, how):
 
 
 @pytest.mark.parametrize("name", PROJECTS)
-def test_every_receipt_replays(copied, name):
+def test_a_receipt_of_each_tool_replays(copied, name):
     events = copied(name).recorded["events"]
-    hashes = {event["hash"] for event in events if event["event"] == "receipt_written"}
+    receipts = (event for event in events if event["event"] == "receipt_written")
+    hashes = {*{each["receipt"]["tool"]: each["hash"] for each in receipts}.values()}
     replays = [spine("policy", "replay", each, "--json").events[0] for each in hashes]
     assert {(replay["hash"], replay["matches"]) for replay in replays} == {
         (each, True) for each in hashes

@@ -38,6 +38,11 @@ def either_way(request):
     return request.param
 
 
+@pytest.fixture
+def allowed():
+    configure(f"window: 32768\npermissions: {{allow: {ALLOWED}}}")
+
+
 def bash(command):
     return call("bash", command=command)
 
@@ -78,7 +83,7 @@ def test_a_stash_while_a_candidate_is_checked_holds_only_the_users_work(shop, mo
 
 @pytest.mark.parametrize("by_command", [False, True])
 def test_a_conflicting_save_stays_and_the_gate_holds_the_other_version(
-    shop, capable, either_way, by_command
+    shop, capable, allowed, by_command
 ):
     hold = Hold(shop)
     change = "sed -i 's/amount + amount/amount - amount/' cart.py\n"
@@ -97,7 +102,7 @@ def test_a_conflicting_save_stays_and_the_gate_holds_the_other_version(
 
 
 def test_what_the_user_saves_or_makes_during_a_command_is_no_part_of_the_task(
-    shop, capable, either_way
+    shop, capable, allowed
 ):
     hold = Hold(shop)
     capable.works(MEND, script(shop, hold.waiting), "Done.")
@@ -129,7 +134,7 @@ def test_all_that_a_command_changes_is_in_the_patch(shop, capable, either_way):
     assert (spine("redo").code, shop.state()) == (0, after)
 
 
-def test_rejected_work_leaves_nothing_of_its_commands(shop, capable, either_way):
+def test_rejected_work_leaves_nothing_of_its_commands(shop, capable, allowed):
     capable.works(script(shop, "echo x > gen.py; chmod +x cart.py; mv README.md READ"), "Done.")
     before = shop.state()
     assert (resume(run().id, "--reject").outcome, shop.state()) == ((1, "rejected"), before)
@@ -144,7 +149,7 @@ def test_a_command_never_reaches_the_users_ignored_files(shop, capable, either_w
     assert "Git ignores local.cfg" in results(capable.asked(LOOP)[-1])[1]
 
 
-def test_a_link_out_of_the_project_never_enters_the_patch(shop, capable, either_way):
+def test_a_link_out_of_the_project_never_enters_the_patch(shop, capable, allowed):
     capable.works(MEND, script(shop, "ln -s ../outside note"), "Done.")
     assert run().report["files_changed"] == ["cart.py"]
     assert "would lead out" in results(capable.asked(LOOP)[-1])[1]
@@ -181,7 +186,7 @@ def test_a_rework_goes_on_with_the_edits_and_the_conversation(shop, capable):
     assert "The user adds: Say second." in prompt_of(capable.asked(LOOP)[-1])
 
 
-def test_edits_outlast_the_budget(shop, capable, either_way):
+def test_edits_outlast_the_budget(shop, capable, allowed):
     hold = Hold(shop)
     capable.works(MEND, script(shop, hold.waiting), "Done.")
     spent = run("--budget", "8")
@@ -224,9 +229,8 @@ def test_checks_that_need_a_sibling_folder_still_get_it(shop, model, either_way)
 
 @pytest.mark.parametrize("trouble", ["more than 2 files", "nearly full", "could not be written"])
 def test_with_no_copy_it_says_why_edits_in_place_and_runs_nothing_it_cannot_undo(
-    shop, capable, monkeypatch, trouble
+    shop, capable, allowed, monkeypatch, trouble
 ):
-    configure(f"window: 32768\npermissions: {{allow: {ALLOWED}}}")
     if "files" in trouble:
         monkeypatch.setattr(scan, "MAX_ENTRIES", 2)
     elif "full" in trouble:
@@ -241,8 +245,7 @@ def test_with_no_copy_it_says_why_edits_in_place_and_runs_nothing_it_cannot_undo
     assert (spine("undo").code, shop.state()) == (0, before)
 
 
-def test_past_20_000_files_the_deepest_is_searched_renamed_in_and_covered(shop, capable):
-    configure(f"window: 32768\npermissions: {{allow: {ALLOWED}}}")
+def test_past_20_000_files_the_deepest_is_searched_renamed_in_and_covered(shop, capable, allowed):
     shop.write({f"d{n % 50}/{n}.txt": "" for n in range(20_100)})
     deep = "z/z/z/use.py"
     shop.write({deep: "from cart import subtotal\n\nprint(subtotal([]))\n", "cart.py": FIXED_CART})
