@@ -363,6 +363,7 @@ class Work:
     @_on.register
     def _(self, event: ev.StatusChanged) -> None:
         self.status, self.reason, self.gate = event.status, event.reason, None
+        self.wrote |= self.work_type == WorkType.PATCH and event.status == Status.FAILED
 
     @_on.register
     def _(self, event: ev.Report) -> None:

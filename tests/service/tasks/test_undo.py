@@ -33,6 +33,11 @@ def test_with_nothing_to_take_back_nothing_is_touched(shop):
     assert shop.state() == before
 
 
+def test_undo_after_a_refused_patch_does_not_reach_past_it(shop):
+    assert (patch("cart.py", "sum", "max").code, patch("cart.py", "amount", "x").code) == (0, 1)
+    assert (spine("undo").code, "max" in shop.read("cart.py")) == (0, True)
+
+
 def test_undo_after_rolled_back_work_does_not_reach_past_it(shop, model):
     patch("README.md", "sels", "sells")
     model.say(WRONG)
