@@ -59,7 +59,7 @@ class Tree(ABC):
             if outdated := self.outdated(versions):
                 raise ConflictError(
                     f"{', '.join(outdated)} was edited meanwhile, so it was left as it is. "
-                    f"`spine-tui restart {self.files.journal.work.id}` begins again."
+                    "A rework goes on from your version, and needs no reason."
                 )
             snapshots = self.files.project.snapshots
             for file in versions:  # not every release saved what a draft was made from

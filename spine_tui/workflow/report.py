@@ -35,7 +35,9 @@ def _next_actions(work: Work, changed: bool) -> tuple[str, ...]:
     if work.gate:
         flags = {"approve": "--approve", "reject": "--reject", "rework": '--rework "what to do"'}
         flags |= {"rework": '--rework "your answer"'} if work.gate.kind == "question" else {}
-        return tuple(f"spine-tui resume {work.id} {flags[answer]}" for answer in work.gate.answers)
+        is_conflict = work.gate.diff and "approve" not in work.gate.answers
+        options = [""] * bool(is_conflict) + [f" {flags[answer]}" for answer in work.gate.answers]
+        return tuple(f"spine-tui resume {work.id}{option}" for option in options)
     if work.status in (Status.STALLED, Status.CANCELLED, Status.FAILED) and work.work_type.phases:
         return (f"spine-tui resume {work.id}", f"spine-tui restart {work.id}")
     if work.branch:

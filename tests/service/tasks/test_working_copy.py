@@ -96,6 +96,7 @@ def test_a_conflicting_save_stays_and_the_gate_holds_the_other_version(
         result = finish(process)
     assert (result.outcome, shop.read("cart.py")) == ((3, "needs_review"), MINE + CART)
     assert "+    return amount - amount" in result.gate["diff"]
+    assert result.report["next_actions"][0] == f"spine-tui resume {result.id}"
     capable.works(MEND, "Done.")
     assert resume(result.id).outcome == (0, "completed")
     assert shop.read("cart.py") == MINE + FIXED_CART
