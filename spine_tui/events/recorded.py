@@ -222,7 +222,7 @@ class FilesRestored(Recorded):
         return f"{done}; left alone: {', '.join(self.left)}" if self.left else done
 
 
-Purpose = Literal["baseline", "new_test", "candidate", "verify"]
+Purpose = Literal["baseline", "new_test", "candidate", "unpatched", "verify"]
 
 
 class CheckRan(Recorded):

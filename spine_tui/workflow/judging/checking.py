@@ -9,7 +9,7 @@ from spine_tui.checks.discover import Check
 from spine_tui.checks.linters import new_errors
 from spine_tui.checks.results import WHOLE_CHECK, CheckResult, Failure
 from spine_tui.checks.run import CheckUnusableError
-from spine_tui.events.recorded import CheckRan
+from spine_tui.events.recorded import CheckRan, Purpose
 from spine_tui.events.steps import LintRan
 from spine_tui.languages.language import is_test_path, language_of
 from spine_tui.tools.access import ConflictError
@@ -23,7 +23,6 @@ _MIN_VERIFY_SECONDS = 300  # the checkout may have to build what the copy alread
 _REPEAT_SECONDS = 3
 _REPEATS = 2
 _SLACK = 3  # times the baseline's duration
-_Purpose = Literal["candidate", "verify"]
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ class Checker:
         self._commands = CommandTools(tree)
         self._work = tree.files.journal.work
 
-    async def examine(self, purpose: _Purpose, only: Sequence[str] = ()) -> Finding | None:
+    async def examine(self, purpose: Purpose, only: Sequence[str] = ()) -> Finding | None:
         """Check the tree as it is now. None when there is no check to run."""
         baseline, to_fix = self._work.baseline, self._work.failures_to_fix
         if self.check is None or baseline is None:
@@ -112,12 +111,12 @@ class Checker:
         wanted, passing = {failure.test_id for failure in failures}, set[str]()
         async with self.tree.holding(Patch()):
             for _ in range(_REPEATS if wanted else 0):
-                finding = await self.examine("verify", sorted(wanted))
+                finding = await self.examine("unpatched", sorted(wanted))
                 if result := finding and finding.result:
                     passing |= wanted if result.passed else wanted & {*result.passed_ids}
         return passing
 
-    async def lint(self, purpose: _Purpose) -> list[LintRan]:
+    async def lint(self, purpose: Literal["candidate", "verify"]) -> list[LintRan]:
         """Every linter runs, whatever the others find."""
         linters = self.check.linters if self.check and self._work.baseline else ()
         return [await self._commands.lint(command, purpose) for command in linters]
