@@ -173,7 +173,7 @@ def test_explain(capsys):
     }
     policy.explain(Namespace(json=False, command=["ls && rm a"]))
     assert capsys.readouterr().out.splitlines() == [
-        "destructive: `rm a` cannot be undone",
+        "destructive: `rm a` may destroy data",
         "  read         ls",
         "  destructive  rm a",
     ]

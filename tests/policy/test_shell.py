@@ -151,7 +151,7 @@ def test_long_but_ordinary_commands_are_understood():
 def test_effects_and_reason_name_the_parts():
     analysis = analyse("ls > a && git push -f")
     assert analysis.effects == ("destructive", "write", "read")
-    assert analysis.reason == "`git push -f` cannot be undone"
+    assert analysis.reason == "`git push -f` may destroy data"
 
 
 def test_every_entry_of_the_table_is_well_formed():

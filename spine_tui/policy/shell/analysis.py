@@ -19,7 +19,7 @@ _SYSTEM_FOLDER = re.compile(r"(?:/usr|/usr/local|/opt/homebrew|/opt/local)?/s?bi
 _DISK = re.compile(r"/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk|mapper/|md\d|loop\d|k?mem)")
 _HARMLESS_PATH = re.compile(r"/dev/(?:null|zero|u?random|tty|std(?:in|out|err)|fd/\d+)")
 _PHRASES = {
-    Effect.DESTRUCTIVE: "cannot be undone",
+    Effect.DESTRUCTIVE: "may destroy data",
     Effect.SPAWN: "may leave a process running",
     Effect.EXECUTE: "runs project or unknown code",
     Effect.NETWORK: "talks to another host",
