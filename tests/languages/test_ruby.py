@@ -92,6 +92,7 @@ def test_search_chunks_follow_the_definitions():
     assert (total.kind, total.line, total.end_line) == ("method", 6, 8)
     assert total.text.split()[:5] == ["#", "Adds", "the", "prices.", "def"]
     assert chunks["Shop.Cart"].text.strip() == "class Cart < Base"
+    assert not any({*chunk.text.split()} == {"end"} for chunk in chunks_of("cart.rb", CART))
 
 
 def test_a_method_is_replaced_at_its_own_depth_with_what_it_requires():

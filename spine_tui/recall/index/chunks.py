@@ -64,7 +64,7 @@ def _above_comments(lines: list[str], row: int, least: int) -> int:
 
 def _plain(path: str, kind: ChunkKind, lines: list[str], start: int, end: int) -> Iterator[Chunk]:
     for first, last, text in _pieces(lines, start, end):
-        if any(map(str.isalnum, text)):
+        if any(map(str.isalnum, text)) and set(text.split()) != {"end"}:  # not just a block's end
             yield Chunk(path, "", kind, first, last, text, first)
 
 
