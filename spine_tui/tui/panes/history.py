@@ -150,7 +150,8 @@ class HistoryPane(Vertical):
         rows, self._older = await self._fetch(source.history, self._filter.value, before)
         self.border_subtitle = f"page {len(self._cursors) + 1}" if self._cursors else ""
         self.rows.show(rows)
-        self.refresh_bindings()
+        if self.has_focus_within:  # it rebuilds the footer, which shows only the focused keys
+            self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "page":
