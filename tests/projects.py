@@ -89,5 +89,6 @@ class Folder:
         self.git("config", "user.name", "Test")
         self.git("config", "user.email", "test@example.invalid")
         self.git("config", "commit.gpgsign", "false")
+        self.git("config", "gc.auto", "0")  # it would go on in the background
         self.git("add", ".")
         self.git("commit", "-qm", "Start")
