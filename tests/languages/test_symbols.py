@@ -134,3 +134,8 @@ def test_broken_and_deeply_nested_source():
     deep = b"function f() { return " + b"[" * 20_000 + b"x" + b"]" * 20_000 + b"}"
     assert find_symbols("a.js", deep)[0].references == {"x"}
     assert len(find_symbols("A.java", b"class A {" * 5000 + b"}" * 5000)) == 50
+
+
+def test_a_declare_block_defines_nothing():
+    source = b"declare namespace shop {\n  interface cart {}\n}\nfunction total() {}\n"
+    assert [symbol.name for symbol in find_symbols("shop.ts", source)] == ["total"]
