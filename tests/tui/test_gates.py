@@ -66,6 +66,7 @@ async def test_typing_as_a_gate_opens_stays_in_the_draft(ready, model):
     async with using() as user:
         await user.send(TASK)
         user.type("yes and ")
+        await user.until(lambda: user.draft == "yes and ", "the first words")
         await user.sees(PLAN)
         user.type("also")
         await user.sees("Your draft is kept")
