@@ -18,7 +18,7 @@ from textual.widgets import Static
 from spine_tui.errors import SpineError
 from spine_tui.service.options import Options
 from spine_tui.tui import themes
-from spine_tui.tui.hangup import discard_failed_writes, end_with_the_terminal
+from spine_tui.tui.hangup import TerminalDriver, discard_failed_writes, end_with_the_terminal
 from spine_tui.tui.panes.prompt import Prompt
 from spine_tui.tui.slash import SLASH_COMMANDS
 
@@ -55,7 +55,7 @@ class SpineApp(App[None]):
     main: "MainScreen"
 
     def __init__(self, options: Options, *, task: str = "", casebook: Path | None = None) -> None:
-        super().__init__()
+        super().__init__(TerminalDriver)
         self._main_arguments = options, task, casebook
         usable, self._theme_problems = themes.load_themes()
         for theme in usable:
