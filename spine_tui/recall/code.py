@@ -14,6 +14,7 @@ from spine_tui.workspace.project import Project
 
 MAX_QUERY_CHARACTERS = 4000
 MAX_HITS = 1000
+_FILL_PATIENCE, _TOP_UP_PATIENCE = 120, 10  # seconds for one answer of an embedding server
 
 
 class _Worker(Child):
@@ -69,7 +70,10 @@ class Recall:
         """
         if (embedder := self._options.embedder) is None:
             return None
-        filler = self._worker("semantic.filler:Filler", self._project.root, embedder, niceness=19)
+        # A search waits for a bounded fill, so that one yields to no other program.
+        niceness, patience = (19, _FILL_PATIENCE) if at_most is None else (0, _TOP_UP_PATIENCE)
+        root = self._project.root
+        filler = self._worker("semantic.filler:Filler", root, embedder, patience, niceness=niceness)
         report = on_progress or (lambda _: None)
         try:
             await self._may_embed.wait()

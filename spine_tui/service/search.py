@@ -20,8 +20,6 @@ from spine_tui.workspace.project import Project
 
 T = TypeVar("T")
 
-_TOP_UP_SECONDS = 5
-
 
 class Search:
     """Writes and starts nothing until it is used."""
@@ -70,9 +68,8 @@ class Search:
 
     async def top_up_vectors(self, at_most: int) -> None:
         """Embed what a few edits left, if it is only that much. Never downloads."""
-        fill = self._recall.fill_vectors(download=False, at_most=at_most)
-        with suppress(RecallError, TimeoutError):  # the search that follows says what it lacks
-            await asyncio.wait_for(fill, _TOP_UP_SECONDS)
+        with suppress(RecallError):  # the search that follows says what it lacks
+            await self._recall.fill_vectors(download=False, at_most=at_most)
 
     async def fetch_reranker(self) -> None:
         await self._optional("reranking", self._recall.fetch_reranker())

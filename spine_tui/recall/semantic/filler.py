@@ -20,13 +20,13 @@ from spine_tui.recall.semantic.vectors import VectorFile, to_blobs
 
 _STEP_SECONDS = 0.25
 _BATCH = 16
-_PATIENCE_SECONDS = 120
 
 
 class Filler:
-    def __init__(self, folder: Path, root: Path, choice: ModelChoice) -> None:
+    def __init__(self, folder: Path, root: Path, choice: ModelChoice, patience: float) -> None:
         self._root = root
         self._choice = choice
+        self._patience = patience
         self._store = Store(folder)
         self._file = VectorFile(folder, choice)
         self._lock = FileLock(folder / "vectors.lock")
@@ -56,7 +56,7 @@ class Filler:
         return self._coverage()
 
     def load(self, download: bool) -> None:
-        self._embedder = Embedder(self._choice, download=download, patience=_PATIENCE_SECONDS)
+        self._embedder = Embedder(self._choice, download=download, patience=self._patience)
 
     def step(self) -> Coverage:
         if self._version != self._store.version():
