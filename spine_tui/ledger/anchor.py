@@ -6,6 +6,8 @@ from pathlib import Path
 
 import aiosqlite
 
+from spine_tui.private import FILE_MODE
+
 
 @dataclass(frozen=True)
 class Head:
@@ -20,6 +22,7 @@ def anchor_path(ledger: Path) -> Path:
 def remember(ledger: Path, head: Head) -> None:
     # No sync: an anchor that lags behind still names a true row.
     draft = ledger.with_name(f"{ledger.name}.head.{os.getpid()}")
+    draft.touch(FILE_MODE)
     draft.write_text(f"{head.count} {head.row_hash}\n")
     draft.replace(anchor_path(ledger))
 

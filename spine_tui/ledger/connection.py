@@ -11,6 +11,7 @@ from typing import Literal
 import aiosqlite
 
 from spine_tui.ledger.envelope import LedgerError
+from spine_tui.private import make_private_file
 
 Mode = Literal["mode=rwc", "mode=rw", "mode=ro", "immutable=1", "mode=memory"]
 
@@ -45,6 +46,8 @@ async def connect(path: Path, mode: Mode) -> AsyncIterator[aiosqlite.Connection]
     """With `mode=memory` the path is only a name for messages."""
     uri = f"{path.absolute().as_uri()}?{mode}"
     held = Counter(() if mode == "mode=memory" else [os.path.realpath(path)])
+    if mode == "mode=rwc":
+        make_private_file(path)
     _in_use.update(held)
     try:
         async with aiosqlite.connect(

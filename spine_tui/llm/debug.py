@@ -5,10 +5,12 @@ import os
 import sys
 from dataclasses import is_dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from spine_tui.llm.provider import ModelError
 from spine_tui.policy.redact import redact
+from spine_tui.private import FILE_MODE, tighten
 
 _OFF = ("", "0", "false", "no", "off")
 _ON = ("1", "true", "yes", "on")
@@ -42,7 +44,8 @@ def log(event: str, **fields: object) -> None:
 
 
 def _privately(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
+    tighten(Path(path))
+    return os.open(path, flags, FILE_MODE)
 
 
 def _plain(value: Any) -> Any:

@@ -152,7 +152,7 @@ class InPlace(Tree):
         try:
             problem = await self.back_up()
             if not problem and by != "check":
-                write_atomically(self._marker, self.mirror.name.encode(), 0o600)
+                write_atomically(self._marker, self.mirror.name.encode())
             try:
                 yield found
             finally:

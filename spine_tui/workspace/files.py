@@ -8,9 +8,11 @@ import stat
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from spine_tui.errors import SpineError
+from spine_tui.private import FILE_MODE, make_private_folder
 
 MAX_FILE_BYTES = 16 * 2**20
 
@@ -95,8 +97,13 @@ def draft_path(path: Path) -> Path:
     return path.with_name(f".{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]}.spine-tmp")
 
 
-def write_atomically(path: Path, content: bytes, mode: int | None = None) -> None:
-    write_entry(path, Entry(content, mode))
+def write_atomically(path: Path, content: bytes) -> None:
+    """For our own files, which are private. The user's go through `write_entry`."""
+    try:
+        make_private_folder(path.parent)
+    except OSError as error:
+        raise _cannot_write(path, error) from error
+    write_entry(path, Entry(content, FILE_MODE))
 
 
 def write_entry(
@@ -128,9 +135,7 @@ def write_entry(
             draft.replace(path)
         _sync_folder(path.parent)
     except OSError as error:
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        advice = "Free some disk space" if full else "Mend that"
-        raise FileError(f"Cannot write {path}: {error.strerror}. {advice} and retry.") from error
+        raise _cannot_write(path, error) from error
     finally:
         with suppress(OSError):
             draft.unlink()
@@ -144,12 +149,19 @@ def is_half_written(path: Path) -> bool:
     return draft.read_bytes().startswith(path.read_bytes())
 
 
+def _cannot_write(path: Path, error: OSError) -> FileError:
+    advice = "Free some disk space" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "Mend that"
+    return FileError(f"Cannot write {path}: {error.strerror}. {advice} and retry.")
+
+
 def _write_draft(draft: Path, entry: Entry, like: Path | None) -> None:
     draft.unlink(missing_ok=True)
     if entry.is_link:
         draft.symlink_to(os.fsdecode(entry.content))
         return
-    with draft.open("xb") as handle:
+    # Whoever opens the draft before it has its mode could read on afterwards.
+    first_mode = FILE_MODE if like or entry.mode is not None else 0o666
+    with open(draft, "xb", opener=partial(os.open, mode=first_mode)) as handle:
         if like:
             with suppress(PermissionError):
                 os.fchown(handle.fileno(), like.stat().st_uid, like.stat().st_gid)

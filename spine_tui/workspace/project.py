@@ -2,20 +2,26 @@
 
 import hashlib
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from spine_tui.errors import SpineError
-from spine_tui.workspace.files import write_atomically
+from spine_tui.private import FILE_MODE, make_private_folder, tighten
+from spine_tui.workspace.files import read_file, write_atomically
+from spine_tui.workspace.lines import split_lines
 from spine_tui.workspace.pool import scratch_prefix
 from spine_tui.workspace.snapshots import Snapshots
 
 _WORKTREES = "worktrees"
+_BY_WORK = (_WORKTREES, "locks", "artifacts")  # folders whose entries a ledger's ids name
+_MAY_BE_COMMITTED = re.compile(r"|#.*|!/?(config\.yaml|\.gitignore)")
 
 
 def home_of(root: Path) -> Path:
@@ -58,21 +64,51 @@ class Project:
 
     def worktree(self, work_id: str) -> "Project":
         """Other files, with the same ledger and saved copies."""
-        return Project(self.state / _WORKTREES / work_id, self.state)
+        return Project(self._entry(_WORKTREES, work_id), self.state)
 
     def prepare(self) -> None:
         try:
-            self.state.mkdir(exist_ok=True)
-            for path in (self.state, *self.state.iterdir()):
-                if path.is_symlink() and path != self.config_path:
-                    raise SpineError(f"{path} is a symbolic link. Remove it and try again.")
-            if not (self.state / ".gitignore").exists():
-                write_atomically(self.state / ".gitignore", b"*\n")
+            make_private_folder(self.state)
+            deeper = (path for name in _BY_WORK for path in self.state.glob(f"{name}/*"))
+            for path in chain([self.state], self.state.iterdir(), deeper):
+                if path != self.config_path:
+                    _refuse_link(path)
+            if tighten(self.state):
+                self._tighten_contents()
+            self._hide_from_git()
         except OSError as error:
             raise SpineError(
                 f"Cannot create {self.state}: {error.strerror}. spine-tui keeps its ledger and "
                 "undo copies there; make the project's folder writable."
             ) from error
+
+    def _tighten_contents(self) -> None:
+        """What an earlier release or a clone left. A worktree's files are the user's own."""
+        for folder, folders, files in os.walk(self.state):
+            for name in folders + files:
+                tighten(Path(folder, name))
+            if Path(folder) == self.state / _WORKTREES:
+                folders.clear()
+
+    def _hide_from_git(self) -> None:
+        """A clone may bring a `.gitignore` that would let the user's records be committed."""
+        content = read_file(path := self.state / ".gitignore") or b""
+        rules = [line for line in split_lines(content) if not _MAY_BE_COMMITTED.fullmatch(line)]
+        if rules[-1:] != ["*"]:
+            write_atomically(path, content + b"\n" * bool(content) + b"*\n")
+
+    def _entry(self, folder: str, name: str) -> Path:
+        """The name may be an id from a ledger that came with a clone."""
+        if not re.fullmatch(r"[\w-]+", name):
+            raise SpineError(f"{self.ledger_path} has a malformed work id. Move the file aside.")
+        _refuse_link(self.state / folder)
+        _refuse_link(path := self.state / folder / name)
+        return path
+
+    def file_lock(self, name: str = "") -> FileLock:
+        path = self._entry("locks", name) if name else self.state / "lock"
+        make_private_folder(path.parent)
+        return FileLock(path, mode=FILE_MODE)
 
     @property
     def origin(self) -> str:
@@ -91,7 +127,7 @@ class Project:
     @contextmanager
     def lock(self, work_id: str = "") -> Iterator[None]:
         """One writer of the checkout, or of one piece of work apart from it. A kill frees it."""
-        lock = FileLock(self.state / "locks" / work_id if work_id else self.state / "lock")
+        lock = self.file_lock(work_id)
         try:
             lock.acquire(timeout=0)
         except Timeout as error:
@@ -103,3 +139,8 @@ class Project:
             yield
         finally:
             lock.release()
+
+
+def _refuse_link(path: Path) -> None:
+    if path.is_symlink():
+        raise SpineError(f"{path} is a symbolic link. Remove it and try again.")

@@ -20,7 +20,7 @@ class Snapshots:
     def save(self, content: bytes) -> str:
         name = hashlib.sha256(content).hexdigest()
         if self._read(name) is None:
-            write_atomically(self._folder / name, zlib.compress(content, 1), 0o600)
+            write_atomically(self._folder / name, zlib.compress(content, 1))
         else:
             (self._folder / name).touch()  # in use again, so the last to be pruned
         return name

@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from spine_tui.errors import SpineError
+from spine_tui.private import FILE_MODE, make_private_folder
 from spine_tui.process.toolchains import project_environment
 from spine_tui.workspace.project import Project
 
@@ -69,10 +70,11 @@ def check_out(project: Project, work_id: str, start: str = "HEAD") -> Project:
         remove(project, work_id)  # a kill may have left half of one
         exists = has_branch(project, work_id)
         place = (str(tree.root), branch) if exists else ("-b", branch, str(tree.root), start)
+        make_private_folder(tree.root.parent)
         with _one_at_a_time(project):
             git(project.root, "worktree", "add", "--quiet", *place)
         _link_dependencies(project.root, tree.root)
-        ready.touch()
+        ready.touch(FILE_MODE)
     return tree
 
 
@@ -133,4 +135,4 @@ def would_conflict(project: Project, branch: str) -> bool:
 
 def _one_at_a_time(project: Project) -> FileLock:
     """Git reads every worktree's records, and trips over one that is half made."""
-    return FileLock(project.state / "locks" / "git")
+    return project.file_lock("git")

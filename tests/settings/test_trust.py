@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from spine_tui.errors import SpineError
 from spine_tui.settings.layers import overlay
 from spine_tui.settings.resolve import load_settings
 from spine_tui.settings.schema import Config
@@ -142,3 +143,31 @@ def test_a_damaged_ledger_is_named_and_kept(shop):
     result = execute("ls")
     assert (result.code, "ledger.spine.sqlite" in result.err) == (1, True)
     assert shop.read(".spine/ledger.spine.sqlite").startswith("not a database")
+
+
+@pytest.mark.parametrize("name", ["worktrees/1", "locks/git", "artifacts/1"])
+def test_a_link_where_a_piece_of_work_would_go_is_refused(shop, tmp_path, name):
+    (shop / ".spine" / name).parent.mkdir(parents=True)
+    (shop / ".spine" / name).symlink_to(tmp_path)
+    assert "symbolic link" in execute("ls").err
+
+
+def test_an_id_from_a_cloned_ledger_cannot_name_another_place(shop):
+    with pytest.raises(SpineError, match="malformed work id"):
+        Project(shop.root).worktree("../../..")
+    with pytest.raises(SpineError, match="malformed work id"), Project(shop.root).lock("../../a"):
+        pass
+
+
+@pytest.mark.parametrize("brought", ["", "*\n!*.sqlite", "# *\n"])
+def test_a_cloned_ignore_file_cannot_expose_the_ledger_to_git(shop, brought):
+    shop.commit()
+    shop.write({".spine/.gitignore": brought})
+    execute("ls")
+    assert shop.git("status", "--short") == ""
+
+
+def test_the_config_may_be_committed(shop):
+    shop.write({".spine/.gitignore": "*\r\n# ours\r\n!config.yaml\r\n"})
+    execute("ls")
+    assert shop.read(".spine/.gitignore") == "*\r\n# ours\r\n!config.yaml\r\n"

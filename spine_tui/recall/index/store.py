@@ -5,6 +5,7 @@ missing file or a changed byte all look the same: there is no record, and the in
 """
 
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +15,7 @@ from typing import Any
 from filelock import FileLock
 from tantivy import Index, IndexWriter, SchemaBuilder, TextAnalyzerBuilder, Tokenizer
 
+from spine_tui.private import FILE_MODE, make_private_folder
 from spine_tui.workspace.files import write_atomically
 from spine_tui.workspace.project import Project
 
@@ -52,12 +54,14 @@ class Store:
     @contextmanager
     def lock(self) -> Iterator[None]:
         """Held by whoever writes. Readers need none."""
-        self._folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(self._folder.with_suffix(".lock")):
+        make_private_folder(self._folder.parent)
+        with FileLock(self._folder.with_suffix(".lock"), mode=FILE_MODE):
+            umask = os.umask(0o077)  # tantivy makes its own files
             try:
                 yield
             finally:
                 self._writer = None
+                os.umask(umask)
 
     def version(self) -> tuple[int, int] | None:
         """Changes with every commit."""

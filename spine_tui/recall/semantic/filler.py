@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from spine_tui.private import FILE_MODE
 from spine_tui.recall.index.chunks import Chunk, chunks_of
 from spine_tui.recall.index.indexer import FileRecord, digest_of, indexed_files
 from spine_tui.recall.index.store import Store
@@ -29,7 +30,7 @@ class Filler:
         self._patience = patience
         self._store = Store(folder)
         self._file = VectorFile(folder, choice)
-        self._lock = FileLock(folder / "vectors.lock")
+        self._lock = FileLock(folder / "vectors.lock", mode=FILE_MODE)
         self._embedder: Embedder | None = None
         self._version: object = None
         self._pending: list[tuple[str, FileRecord]] = []  # taken from the end

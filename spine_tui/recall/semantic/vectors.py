@@ -11,6 +11,7 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
+from spine_tui.private import FILE_MODE, make_private_file
 from spine_tui.recall.options import ModelChoice
 from spine_tui.recall.ranking import is_aside
 from spine_tui.recall.semantic.embedders import Vectors
@@ -37,8 +38,10 @@ class VectorFile:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
+        make_private_file(self.path)
         with closing(sqlite3.connect(self.path, timeout=30)) as db:
-            with FileLock(self.path.with_name("tables.lock")):  # going to WAL waits for no one
+            # Going to WAL waits for no one.
+            with FileLock(self.path.with_name("tables.lock"), mode=FILE_MODE):
                 db.executescript(_TABLES)
             yield db
 

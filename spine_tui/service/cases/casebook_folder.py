@@ -10,14 +10,19 @@ from pydantic import BaseModel, Field
 
 from spine_tui.bundled import bundled_path
 from spine_tui.errors import SpineError
+from spine_tui.private import make_private_folder, tighten
 from spine_tui.settings.preferences import Preference, user_folder
 
 SUFFIX = ".spine.sqlite"
 _MAX_NAME_CHARACTERS = 50  # at four bytes each, still a legal file name
 
 
+def _default_folder() -> Path:
+    return user_data_path("spine-tui") / "casebooks"
+
+
 class Preferences(BaseModel):
-    folder: Path = Field(default_factory=lambda: user_data_path("spine-tui") / "casebooks")
+    folder: Path = Field(default_factory=_default_folder)
     auto_save: bool = False
 
 
@@ -43,7 +48,7 @@ def configure(*, folder: str | Path | None = None, auto_save: bool | None = None
 
 def make_folder(folder: Path) -> Path:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        make_private_folder(folder)
     except OSError as error:
         reason = "it is a file" if isinstance(error, FileExistsError) else error.strerror
         raise SpineError(f"Cannot use {folder} as a folder: {reason}. Choose another.") from error
@@ -74,7 +79,11 @@ def name_of(path: Path) -> str:
 
 
 def saved_files() -> list[Path]:
-    return sorted(preferences().folder.glob(f"[!.]*{SUFFIX}"))
+    """Earlier releases left them open to others. A folder that the user chose keeps its mode."""
+    files = sorted(preferences().folder.glob(f"[!.]*{SUFFIX}"))
+    for path in (_default_folder().parent, _default_folder(), *files):
+        tighten(path)
+    return files
 
 
 def example_files() -> list[Path]:

@@ -18,6 +18,7 @@ from spine_tui.events.live import Listener
 from spine_tui.events.log import Journal, Log
 from spine_tui.ledger.envelope import Entry
 from spine_tui.ledger.store import MAX_CASEBOOK_BYTES, Ledger
+from spine_tui.private import FILE_MODE
 from spine_tui.service.cases import casebook_folder as shelf
 from spine_tui.service.cases.importing import import_work
 from spine_tui.service.history.history import History
@@ -139,7 +140,7 @@ async def _write(entries: Sequence[Entry], folder: Path, stem: str) -> Path:
 async def _claim(path: Path, entries: Sequence[Entry]) -> bool:
     """Whether `path` is now ours: it was free, or holds nothing that `entries` lack."""
     with suppress(FileExistsError):
-        path.touch(exist_ok=False)
+        path.touch(FILE_MODE, exist_ok=False)
         return True
     with suppress(SpineError):
         async with Ledger.read_copy(path) as ledger:
