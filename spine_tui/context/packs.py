@@ -10,6 +10,7 @@ from spine_tui.languages.language import language_of
 from spine_tui.languages.sources import Sources
 from spine_tui.languages.symbols import Symbol
 from spine_tui.recall.results import Hit
+from spine_tui.workspace.lines import require_utf8
 
 _HOUSE_RULES = "AGENTS.md"
 _PROHIBITION = re.compile(r"\b(never|do not|don['’]t|must not|avoid|forbidden)\b", re.IGNORECASE)
@@ -51,6 +52,8 @@ def symbol_piece(sources: Sources, path: str, symbol: Symbol) -> Piece:
 
 def file_piece(sources: Sources, path: str) -> Piece:
     text = "\n".join(sources.lines(path))
+    if "\0" in text:
+        return _piece(f"@{path}", [f"{path} is binary or UTF-16, and cannot be shown."], Need.GIVEN)
     symbols = sources.symbols(path)[:_MAX_OUTLINE_SYMBOLS]
     outline = "\n".join(f"{symbol.header} ..." for symbol in symbols) or clip(text, 1000)
     names = ", ".join(symbol.name for symbol in symbols)
@@ -80,6 +83,7 @@ def house_rules(sources: Sources) -> list[Piece]:
     """`AGENTS.md`, which may shrink to its prohibitions and no further."""
     for path in sources.paths:
         if path.upper() == _HOUSE_RULES.upper() and (lines := sources.lines(path)):
+            require_utf8(path, sources.content(path))
             forms = ("\n".join(lines).strip(), "\n".join(filter(_PROHIBITION.search, lines)))
             return [
                 _piece(path, (form and f"Project rules:\n{form}" for form in forms), Need.GIVEN)

@@ -17,7 +17,7 @@ from spine_tui.events.log import Journal, Log
 from spine_tui.events.vocabulary import Record
 from spine_tui.llm.provider import Message, Provider, Request
 from spine_tui.policy.effects import Posture
-from spine_tui.policy.permissions import Rules
+from spine_tui.policy.rules import Rules
 from spine_tui.process.shell import run_command
 from spine_tui.settings.approvals import Approvals
 from spine_tui.tools.access import Access

@@ -1,7 +1,7 @@
 """A bounded, read-once view of the project's files and the symbols in them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, cached_property
 from itertools import islice
@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from spine_tui.errors import SpineError
 from spine_tui.languages.language import is_test_path, language_of
 from spine_tui.languages.symbols import Symbol, find_symbols
+from spine_tui.policy.denied_paths import DeniedPaths
 from spine_tui.workspace.files import FileError, read_file
 from spine_tui.workspace.lines import split_lines
 from spine_tui.workspace.listing import project_files
@@ -31,7 +32,7 @@ class Sources:
         self._mentioning = cache(self._files_mentioning)
 
     @classmethod
-    def of(cls, root: Path) -> "Sources":
+    def of(cls, root: Path, denied: Iterable[str] = ()) -> "Sources":
         def list_paths() -> list[str]:
             paths = [*islice(project_files(root), MAX_ENTRIES + 1)]
             if len(paths) > MAX_ENTRIES:
@@ -39,7 +40,7 @@ class Sources:
                     f"{root} has more than {MAX_ENTRIES:,} files. Start in a smaller folder, or "
                     "name what to leave out in a `.ignore` file."
                 )
-            return paths
+            return [*DeniedPaths(root, denied).listed(paths)]
 
         return cls(root, list_paths)
 

@@ -60,12 +60,25 @@ def load_manifest(path: str | os.PathLike[str]) -> Manifest:
 
 def parse_manifest(data: bytes | str) -> Manifest:
     try:
-        document = json.loads(data.removeprefix("\ufeff") if isinstance(data, str) else data)
+        document = json.loads(
+            data.removeprefix("\ufeff") if isinstance(data, str) else data,
+            object_pairs_hook=_without_repeats,
+        )
     except (ValueError, RecursionError) as error:
         raise ManifestError(f"the manifest is not valid UTF-8 JSON: {error}") from error
     fields = _object(document, "the manifest", allowed=("tools",))
     tools = _object(fields.get("tools", {}), "'tools'")
     return Manifest({key: _definition(key, value) for key, value in tools.items()})
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON lets the last of two equal keys win, which could drop a `require_confirmation`."""
+    fields: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in fields:
+            raise ManifestError(f"the key {key!r} appears twice in the manifest")
+        fields[key] = value
+    return fields
 
 
 @cache

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from spine_tui.policy.effects import Effect, most_restrictive
+from spine_tui.policy.rules import plain
 from spine_tui.policy.shell.analysis import Part
 from spine_tui.policy.shell.words import UNKNOWN, join_words
 
@@ -33,13 +34,12 @@ def allows(pattern: str, part: Part) -> bool:
 
 
 def denies(pattern: str, part: Part) -> bool:
-    """Looser than `allows`: the program's folder, and words in between, do not hide a match."""
-    words = _split(pattern)
+    """Looser than `allows`: a folder, letter case, odd spaces or words in between hide nothing."""
+    words = [*map(_folded, _split(pattern))]
     if not words:
         return False
-    program, *arguments = part.words
-    name = posixpath.basename(words[0]).casefold()
-    if not _word_matches(name, posixpath.basename(program).casefold()):
+    program, *arguments = map(_folded, part.words)
+    if not _word_matches(posixpath.basename(words[0]), posixpath.basename(program)):
         return False
     subcommand = next((word for word in part.name.split()[1:] if word in arguments), None)
     if subcommand and words[1:] and words[1].isalpha() and words[1] != subcommand:
@@ -73,6 +73,10 @@ def suggest(part: Part, *, exact: bool) -> str:
     if exact or part.elevated or not re.match(r"[\w./]", stem[0]) or "=" in stem[0]:
         return join_words(words)
     return join_words([*stem, "*"])
+
+
+def _folded(word: str) -> str:
+    return word if re.fullmatch("-[A-Za-z]+", word) else plain(word).casefold()  # -d is not -D
 
 
 def _split(pattern: str) -> list[str]:

@@ -7,19 +7,17 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from spine_tui.policy import patterns
+from spine_tui.policy.denied_paths import DeniedPaths
 from spine_tui.policy.effects import Disposition, Effect, Posture, most_restrictive
 from spine_tui.policy.manifest import Manifest
 from spine_tui.policy.paths import Place, locate, locate_word
+from spine_tui.policy.reach import reaches
+from spine_tui.policy.rules import Rules
 from spine_tui.policy.shell.analysis import Analysis, Part, analyse, describe
 from spine_tui.policy.shell.words import UNKNOWN
 
 _Places = Mapping[tuple[Part, str], frozenset[Place]]  # for each path that each part names
-
-
-@dataclass(frozen=True)
-class Rules:
-    allow: tuple[str, ...] = ()
-    deny: tuple[str, ...] = ()
+_NO_RULES = Rules()
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,10 @@ def rule_on_command(
     command: str, *, root: Path, posture: Posture, rules: Rules, sandboxed: bool
 ) -> Ruling:
     analysis = analyse(command)
+    reached = reaches(command, analysis, root, rules)
+    for reach in (reach for reach in reached if reach.certain):
+        reason = f"`{reach.part.text}` reaches `{reach.rule}`, which a deny rule covers"
+        return _ruling(analysis, Disposition.DENY, reason, grantable=False)
     if ruling := _overriding(command, analysis, posture, rules):
         return ruling
     confined = sandboxed and posture is Posture.AUTONOMOUS
@@ -47,6 +49,9 @@ def rule_on_command(
         granted = [pattern for pattern in allow if patterns.allows(pattern, part)]
         if objection := _objection(part, places, granted, confined=confined):
             return _ask(analysis, objection, posture)
+        for reach in (reach for reach in reached if reach.part == part and not granted):
+            doubt = f"`{part.text}` could reach `{reach.rule}`, which a deny rule covers"
+            return _ask(analysis, doubt, posture)
     if analysis.effect is Effect.READ:
         return _ruling(analysis, Disposition.ALLOW, analysis.reason)
     why = "the sandbox confines it" if confined else "an allow rule covers it"
@@ -63,6 +68,7 @@ def rule_on_check(
     if posture.read_only:
         return _ask(analysis, "the project's checks run its code", posture)
     if any(patterns.allows(pattern, part) for pattern in rules.allow for part in analysis.parts):
+        rules = Rules(rules.allow, rules.deny)  # the checks may read what the model may not
         ruling = rule_on_command(command, root=root, posture=posture, rules=rules, sandboxed=False)
         if ruling.disposition is Disposition.ALLOW:
             return ruling
@@ -73,14 +79,19 @@ def rule_on_check(
     return _ask(analysis, "the project's checks have not been approved yet", posture)
 
 
-def rule_on_file(path: str, *, root: Path, write: bool, posture: Posture) -> Ruling:
+def rule_on_file(
+    path: str, *, root: Path, write: bool, posture: Posture, rules: Rules = _NO_RULES
+) -> Ruling:
     place = locate(path, root)
+    denied = DeniedPaths(root, rules.unreadable + rules.unwritable * write)
     if place is Place.UNKNOWN:
         refusal = f"{path!r} is not a valid path"
     elif place is Place.OUTSIDE:
         refusal = f"{path} leads outside the project"
     elif write and place is Place.PROTECTED:
         refusal = f"{path} is under .git or .spine, which file tools never change"
+    elif rule := denied.rule_for(path):
+        refusal = f"a deny rule covers `{rule}`"
     elif write and posture.read_only:
         refusal = f"{posture} allows only reading"
     else:
@@ -105,7 +116,8 @@ def rule_on_foreign_tool(
     """For a tool that runs elsewhere: neither the sandbox nor undo covers it."""
 
     def matching(rules: tuple[str, ...]) -> bool:
-        return any(fnmatchcase(subject, rule.removesuffix(" *")) for rule in rules)
+        stems = (rule.casefold().removesuffix(" *") for rule in rules)
+        return any(fnmatchcase(subject.casefold(), stem) for stem in stems)
 
     declared = manifest.tools.get(tool)
     effect = most_restrictive(declared.effects) if declared else Effect.EXECUTE

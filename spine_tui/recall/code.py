@@ -119,8 +119,7 @@ class Recall:
 
     @cached_property
     def _indexer(self) -> Child:
-        root, index_tests = self._project.root, self._options.index_tests
-        return self._worker("index.indexer:Indexer", root, index_tests, niceness=5)
+        return self._worker("index.indexer:Indexer", self._project.root, self._options, niceness=5)
 
     @cached_property
     def _searcher(self) -> Child:

@@ -28,6 +28,7 @@ class Options:
     embedder: ModelChoice | None = ModelChoice(DEFAULT_EMBEDDER)
     reranker: ModelChoice | None = None
     index_tests: bool = True
+    denied: tuple[str, ...] = ()  # paths that may not be read
     k: int = 10
     vector_weight: float = 1.0
     rerank_pool: int = 50

@@ -9,9 +9,10 @@ from pydantic import TypeAdapter
 
 from spine_tui.events.vocabulary import WorkType
 from spine_tui.llm.registry import key_variables, prefixes, spec_on_backend
-from spine_tui.policy.permissions import Rules
+from spine_tui.policy.rules import Rules, parse_rules
 from spine_tui.recall.options import ModelChoice, Options
 from spine_tui.settings.approvals import Approvals
+from spine_tui.settings.config_file import read_config
 from spine_tui.settings.layers import overlay
 from spine_tui.settings.preferences import Preference, user_folder
 from spine_tui.settings.schema import (
@@ -23,9 +24,7 @@ from spine_tui.settings.schema import (
     Route,
     SettingsError,
     TaskType,
-    read_config,
 )
-from spine_tui.workspace.files import fingerprint, read_file
 from spine_tui.workspace.project import Project
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -69,10 +68,11 @@ class Settings(Config, defer_build=True):
 
 
 def load_settings(project: Project) -> Settings:
-    user, local = read_config(user_folder() / "config.yaml"), read_config(project.config_path)
-    approved = Approvals(project.root).current().trusted_config
-    trusted = approved is not None and approved == fingerprint(read_file(project.config_path))
+    user, _ = read_config(user_folder() / "config.yaml")
+    local, version = read_config(project.config_path)
+    trusted = version is not None and version == Approvals(project.root).current().trusted_config
     config, withheld = overlay(user, local, trusted=trusted)
+    rules = parse_rules(config.permissions.allow, config.permissions.deny)
     named = (_model(local) if trusted else None) or _model(user)
     hint = f"a number from 0 to {MAX_CRITIC_RETRIES}"
     retries = _from_environment("SPINE_MAX_CRITIC_RETRIES", _RETRIES, hint)
@@ -84,9 +84,9 @@ def load_settings(project: Project) -> Settings:
         "entries": config.providers.llm,
         "phases": config.providers.phases,
         "escalation": config.providers.escalation,
-        "rules": Rules(allow=config.permissions.allow, deny=config.permissions.deny),
+        "rules": rules,
         "mcp_servers": {name: each for name, each in config.mcp_servers.items() if each.enabled},
-        "recall": _recall(config),
+        "recall": _recall(config, rules),
         "api_keys": (*_keys(config), *_keys(user)),  # an overridden key is still a secret
         "withheld": withheld,
     }
@@ -136,12 +136,13 @@ def _keys(config: Config) -> Iterator[str]:
                 yield from value.split()[-1:]  # without "Bearer"
 
 
-def _recall(config: Config) -> Options:
+def _recall(config: Config, rules: Rules) -> Options:
     embedders = (_choice(entry) for entry in config.providers.embedding if entry.enabled)
     return Options(
         embedder=next(embedders, Options.embedder) if config.vectors else None,
         reranker=_reranker(config, config.reranker_provider) if config.reranker_provider else None,
         index_tests=config.index_tests,
+        denied=rules.unreadable,
         k=config.recall_k,
         vector_weight=config.rrf_vector_weight,
         rerank_pool=config.rerank_pool,

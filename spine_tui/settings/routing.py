@@ -88,5 +88,5 @@ def _follow(settings: Settings, route: Route, where: str, base: LlmEntry | None)
         # An address and its key never pass to another kind of server, nor prices to another model.
         same_kind = route.model.partition(":")[0] == base.model.partition(":")[0]
         kept = {key: kept[key] for key in _ABOUT_THE_SERVER & kept.keys() if same_kind}
-    joined = kept | route.model_dump(exclude_none=True)
+    joined = kept | route.model_dump(exclude_none=True, exclude={"provider", "token_cap"})
     return LlmEntry(**joined) if "model" in joined else None

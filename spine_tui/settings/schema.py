@@ -1,24 +1,20 @@
-"""The keys of a `config.yaml`, and reading one as people type it."""
+"""The keys of a `config.yaml`."""
 
 import difflib
 import json
 import operator
 import os
 import re
-from collections.abc import Callable, Hashable
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from collections.abc import Callable, Collection
+from typing import Annotated, Any, ClassVar, Literal
 
-import yaml
 from pydantic import (
     AfterValidator,
-    AliasChoices,
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
     GetPydanticSchema,
-    ValidationError,
     model_validator,
 )
 
@@ -27,12 +23,32 @@ from spine_tui.events.vocabulary import WorkType
 from spine_tui.policy.effects import Posture
 from spine_tui.policy.errors import ManifestError
 from spine_tui.policy.manifest import Manifest, parse_manifest
+from spine_tui.policy.rules import RuleError, describe_character, parse_rules
 from spine_tui.recall.options import Options
 from spine_tui.settings.layers import HARMLESS, KEY_BY_KEY, Harmless, Joined
-from spine_tui.workspace.files import read_file
 
-MAX_CONFIG_BYTES = 256 * 1024
 MAX_CRITIC_RETRIES = 20
+_USUAL_WINDOW = 8192
+_ROUTED = (
+    "specify",
+    "plan",
+    "critic",
+    "critic_specify",
+    "critic_plan",
+    "implement",
+    "verify",
+    "ask",
+)
+# SPINE's phases and helpers, which a block written for it may name. We have no such steps.
+_SPINES_PHASES = (
+    "exploration",
+    "gap_plan",
+    "classification",
+    "summarization",
+    "onboarding",
+    "tasks",
+)
+_SUBAGENTS = ("researcher", "slice_implementer", "slice_verifier")
 
 
 class SettingsError(SpineError):
@@ -50,6 +66,32 @@ def _word(value: object) -> object:
 def _variable_if_named(key: str) -> str:
     """SPINE lets `api_key` be the bare name of a variable."""
     return f"${{{key}}}" if re.fullmatch(r"[A-Z][A-Z0-9_]*", key) and key in os.environ else key
+
+
+def _unknown(word: str, known: Collection[str], what: str = "key") -> ValueError:
+    if odd := next((c for c in word if not (c.isascii() and c.isprintable())), None):
+        return ValueError(f"the {what} {word!r} holds {describe_character(odd)}; type it again")
+    nearest = difflib.get_close_matches(word, known, 1)
+    hint = f"did you mean `{nearest[0]}`?" if nearest else f"the {what}s are {', '.join(known)}"
+    return ValueError(f"unknown {what} `{word}`; {hint}")
+
+
+def _known_phases(routes: dict[str, Any]) -> dict[str, Any]:
+    for key in routes:
+        phase, *below = key.split("/")
+        known = [phase, *(f"{phase}/subagents/{name}" for name in _SUBAGENTS)]
+        if phase not in _ROUTED + _SPINES_PHASES:
+            raise _unknown(phase, _ROUTED, "phase")
+        if below and phase in _ROUTED and key not in known:
+            raise _unknown(key, known, "phase")
+    return routes
+
+
+def _without_our_guards(block: Any) -> Any:
+    keys = {key_word(str(key)) for key in block} if isinstance(block, dict) else set()
+    for key in sorted(keys & {"permissions", "posture", "sandbox", "model", "providers", "check"}):
+        raise ValueError(f"`{key}` has no effect in this block; move it to the top level")
+    return block
 
 
 def _named(entries: object) -> object:
@@ -80,7 +122,12 @@ def _is_no_bolder(user: Posture, project: Posture) -> bool:
     return strictness.index(project) >= strictness.index(user)
 
 
+def _drops_no_review(user: WorkType | None, project: WorkType) -> bool:
+    return "reviewed" in project and ("critical" in project or "critical" not in (user or ""))
+
+
 _WORD = BeforeValidator(_word)
+_NO_MORE = Harmless(operator.ge)
 _USERS_FIRST, _BY_NAME = Joined(operator.add), Joined(operator.or_)
 _PROJECTS_FIRST = Joined(lambda user, project: project + user)
 _USERS_ONLY = Joined(lambda user, project: user)
@@ -98,29 +145,49 @@ _ZERO_IS_UNSET = BeforeValidator(lambda value: value or None)  # as it is in SPI
 
 class _Section(BaseModel):
     model_config = ConfigDict(frozen=True, str_strip_whitespace=True)
+    unused: ClassVar[tuple[str, ...]] = ()  # SPINE's keys, which mean nothing here
+    synonyms: ClassVar[dict[str, str]] = {}
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, section: Any) -> Any:
         if not isinstance(section, dict):
             raise ValueError("expected `key: value` lines")
-        typed = {_word(key): value for key, value in section.items() if value is not None}
-        if cls.model_config.get("extra") != "ignore":
-            for key in typed.keys() - cls.model_fields.keys():
-                nearest = difflib.get_close_matches(str(key), cls.model_fields, 1)
-                known = ", ".join(cls.model_fields)
-                hint = f"did you mean `{nearest[0]}`?" if nearest else f"the keys are {known}"
-                raise ValueError(f"unknown key `{key}`; {hint}")
-        return typed
+        typed = {}
+        for written, value in section.items():
+            if (word := str(written)) != word.strip():  # as when indented with no-break spaces
+                raise _unknown(word, cls.model_fields)
+            key = cls.synonyms.get(key_word(word), key_word(word))
+            if key in typed:
+                raise ValueError(f"`{key}` is given twice, the second time as `{word}`")
+            if key not in (*cls.model_fields, *cls.unused):
+                raise _unknown(key, cls.model_fields)
+            typed[key] = value
+        return {key: value for key, value in typed.items() if value is not None}
 
 
 class Permissions(_Section):
     allow: Annotated[_Patterns, _USERS_FIRST] = ()
     deny: Annotated[_Patterns, _USERS_FIRST, HARMLESS] = ()
 
+    @model_validator(mode="after")
+    def _can_be_in_force(self) -> "Permissions":
+        try:
+            parse_rules(self.allow, self.deny)
+        except RuleError as error:
+            raise ValueError(str(error)) from None
+        return self
+
 
 class _Server(_Section):
-    model_config = ConfigDict(extra="ignore")  # SPINE's entries carry keys of their own
+    unused = (
+        "type",
+        "max_tokens",
+        "max_completion_tokens",
+        "request_timeout",
+        "stream_usage",
+        "reasoning",
+    )
 
     base_url: str | None = None
     api_key: _Key | None = None
@@ -133,13 +200,11 @@ class _Entry(_Server):
 
 
 class _Tuned(_Server):
+    synonyms: ClassVar = {"window": "context_window", "max_concurrent_calls": "concurrency"}
+
     temperature: float | None = Field(default=None, ge=0, le=2)
-    context_window: Annotated[_Window | None, _ZERO_IS_UNSET] = Field(
-        default=None, validation_alias=AliasChoices("context_window", "window")
-    )
-    concurrency: Annotated[_Slots | None, _ZERO_IS_UNSET] = Field(
-        default=None, validation_alias=AliasChoices("concurrency", "max_concurrent_calls")
-    )
+    context_window: Annotated[_Window | None, _ZERO_IS_UNSET] = None
+    concurrency: Annotated[_Slots | None, _ZERO_IS_UNSET] = None
     guided_decoding: bool | None = None
     native_tools: bool | None = None
     profile: _Profile = None
@@ -185,14 +250,13 @@ class RecallEntry(_Entry):
 
 
 class Providers(_Section):
-    model_config = ConfigDict(extra="ignore")
-
     llm: Annotated[tuple[LlmEntry, ...], _PROJECTS_FIRST] = ()
     embedding: Annotated[tuple[RecallEntry, ...], _PROJECTS_FIRST] = ()
     reranker: Annotated[tuple[RecallEntry, ...], _PROJECTS_FIRST] = ()
     phases: Annotated[
         dict[str, Annotated[Route, BeforeValidator(_provider_if_bare)]],
         BeforeValidator(_named),
+        AfterValidator(_known_phases),
         _BY_NAME,
     ] = {}
     escalation: Annotated[EscalationRoute | None, BeforeValidator(_provider_if_bare)] = None
@@ -239,73 +303,42 @@ class GitHub(_Section):
 
 
 class Config(_Section):
-    """Every setting. A harmless one cannot run a command, pick a model or a host, or ask less."""
+    """Every setting.
+
+    A harmless one cannot run a command, pick a model or a host, or ask less, check less, send more
+    or spend more than the user's own settings would.
+    """
 
     model: Annotated[LlmEntry | None, _typed_as(str, _entry_if_named)] = None
-    window: Annotated[_Window | None, HARMLESS] = None
+    window: Annotated[_Window | None, Harmless(lambda own, its: its <= (own or _USUAL_WINDOW))] = (
+        None
+    )
     profile: Annotated[_Profile, HARMLESS] = None
     check: str | None = None
     # None: the linters that the project is set up for.
-    lint: Annotated[_Patterns | None, Harmless(lambda _, commands: not commands)] = None
-    test_first: Annotated[bool, HARMLESS] = True
+    lint: Annotated[_Patterns | None, Harmless(lambda own, commands: not (own or commands))] = None
+    test_first: Annotated[bool, Harmless(operator.le)] = True
     posture: Annotated[Posture, _WORD, Harmless(_is_no_bolder)] = Posture.INTERACTIVE
     work_type: Annotated[
         WorkType | None,
         _typed_as(TaskType, WorkType),
         _WORD,
-        Harmless(lambda _, name: "reviewed" in name),
+        Harmless(_drops_no_review),
     ] = None
-    budget: Annotated[float, Field(gt=0, allow_inf_nan=False), HARMLESS] = 300.0
+    budget: Annotated[float, Field(gt=0, allow_inf_nan=False), _NO_MORE] = 300.0
     sandbox: Annotated[bool, Harmless(lambda _, on: on)] = True
     permissions: Annotated[Permissions, KEY_BY_KEY] = Permissions()
     providers: Annotated[Providers, KEY_BY_KEY] = Providers()
-    index_tests: Annotated[bool, HARMLESS] = Options.index_tests
+    index_tests: Annotated[bool, _NO_MORE] = Options.index_tests
     vectors: Annotated[bool, Harmless(lambda _, on: not on)] = True
     recall_k: Annotated[int, Field(ge=1, le=1000), HARMLESS] = Options.k
     rrf_vector_weight: Annotated[float, Field(ge=0, le=100), HARMLESS] = Options.vector_weight
     reranker_provider: str | None = None
-    rerank_pool: Annotated[int, Field(ge=1, le=200), HARMLESS] = Options.rerank_pool
+    rerank_pool: Annotated[int, Field(ge=1, le=200), _NO_MORE] = Options.rerank_pool
     max_critic_retries: int = Field(default=3, ge=0, le=MAX_CRITIC_RETRIES)
     mcp_servers: Annotated[dict[_ServerName, McpServer], _BY_NAME] = {}
     keys: Annotated[dict[str, str], BeforeValidator(_named), _USERS_ONLY, HARMLESS] = {}
     github: GitHub = GitHub()
     trace_endpoint: str | None = Field(default=None, pattern=r"^https?://")
-    spine: Annotated[Any, HARMLESS] = None  # SPINE's own block: accepted, not used
-
-
-class _NoRepeatedKeys(yaml.SafeLoader):
-    """YAML lets the last of two equal keys win, which could silently drop a deny rule."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if _word(key.value) in seen:
-                    raise yaml.MarkedYAMLError(
-                        problem=f"`{key.value}` appears twice", problem_mark=key.start_mark
-                    )
-                seen.add(_word(key.value))
-        return super().construct_mapping(node, deep)
-
-
-def read_config(path: Path) -> Config:
-    content = read_file(path) or b""
-    try:
-        if len(content) > MAX_CONFIG_BYTES:
-            raise ValueError(f"it is over the limit of {MAX_CONFIG_BYTES // 1024} KB")
-        return Config.model_validate(yaml.load(content, _NoRepeatedKeys) or {})
-    except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"]))
-        cause = first["msg"].removeprefix("Value error, ")
-        problem = f"`{where}`: {cause}" if where else cause
-    except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        problem = f"{line}{error.problem}"
-    except yaml.reader.ReaderError as error:
-        problem = f"it is not UTF-8 text ({error.reason})"
-    except RecursionError:
-        problem = "it is nested too deeply"
-    except ValueError as error:
-        problem = str(error)
-    raise SettingsError(f"Bad config file {path}: {problem}\nCorrect it, or delete the file.")
+    # SPINE's own block: accepted, not used.
+    spine: Annotated[Any, AfterValidator(_without_our_guards), HARMLESS] = None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from spine_tui.errors import SpineError
 from spine_tui.events.recorded import Permission
 from spine_tui.policy.effects import Posture
-from spine_tui.policy.permissions import Rules
+from spine_tui.policy.rules import Rules
 from spine_tui.settings.approvals import Approvals
 
 

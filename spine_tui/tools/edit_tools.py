@@ -153,7 +153,7 @@ def _take(context: ToolContext, changes: Changes) -> list[str]:
 
 def _objection(context: ToolContext, path: str) -> str | None:
     assert context.objection
-    return context.objection(path)
+    return context.tree.files.objection(path) or context.objection(path)
 
 
 async def _editable(context: ToolContext, path: str) -> Entry | None:

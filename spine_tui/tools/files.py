@@ -11,9 +11,11 @@ from spine_tui.cancellation import uninterrupted
 from spine_tui.events import recorded as ev
 from spine_tui.events.log import Journal
 from spine_tui.languages.sources import Sources
+from spine_tui.policy.denied_paths import DeniedPaths
 from spine_tui.policy.effects import Posture
 from spine_tui.policy.permissions import rule_on_file
-from spine_tui.tools.access import Access, ConflictError
+from spine_tui.policy.rules import Rules
+from spine_tui.tools.access import Access, ConflictError, DeniedError
 from spine_tui.tools.effects import Call, perform
 from spine_tui.workspace.files import (
     Entry,
@@ -40,7 +42,7 @@ class FileTools:
     async def survey(self) -> Sources:
         """One receipt covers reading around the project to find what a task is about."""
         async with perform(self.journal, self._call("read_file", ".")):
-            return Sources.of(self.project.root)
+            return Sources.of(self.project.root, self.access.rules.unreadable)
 
     async def read(self, path: str) -> Entry | None:
         async with perform(self.journal, self._call("read_file", path)) as outcome:
@@ -55,11 +57,19 @@ class FileTools:
             outcome.summary = "done" if tool in _READING else "changed in the draft"
             yield
 
+    def objection(self, path: str) -> str | None:
+        """To changing this path, from a deny rule."""
+        rules = self.access.rules
+        rule = DeniedPaths(self.project.root, rules.unreadable + rules.unwritable).rule_for(path)
+        return rule and f"{path} may not be changed: a deny rule covers `{rule}`."
+
     async def land(self, patch: Patch) -> None:
         """Writes only over the versions that the patch was made from, and looks at all first."""
         root = self.project.root
         due = {}
         for path, (before, after) in patch.items():
+            if objection := self.objection(path):
+                raise DeniedError(objection)
             current = read_entry(root, path)
             if not is_alike(current, before):
                 raise _edited_meanwhile(path)
@@ -90,12 +100,13 @@ class FileTools:
         )
 
     def _call(self, tool: str, path: str, **arguments: str | None) -> Call:
-        # No posture may block a rollback, an undo or a redo.
-        posture = Posture.INTERACTIVE if tool == "revert_changes" else self.access.posture
+        posture, rules = self.access.posture, self.access.rules
+        if tool == "revert_changes":  # nothing may block a rollback, an undo or a redo
+            posture, rules = Posture.INTERACTIVE, Rules()
         root, write = self.project.root, tool not in _READING
         # A link is itself replaced, wherever it leads.
         ruled = str(Path(path).parent) if arguments and os.path.islink(root / path) else path  # noqa: PTH114
-        ruling = rule_on_file(ruled, root=root, write=write, posture=posture)
+        ruling = rule_on_file(ruled, root=root, write=write, posture=posture, rules=rules)
         return Call(tool, {"path": path, **arguments}, path, posture, ruling)
 
     async def put(self, tool: str, path: str, change: Change, by: Author | None) -> None:

@@ -2,6 +2,8 @@
 
 import re
 
+from spine_tui.errors import SpineError
+
 
 def split_lines(content: bytes | str, *, keep_ends: bool = False) -> list[str]:
     """Only a newline ends one. Bytes are read for showing: with no BOM, and CRLF as a newline."""
@@ -15,3 +17,15 @@ def split_lines(content: bytes | str, *, keep_ends: bool = False) -> list[str]:
 def readable(text: str) -> str:
     """Text that holds other encodings' bytes as surrogates, as a person or a model is shown it."""
     return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def require_utf8(path: object, content: bytes) -> None:
+    """For instructions, where a garbled word would be acted on or passed over in silence."""
+    try:
+        is_text = "\0" not in content.decode()
+    except UnicodeDecodeError:
+        is_text = False
+    if not is_text:
+        raise SpineError(
+            f"{path} is not UTF-8 text: it may be UTF-16 or an older encoding. Save it as UTF-8."
+        )

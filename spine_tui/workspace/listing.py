@@ -10,6 +10,8 @@ from typing import Literal
 
 from pathspec import GitIgnoreSpec
 
+from spine_tui.workspace.lines import require_utf8
+
 Role = Literal["records", "history", "dependencies", "build"]
 _NAMED: dict[str, Role] = {
     ".spine": "records",
@@ -81,6 +83,8 @@ class Ignores:
             with suppress(OSError):
                 if file.is_file():
                     text = file.read_text("utf-8-sig", errors="replace")
+                    if name == ".ignore":  # git's own files mean what they mean to git
+                        require_utf8(file, file.read_bytes())
                     rules = ((prefix, text), *(rules or ()))
         return rules
 

@@ -47,7 +47,9 @@ class InProcess:
         project.prepare()
         self.folder = index_folder(project)
         channel = SimpleNamespace(send=ignore, cancelled=lambda: False)
-        self.refresh = Indexer(self.folder, project.root, index_tests, channel).refresh
+        self.refresh = Indexer(
+            self.folder, project.root, Options(index_tests=index_tests), channel
+        ).refresh
         self.searcher = Searcher(self.folder, Options(embedder=None))
 
     def find(self, query, k=10):

@@ -1,5 +1,6 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 
 import pytest
 
@@ -50,8 +51,24 @@ def test_a_config_as_people_save_it(shop, saved):
         ("check: !!python/name:os.system", "line 1"),
         ("[" * 50_000, "nested too deeply"),
         ("#" * 300_000, "over the limit"),
+        ("permissions: {deny: 'Bsh(touch:*)'}", "the rule 'Bsh(touch:*)' cannot be used"),
+        ("permissions:\n\u00a0\u00a0deny: a", "U+00A0 NO-BREAK SPACE"),
+        ("permissions: {de\u200bny: a}", "U+200B"),
+        ("permissions: {denied: }", "did you mean `deny`"),
+        ("permissions: {<<: {Deny: a}, deny: b}", "`deny` is given twice"),
+        ("spine: {permissions: {deny: a}}", "move it to the top level"),
+        ("providers: {lmm: []}", "did you mean `llm`"),
+        ("providers: {llm: [{model: a, enable: false}]}", "did you mean `enabled`"),
+        ("providers: {llm: [{model: a, window: 600, context_window: 700}]}", "given twice"),
+        ("providers: {embedding: [{model: a, baseurl: b}]}", "did you mean `base_url`"),
+        ("providers: {escalation: {model: a, tokencap: 1}}", "did you mean `token_cap`"),
+        ("providers: {phases: {plan: {provder: a}}}", "did you mean `provider`"),
+        ("providers: {phases: {implemnt: a}}", "did you mean `implement`"),
+        ("providers: {phases: {plan/subagent/researcher: a}}", "`plan/subagents/researcher`"),
+        ("spine: &a [*a]", "aliases repeat too much"),
+        (PLAIN.encode("utf-16-le"), "not UTF-8"),
     ],
-    ids=range(10),
+    ids=count(),
 )
 def test_a_bad_config_names_its_fault(shop, saved, cause):
     shop.write({CONFIG: saved})
@@ -59,20 +76,26 @@ def test_a_bad_config_names_its_fault(shop, saved, cause):
     assert (result.code, CONFIG in result.err, cause in result.err) == (1, True, True), result.err
 
 
+def test_a_config_under_the_other_extension_is_not_passed_over(shop):
+    shop.write({".spine/config.yml": PLAIN})
+    assert "config.yml is not read" in execute("ls").err
+
+
 def test_a_spine_users_file_is_accepted(shop):
     entries = [
         "{name: old, model: 'ollama:a', enabled: false}",
-        "{name: local, type: vllm, guided_decoding: true, model: 'ollama:b'}",
+        "{name: local, type: vllm, stream_usage: true, max_concurrent_calls: 2, model: 'ollama:b'}",
     ]
-    phases = "phases: {critic: {provider: local}}"
+    phases = "phases: {critic: local, onboarding/doc-manager: {provider: local, max_tokens: 9}}"
     configure(f"spine: {{x: 1}}\nproviders:\n  {phases}\n  llm: [{', '.join(entries)}]")
-    assert settings(shop).model.model == "ollama:b"
+    found = settings(shop).model
+    assert (found.model, found.concurrency) == ("ollama:b", 2)
 
 
 def test_the_project_goes_before_the_user_and_rules_add_up(shop, monkeypatch):
     monkeypatch.setenv("SPINE_MODEL", "ollama:last")
     assert settings(shop).model.model == "ollama:last"
-    configure("model: ollama:users\nbudget: 1\nwindow: 1024\npermissions: {deny: a}")
+    configure("model: ollama:users\nbudget: 3\nwindow: 1024\npermissions: {deny: a}")
     shop.write({CONFIG: "budget: 2\npermissions: {deny: b}"})
     found = settings(shop)
     assert (found.model.model, found.budget, found.window) == ("ollama:users", 2, 1024)

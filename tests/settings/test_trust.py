@@ -56,6 +56,25 @@ def test_a_project_chooses_the_model_only_once_it_is_trusted(shop, config):
     assert load_settings(Project(shop.root)).model.model == "ollama:theirs"
 
 
+@pytest.mark.parametrize(
+    ("key", "users", "bolder", "meeker"),
+    [
+        ("budget", 100, 101, 99),
+        ("window", None, 2**21, 4096),
+        ("test_first", True, False, True),
+        ("lint", ["ruff check"], [], None),
+        ("work_type", "critical_task", "reviewed_task", "critical_reviewed_task"),
+        ("index_tests", False, True, False),
+        ("rerank_pool", 10, 200, 5),
+    ],
+)
+def test_a_project_cannot_check_less_or_spend_more(key, users, bolder, meeker):
+    user, bold, meek = (Config.model_validate({key: value}) for value in (users, bolder, meeker))
+    assert overlay(user, bold, trusted=False) == (user, (key,))
+    config, withheld = overlay(user, meek, trusted=False)
+    assert (getattr(config, key), withheld) == (getattr(meek, key) or getattr(user, key), ())
+
+
 def test_a_new_setting_is_one_field_and_waits_for_trust():
     class Extended(Config):
         editor: str = "vi"

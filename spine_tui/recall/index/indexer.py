@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spine_tui.languages.language import by_extension
+from spine_tui.policy.denied_paths import DeniedPaths
 from spine_tui.process.channel import Channel
 from spine_tui.recall.index import selection
 from spine_tui.recall.index.chunks import chunks_of
 from spine_tui.recall.index.lexical import documents_of
 from spine_tui.recall.index.store import Store, clear_other_indexes
+from spine_tui.recall.options import Options
 from spine_tui.recall.results import Progress, Refreshed
 from spine_tui.workspace.listing import project_files
 
@@ -42,11 +44,11 @@ def digest_of(content: bytes) -> str:
 
 
 class Indexer:
-    def __init__(self, folder: Path, root: Path, index_tests: bool, channel: Channel) -> None:
+    def __init__(self, folder: Path, root: Path, options: Options, channel: Channel) -> None:
         self._channel = channel
         self._root = root
         self._folder = folder
-        self._index_tests = index_tests
+        self._index_tests, self._denied = options.index_tests, options.denied
         self._store = Store(folder)
 
     def refresh(self) -> Refreshed:
@@ -106,7 +108,8 @@ class Indexer:
         skipped: Counter[str] = Counter()
         room = selection.MAX_TOTAL_BYTES
         now = time.time_ns()
-        for count, path in enumerate(project_files(self._root)):
+        paths = DeniedPaths(self._root, self._denied).listed(project_files(self._root))
+        for count, path in enumerate(paths):
             if count == selection.MAX_FILES or room < 0:
                 return stamps, skipped, False
             with suppress(OSError):

@@ -11,7 +11,6 @@ from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
 from spine_tui.events.vocabulary import Record, Status, WorkType
 from spine_tui.events.work import Work
-from spine_tui.policy.permissions import Rules
 from spine_tui.service.session import Session
 from spine_tui.service.tasks.decisions import Decision
 from spine_tui.service.tasks.locks import Locks
@@ -104,7 +103,7 @@ class Branches:
                 f'gh pr create --head {branch} --title "$(cat {folder}/pr-title)" '
                 f"--body-file {folder}/pr-body{options}",
             )
-            access = replace(session.access, rules=Rules(steps, session.access.rules.deny))
+            access = replace(session.access, rules=replace(session.access.rules, allow=steps))
             checkout = InPlace(FileTools(self._project, journal, access))
             commands, started = CommandTools(checkout, watched=False), work.seq
             result = PullRequest(outcome="failed", branch=branch, commit_sha=sha)
