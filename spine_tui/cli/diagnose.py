@@ -1,6 +1,7 @@
 """A diagnosis in a plain terminal or through pipes, and the test of its method."""
 
 import sys
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,7 @@ from spine_tui.cli.command import (
     option,
     posture_option,
 )
-from spine_tui.cli.terminal import WAITING, answer, errors_as_events, read_input, tell
+from spine_tui.cli.terminal import WAITING, answer, errors_as_events, read_input, say, tell
 from spine_tui.errors import SpineError
 
 if TYPE_CHECKING:
@@ -26,10 +27,23 @@ _GLYPHS = {"open": "○", "ruled_out": "✗", "confirmed": "✓"}
 
 
 @command(
-    "diagnose", "find a problem's cause", '"The printer jams. We replaced the rollers."', "--eval"
+    "diagnose",
+    "find a problem's cause",
+    '"The printer jams. We replaced the rollers."',
+    "--resume",
+    "--eval",
 )
 @option("text", nargs="*", metavar="TEXT", help="the problem, and what was tried")
-@option("--load", metavar="NAME", help="carry on a saved case", exclusive=True)
+@flag("--list", "list the cases that are kept", exclusive=True)
+@option(
+    "--resume",
+    nargs="?",
+    const="",
+    metavar="CASE",
+    help="go on with a kept case, by id or name (default: the latest that is unsolved)",
+    exclusive=True,
+)
+@option("--load", metavar="NAME", help="carry on a copy of any casebook", exclusive=True)
 @flag("--prompt", "print the method as a prompt to paste into any chat", exclusive=True)
 @option(
     "--eval",
@@ -38,7 +52,8 @@ _GLYPHS = {"open": "○", "ruled_out": "✗", "confirmed": "✓"}
     help="run the anchoring test: all trap cases, those named, `tuning` or `held-out`",
     exclusive=True,
 )
-@option("--save", metavar="NAME", help="save the case when the command ends")
+@option("--save", metavar="NAME", help="also save the case under this name when the command ends")
+@flag("--temporary", "keep no file of this case")
 @option(
     "--results",
     metavar="FILE",
@@ -57,15 +72,33 @@ async def diagnose(args: Args) -> int:
         tell(f"error: {misuse}")
         return _USAGE
     with errors_as_events(args):
+        if args.list:
+            return await _list(args)
         return await (_converse if args.eval is None else _run_anchoring_test)(args)
 
 
 def _misuse(args: Args) -> str | None:
-    if [bool(args.text), args.load is not None, args.eval is not None].count(True) != 1:
-        return 'Give one of a problem, --load or --eval, as in: diagnose "The printer jams."'
+    named = [given is not None for given in (args.resume, args.load, args.eval)]
+    if [bool(args.text), args.list, *named].count(True) != 1:
+        return 'Give one of a problem, --resume, --list, --load or --eval: diagnose "It jams."'
+    if args.temporary and not args.text:
+        return "--temporary goes with a new problem."
     if args.eval is None and args.results:
         return "--results goes with --eval."
     return "--save does not go with --eval." if args.eval is not None and args.save else None
+
+
+async def _list(args: Args) -> int:
+    from spine_tui.service.cases.cases import Cases
+    from spine_tui.service.cases.commands import describe
+
+    async with open_session(args) as session:
+        listed = await Cases(session).listing(None)
+    if not args.json:
+        say(describe(listed))
+    for saved in listed if args.json else ():
+        answer(args, {"event": "saved", **asdict(saved), "path": str(saved.path)}, "")
+    return 0
 
 
 async def _converse(args: Args) -> int:
@@ -74,8 +107,10 @@ async def _converse(args: Args) -> int:
 
     async with open_session(args, print_json if args.json else CaseLines()) as session:
         cases = Cases(session)
-        if args.load is None:
-            view = await cases.open(" ".join(args.text))
+        if args.text:
+            view = await cases.open(" ".join(args.text), temporary=args.temporary)
+        elif args.resume is not None:
+            view = await cases.resume((await cases.bring_back(args.resume)).case_id)
         else:
             view = await cases.resume((await cases.load(args.load)).case_id)
         try:
@@ -92,6 +127,9 @@ async def _converse(args: Args) -> int:
                 _notify(args, f"Saved as {await cases.save(view.case_id, args.save)}")
                 if args.json:
                     _show(args, view)
+            if not args.json and (path := await cases.kept_in(view.case_id)):
+                again = f"`spine-tui diagnose --resume {view.case_id}` goes on with it."
+                tell(f"Kept in {path}", *[again] * (view.status != "confirmed"))
     return WAITING if view.waiting else int(view.status != "confirmed")
 
 
@@ -102,6 +140,8 @@ async def _take(args: Args, cases: "Cases", line: str, view: "CaseView") -> "Cas
         return view
     try:
         done = await carry_out(cases, line, view.case_id)
+        if done.view and done.goes_on:
+            done = replace(done, view=await cases.resume(done.view.case_id))
     except SpineError as error:
         # Through a pipe, the lines that follow would answer the wrong questions.
         if not sys.stdin.isatty():

@@ -3,6 +3,7 @@
 Each step is chosen from the recorded case alone, so an interrupted one is simply taken again.
 """
 
+from collections.abc import Awaitable, Callable
 from typing import Literal
 
 from spine_tui.context.model import Model
@@ -33,7 +34,10 @@ class Diagnosis:
         probes: Probes | None = None,
         *,
         attended: bool = True,
+        keep: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
+        """`keep` stores what a person has just said, before the model spends time on it."""
+        self._keep = keep
         self.journal = journal
         self.case = case
         self._study = Study(journal, model, case)
@@ -52,6 +56,8 @@ class Diagnosis:
         if gate := self.gate:
             await self.journal.record(GateAnswered(gate_id=gate.id, answer="reject"))
         await self._study.record(event)
+        if self._keep:
+            await self._keep()
         await self._show_grid()
         await self.advance()
 
@@ -175,6 +181,9 @@ class Diagnosis:
         await self._study.record(asked)
 
     async def _probe(self, probes: Probes, item: Evidence) -> None:
+        if not probes.accepts(item.command):  # it may have been read from a file
+            await self._found(item, "a probe may only look")
+            return
         try:
             text, ran = await probes.run(item.command)
         except PermissionNeededError as ask:

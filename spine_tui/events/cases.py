@@ -26,6 +26,7 @@ class Opening(Recorded):
 class CaseOpened(Opening):
     by_person = True
     event: Literal["case_opened"] = "case_opened"
+    origin: str = ""  # tells the folder that it was opened in, where alone it may run probes
 
 
 class CaseEscalated(Opening):

@@ -68,11 +68,14 @@ class CaseTools:
         self._cases = Cases(session)
         self._turn = asyncio.Lock()
 
-    async def spine_open(self, problem: str, context: Context) -> CaseState:
+    async def spine_open(
+        self, problem: str, context: Context, temporary: bool = False
+    ) -> CaseState:
         """Open a case on a problem, in code or anywhere else. Give the symptom and what was
-        already tried. Returns the possible causes and the first question.
+        already tried. Returns the possible causes and the first question. It is kept under its
+        case_id, also after this server ends, unless the user wants it temporary.
         """
-        return await self._step(lambda: self._cases.open(problem), context)
+        return await self._step(lambda: self._cases.open(problem, temporary=temporary), context)
 
     async def spine_answer(self, case_id: str, answer: str, context: Context) -> CaseState:
         """Answer the case's question: yes, no, a description, a command's output, or "I don't
@@ -94,21 +97,26 @@ class CaseTools:
         return SavedFile(path=str(path), name=casebook_folder.name_of(path))
 
     async def spine_list(self) -> Listing:
-        """The saved casebooks and shipped examples that spine_load takes, and the cases in hand."""
+        """The latest cases, which spine_get and spine_answer take up by case_id, and the casebooks
+        and shipped examples that spine_load copies by name.
+        """
+        saved = await self._cases.listing()
         opened = await (await self._cases.log()).events(kinds=[CaseOpened], last=_MAX_CASES_LISTED)
+        symptoms = {case.work_id: case.headline for case in reversed(opened)}
+        symptoms |= {each.case_id: each.title for each in saved if each.case_id}
         return Listing(
-            casebooks=await casebooks.listing(),
+            casebooks=saved,
             examples=[casebook_folder.name_of(path) for path in casebook_folder.example_files()],
-            cases=[HeldCase(case_id=case.work_id, symptom=case.headline[:200]) for case in opened],
+            cases=[HeldCase(case_id=key, symptom=text[:200]) for key, text in symptoms.items()],
         )
 
     async def spine_load(self, name: str) -> CaseState:
-        """Continue a saved case, by name or path, as a new case with a new case_id."""
+        """Continue a copy of a casebook, by name or path, as a new case with a new case_id."""
         return await self._state(await self._cases.load(name))
 
     async def spine_config(self, folder: str = "", auto_save: bool | None = None) -> Configuration:
         """Show the save folder, auto-save and the model. A folder or auto_save that is given is
-        remembered for good; auto-save gives each newly opened case a file and keeps it current.
+        remembered for good; with auto-save off, new cases are lost unless they are saved.
         """
         chosen = casebook_folder.configure(folder=folder, auto_save=auto_save)
         return Configuration(

@@ -15,7 +15,7 @@ from spine_tui.events.work import Work
 from spine_tui.policy.effects import Posture
 from spine_tui.service.cases import casebooks
 from spine_tui.service.cases.casebook_folder import example_files
-from spine_tui.service.cases.casebooks import Casebook
+from spine_tui.service.cases.casebooks import Casebook, Saved
 from spine_tui.service.cases.cases import Cases
 from spine_tui.service.cases.commands import carry_out
 from spine_tui.service.history import wiki
@@ -95,6 +95,9 @@ class Commands:
             await self.note_case(view.case_id)
             if done.loaded:
                 self._panes.replay(await self._cases.events(view.case_id))
+            if done.goes_on:
+                self.answering = True  # also if this step is cancelled
+                view = await self._cases.resume(view.case_id)
             self.answering = view.waiting or view.status == "paused"
         if "\n" in done.message:
             self._panes.open_evidence("/spine", plain(done.message))
@@ -103,6 +106,9 @@ class Commands:
 
     async def greet(self) -> list[str]:
         """Recovers from a crash, and says if work is waiting. Gives what was typed here before."""
+        if case := await self._cases.unfinished_here():
+            symptom = " ".join(case.title.split())[:60].rstrip(".")
+            self._tell(f"A case waits for you: {symptom}. /spine resume opens it.")
         if not self.session.has_ledger:
             return []
         await Locks(self.session).recover()
@@ -193,15 +199,21 @@ class Commands:
     @slash("/open", "Open past work or a casebook")
     async def _open(self, _: str) -> None:
         works = await (await self._history()).works(_LISTED) if self.session.has_ledger else []
-        books = [(saved.path, saved.problem or saved.title) for saved in await casebooks.listing()]
-        rows: list[tuple[Content, Work | Path]] = []
+        saved = await self._cases.listing()
+        books = [(each.path, each.problem or each.title) for each in saved if not each.case_id]
+        rows: list[tuple[Content, Work | Saved | Path]] = []
         for work in reversed(works):
             stamp = plain(f"{work.id} {clock_time(work.started_at)} ", MUTED)
             rows.append((stamp + one_line(f"{work.status}: {work.task}"), work))
+        for case in (each for each in saved if each.case_id):
+            stamp = plain(f"{case.case_id} {clock_time(case.saved_at)} ", MUTED)
+            rows.append((stamp + one_line(f"case, {case.status}: {case.title}"), case))
         for path, about in [*books, *((path, "an example") for path in example_files())]:
             rows.append((plain("casebook ", MUTED) + one_line(f"{path.name}: {about}"), path))
         note = "Unfinished work goes on. A casebook is taken up as new work."
         match await pick(self._panes.app, "Open", note, rows):
+            case Saved() as case:
+                await self._to_case(f'/spine resume "{case.name}"')
             case Path() as path:
                 async with casebooks.open_casebook(path) as casebook:
                     await self.take_up(casebook)

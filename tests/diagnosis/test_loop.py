@@ -35,7 +35,7 @@ async def converse(cases, view, reply):
     return view, asked
 
 
-async def test_a_case_ends_with_a_confirmed_fix_and_leaves_no_file(opened, desk):
+async def test_a_case_ends_with_a_confirmed_fix_and_leaves_no_file_in_the_folder(opened, desk):
     async with opened as session:
         cases = Cases(session)
         first = await cases.open(PROBLEM)

@@ -229,10 +229,10 @@ async def test_an_unknown_name_is_answered_with_the_known_ones(log, book):
 
 
 async def test_the_folder_and_auto_save_are_remembered(log, work, tmp_path):
-    assert not preferences().auto_save
+    assert preferences().auto_save
     configure(folder=" '~/my cases' ")
-    configure(auto_save=True)
-    assert (preferences().folder, preferences().auto_save) == (tmp_path / "home/my cases", True)
+    configure(auto_save=False)
+    assert (preferences().folder, preferences().auto_save) == (tmp_path / "home/my cases", False)
     path = await save(log, work.id)
     assert casebook_folder.saved_files() == [path]
     with pytest.raises(SpineError, match="it is a file"):
@@ -240,7 +240,7 @@ async def test_the_folder_and_auto_save_are_remembered(log, work, tmp_path):
     assert preferences().folder == path.parent
 
 
-async def test_cases_are_temporary_unless_spine_db_is_set(tmp_path, monkeypatch):
+async def test_cases_share_one_file_only_if_spine_db_is_set(tmp_path, monkeypatch):
     async def add_one():
         async with case_log("shop", lambda _: None, ()) as log:
             await log.new().record(ev.Noted(text="a case"))

@@ -75,11 +75,10 @@ async def test_a_real_client_opens_answers_saves_and_loads(tiny_gguf, tmp_path, 
         answered = await call("spine_answer", case_id=case_id, answer="We added a timer plug.")
         assert answered["question_id"] == "Q2"
         assert answered["question"] != opened["question"]
-        assert not list((tmp_path / "books").iterdir())
         saved = await call("spine_save", case_id=case_id, name="printer")
         assert saved["path"] == str(tmp_path / "books" / "printer.spine.sqlite")
     async with over_stdio(log, "--model", str(tiny_gguf)) as call:
-        assert "There is no case" in await call.refusal("spine_get", case_id=case_id)
+        assert await call("spine_get", case_id=case_id) == answered
         loaded = await call("spine_load", name="printer")
         assert loaded["case_id"] != case_id
         assert loaded == answered | {"case_id": loaded["case_id"]}
@@ -131,18 +130,23 @@ async def test_bad_input_is_explained_and_the_server_goes_on(model, tmp_path):
         assert await call("spine_answer", case_id=case_id, answer="null") != case
 
 
-async def test_auto_save_keeps_opened_cases_current_and_loading_makes_no_file(model):
+async def test_a_case_outlasts_its_server_unless_it_is_temporary(model):
     model.say(reply)
     async with in_process() as call:
-        books = Path((await call("spine_config", auto_save=True))["folder"])
         case_id = (await call("spine_open", problem=PROBLEM))["case_id"]
         answered = await call("spine_answer", case_id=case_id, answer="Nothing that I know of")
-        [saved] = (await call("spine_list"))["casebooks"]
-        loaded = await call("spine_load", name=saved["name"])
-        assert (saved["title"], loaded["question"]) == (PROBLEM, answered["question"])
-        await call("spine_answer", case_id=loaded["case_id"], answer="no")
-        assert len((await call("spine_list"))["cases"]) == 2
-    assert [str(path) for path in books.iterdir()] == [saved["path"]]
+        await call("spine_open", problem="It hums.", temporary=True)
+    async with in_process() as call:
+        listed = await call("spine_list")
+        assert listed["cases"] == [{"case_id": case_id, "symptom": PROBLEM}]
+        assert await call("spine_get", case_id=case_id) == answered
+        further = await call("spine_answer", case_id=case_id, answer="no")
+        [saved] = listed["casebooks"]
+        copy = await call("spine_load", name=saved["name"])
+        assert copy == further | {"case_id": copy["case_id"]}
+        assert len((await call("spine_list"))["casebooks"]) == 1
+        await call("spine_answer", case_id=copy["case_id"], answer="no")
+        assert len((await call("spine_list"))["casebooks"]) == 2
 
 
 async def test_a_cancelled_call_reported_progress_and_can_be_taken_up(model):

@@ -23,3 +23,17 @@ async def test_a_case_is_answered_on_the_grid_saved_and_continued(shop, model):
             await user.send(reply_to(view.question))
             await user.idle()
         await user.sees("confirmed")
+
+
+async def test_a_case_that_was_left_by_quitting_is_offered_and_goes_on(shop, model):
+    model.say(advise)
+    async with using() as user:
+        await user.send(f"/spine {PROBLEM}")
+        await user.sees("Your answer")
+        await user.idle()
+        await user.send("It began on a Tuesday")
+        await user.sees("on a Tuesday")
+    async with using() as user:
+        await user.sees("A case waits for you")
+        await user.send("/spine resume")
+        await user.sees("on a Tuesday", "Your answer")

@@ -23,7 +23,7 @@ def _default_folder() -> Path:
 
 class Preferences(BaseModel):
     folder: Path = Field(default_factory=_default_folder)
-    auto_save: bool = False
+    auto_save: bool = True
 
 
 _FILE = Preference[Preferences](

@@ -5,14 +5,16 @@ import re
 import secrets
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
 from spine_tui.cancellation import uninterrupted
+from spine_tui.diagnosis.case import Case
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
+from spine_tui.events.cases import CaseOpened
 from spine_tui.events.knowledge import KNOWLEDGE
 from spine_tui.events.live import Listener
 from spine_tui.events.log import Journal, Log
@@ -22,6 +24,8 @@ from spine_tui.private import FILE_MODE
 from spine_tui.service.cases import casebook_folder as shelf
 from spine_tui.service.cases.importing import import_work
 from spine_tui.service.history.history import History
+
+LISTED = 50
 
 
 @dataclass(frozen=True)
@@ -46,11 +50,21 @@ class Saved:
     title: str = ""
     latest: str = ""  # the last thing that happened in it
     problem: str | None = None  # why it cannot be opened
+    case_id: str = ""  # empty for a task
+    status: str = ""  # of a case: open, confirmed or unresolved
+
+    @property
+    def is_solved(self) -> bool:
+        return self.status == "confirmed"
 
 
-async def save(log: Log, work_id: str, name: str = "") -> Path:
+async def save(log: Log, work_id: str, name: str | Path = "") -> Path:
     """Saving again updates the same file. A name that other work holds gets a number: -2, -3."""
     entries = await log.ledger.entries(await log.full_id(work_id))
+    if isinstance(name, Path):  # where it was saved before
+        return await uninterrupted(
+            _write(entries, shelf.make_folder(name.parent), shelf.name_of(name))
+        )
     stem = shelf.safe_name(name) or shelf.safe_name(entries[0].node.summary).lower() or "case"
     return await uninterrupted(_write(entries, shelf.make_folder(shelf.preferences().folder), stem))
 
@@ -85,28 +99,42 @@ async def load(name_or_path: str | Path, log: Log) -> Journal:
         return await import_work(casebook.history.log, casebook.work_id, log)
 
 
-async def listing() -> list[Saved]:
+async def listing(limit: int | None = LISTED) -> list[Saved]:
     """The save folder, newest first."""
     found = []
-    for path in filter(Path.is_file, shelf.saved_files()):
-        at = datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat(timespec="milliseconds")
+    async for saved in newest_first():
+        found.append(saved)
+        if len(found) == limit:
+            break
+    return found
+
+
+async def newest_first() -> AsyncIterator[Saved]:
+    """Each is verified, so a caller stops as soon as it can."""
+    times = {path: path.stat().st_mtime for path in shelf.saved_files() if path.is_file()}
+    for path in sorted(times, key=times.__getitem__, reverse=True):
+        at = datetime.fromtimestamp(times[path], UTC).isoformat(timespec="milliseconds")
+        saved = Saved(shelf.name_of(path), path, at)
         try:
             async with open_casebook(path) as casebook:
                 nodes = await casebook.history.log.ledger.nodes(work_id=casebook.work_id)
-            title, latest = nodes[0][1].summary, nodes[-1][1].summary
-            found.append(Saved(shelf.name_of(path), path, at, title, latest))
+                events = await casebook.events()
         except SpineError as error:
-            found.append(Saved(shelf.name_of(path), path, at, problem=str(error)))
-    return sorted(found, key=lambda saved: saved.saved_at, reverse=True)
+            yield replace(saved, problem=str(error))
+            continue
+        if isinstance(events[0], CaseOpened) and (case := Case.of(events)):
+            status = case.closed.status if case.closed else "open"
+            saved = replace(saved, case_id=case.id, status=status)
+        yield replace(saved, title=nodes[0][1].summary, latest=nodes[-1][1].summary)
 
 
 @asynccontextmanager
 async def case_log(
     project_id: str, listener: Listener, known_secrets: Collection[str]
 ) -> AsyncIterator[Log]:
-    """Where cases live: in memory, unless `SPINE_DB` names a lasting casebook."""
+    """Where cases are worked on: in memory, unless `SPINE_DB` names a lasting casebook."""
     opening = Ledger.temporary()
-    if path := _lasting_casebook():
+    if path := lasting_casebook():
         shelf.make_folder(path.parent)
         opening = Ledger.open(path, anchored=False)
     async with opening as ledger:
@@ -146,11 +174,11 @@ async def _claim(path: Path, entries: Sequence[Entry]) -> bool:
         async with Ledger.read_copy(path) as ledger:
             held = {node.id for _, node in await ledger.nodes()}
         # Replacing `SPINE_DB` would cut off the process that writes it.
-        is_live = (lasting := _lasting_casebook()) and lasting.resolve() == path.resolve()
+        is_live = (lasting := lasting_casebook()) and lasting.resolve() == path.resolve()
         return bool(held) and held <= {entry.node.id for entry in entries} and not is_live
     return False
 
 
-def _lasting_casebook() -> Path | None:
+def lasting_casebook() -> Path | None:
     named = os.environ.get("SPINE_DB", "").strip()
     return shelf.typed_path(named) if named else None

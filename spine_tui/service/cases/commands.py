@@ -16,10 +16,13 @@ HELP = """\
 /spine cell C2 Q1 MARK         correct a cell: supports, contradicts or neutral
 /spine answer Q1 TEXT          correct an answer
 /spine show                    show the case, and go on if it was interrupted
-/spine save [NAME]             save it as one file; quote a name that has spaces
-/spine load [list | NAME]      list the saved cases, or carry one on as a new case
+/spine list                    list the cases that are kept
+/spine resume [ID | NAME]      go on with one; by default the latest that is unsolved
+/spine save [NAME]             save it as it is now; quote a name that has spaces
+/spine load NAME               carry on a copy of any casebook, as a new case
 /spine setup [DIR]             show or set the save folder
-/spine auto-save on | off      give every new case a file"""
+/spine auto-save on | off      keep every new case, as is the default, or none
+/spine --temporary PROBLEM     open a case that leaves no file"""
 
 _COMMAND = re.compile(r"/spine(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
 # One word, a path or a quoted name, so that "load balancer returns 502" is still a problem.
@@ -34,6 +37,7 @@ class Done:
     view: CaseView | None = None  # the case that is current now; None leaves it as it was
     message: str = ""
     loaded: bool = False  # its history was not sent to the listener: see `Cases.events`
+    goes_on: bool = False  # once that is shown, `Cases.resume` is due
 
 
 def is_command(line: str) -> bool:
@@ -54,6 +58,7 @@ async def carry_out(cases: Cases, line: str, case_id: str | None) -> Done:
     text = command[1] or "help"
     steps: dict[str, Callable[..., Awaitable[CaseView]]] = {
         r"show": lambda: cases.resume(current()),
+        r"--temporary\b(.*)": lambda problem: cases.open(problem, temporary=True),
         r"add-cause\s+(.+)": lambda cause: cases.add_cause(current(), cause),
         rf"rule[- ]out{_CAUSE}:?(.*)": lambda c, why: cases.rule_out(current(), int(c), why),
         rf"cell{_CAUSE}{_QUESTION}\s+(supports?|contradicts?|neutral)": lambda c, q, mark: (
@@ -66,8 +71,10 @@ async def carry_out(cases: Cases, line: str, case_id: str | None) -> Done:
             return Done(await step(*found.groups()))
     if found := _match(f"save{_NAME}", text):
         return Done(message=f"Saved as {await cases.save(current(), found[1] or '')}")
-    if _match(r"load(\s+list)?", text):
-        return Done(message=await _saved_cases())
+    if _match(r"list|load(\s+list)?", text):
+        return Done(message=describe(await cases.listing()))
+    if found := _match(f"resume{_NAME}", text):
+        return Done(await cases.bring_back(found[1] or ""), loaded=True, goes_on=True)
     if found := _match(f"load{_NAME}", text):
         return Done(await cases.load(found[1]), "Loaded as a new case.", loaded=True)
     if message := _settings(text):
@@ -90,8 +97,12 @@ def _settings(text: str) -> str | None:
     return f"Cases are saved in {chosen.folder}. Auto-save is {state}."
 
 
-async def _saved_cases() -> str:
-    lines = [f"{saved.name}: {saved.problem or saved.title}" for saved in await casebooks.listing()]
+def describe(listed: list[casebooks.Saved]) -> str:
+    lines = [
+        f"{saved.case_id or '-':<8}  {saved.status or 'task' * (not saved.problem):<10}  "
+        f"{saved.saved_at[:10]}  {saved.name}: {' '.join((saved.problem or saved.title).split())}"
+        for saved in listed
+    ]
     examples = ", ".join(map(casebook_folder.name_of, casebook_folder.example_files()))
     lines = lines or [f"No case is saved in {casebook_folder.preferences().folder}."]
     return "\n".join([*lines, f"Examples: {examples}"] if examples else lines)

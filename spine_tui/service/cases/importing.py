@@ -64,6 +64,8 @@ def _disarmed(event: ev.Recorded) -> ev.Recorded:
     if isinstance(event, ev.WorkStarted):
         ties = {"exact_task": None, "follows": None, "branch": None, "apart": False}
         return event.model_copy(update=ties)
+    if isinstance(event, cases.CaseOpened):
+        return event.model_copy(update={"origin": ""})
     if isinstance(event, ev.CandidateJudged):
         return event.model_copy(update={"files": (), "best": False})
     return event
