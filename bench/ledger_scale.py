@@ -84,7 +84,7 @@ async def build(path, size):
 
 
 def history_of(ledger):
-    return History(Log(ledger, "bench", lambda _: None, ()))
+    return History(Log(ledger, "bench", lambda _: None))
 
 
 async def open_and_page(sample):

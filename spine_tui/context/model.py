@@ -11,9 +11,11 @@ from typing import Literal, cast
 from pydantic import TypeAdapter
 
 from spine_tui.context.budget import Piece, Prompt, fit
+from spine_tui.context.hosted import MaskedProvider, masked
 from spine_tui.events.live import Asking, Notice, Streamed, Waiting
 from spine_tui.events.log import Journal
 from spine_tui.events.recorded import ModelReplied
+from spine_tui.llm import debug
 from spine_tui.llm.http.branching import ServedBranching
 from spine_tui.llm.line_ends import finished_lines
 from spine_tui.llm.profile import PROFILES, Profile, note_tool_use, profile_of
@@ -61,19 +63,25 @@ class Model:
         self._journal = journal
         self._fetched_for = 0.0
         self._fetching_since: float | None = None
+        debug.keep_secrets(journal.secrets)
 
     @cached_property
     def provider(self) -> Provider:
+        chosen = self._chosen
+        return MaskedProvider(chosen, self._journal.secrets) if chosen.hosted else chosen
+
+    @cached_property
+    def _chosen(self) -> Provider:
         return self._choose()
 
     @property
     def profile(self) -> Profile:
         """Final once it is loaded."""
-        return PROFILES[self._profile] if self._profile else profile_of(self.provider)
+        return PROFILES[self._profile] if self._profile else profile_of(self._chosen)
 
     def note_tool_use(self, *, worked: bool) -> None:
         """After a call that worked, or a loop that gave up: whichever comes first counts."""
-        if not self._profile and note_tool_use(self.provider, worked=worked):
+        if not self._profile and note_tool_use(self._chosen, worked=worked):
             text = (
                 f"{self.provider.name} made no tool call that worked, so it now gets one small "
                 "job at a time. Set `profile:` in the config to decide this yourself."
@@ -146,7 +154,9 @@ class Model:
 
     async def survey(self, prompt: Prompt, text: str) -> list[Step]:
         """What the model makes of each token, if `text` is taken as its reply."""
-        async with self._call(prompt) as call:
+        if self._withholds(prompt, text):
+            return []
+        async with self._call(prompt, text) as call:
             steps = await self._brancher.survey(call.request, text, lambda u: self._follow(call, u))
             call.pieces, call.finish = [f"(it was shown this as its own reply)\n{text}"], "stop"
             return steps
@@ -154,7 +164,9 @@ class Model:
     async def complete(
         self, prompt: Prompt, text: str, points: Sequence[tuple[int, str]]
     ) -> list[str]:
-        async with self._call(prompt) as call:
+        if self._withholds(prompt, text):
+            return [f"{forced}\n" for _, forced in points]
+        async with self._call(prompt, text) as call:
             self._journal.emit(Waiting(stage="branching"))
             endings = await self._brancher.complete(
                 call.request, text, points, lambda u: self._follow(call, u)
@@ -166,6 +178,11 @@ class Model:
             call.pieces, call.finish = ["\n".join(lines)], "stop"
             self._journal.emit(Streamed(text=call.pieces[0]))
             return endings
+
+    def _withholds(self, prompt: Prompt, text: str) -> bool:
+        """Branching sends a text a token at a time, and no mask could cover a secret's start."""
+        whole = prompt.request.begin + text
+        return self.provider.hosted and self._journal.secrets.mask(whole) != whole
 
     @property
     def _brancher(self) -> Brancher:
@@ -200,13 +217,15 @@ class Model:
         return [[0.0 if picks.get(n) == name else _NOT_PICKED for name in names] for n in lines]
 
     @asynccontextmanager
-    async def _call(self, prompt: Prompt) -> AsyncIterator[_Call]:
+    async def _call(self, prompt: Prompt, as_reply: str = "") -> AsyncIterator[_Call]:
+        secrets = self._journal.secrets
+        secrets.look_again()
         fitted = await fit(prompt, self.provider)
         request = fitted.request
         if self._temperature and not request.temperature:
             request = replace(request, temperature=self._temperature)
-        said = [text for m in request.messages for text in (m.content, *map(str, m.calls))]
-        request = replace(request, private=self._journal.storable(said) != said)
+        whole = replace(request, begin=request.begin + as_reply)
+        request = replace(request, private=masked(whole, secrets) != whole)
         self._journal.emit(
             Asking(
                 messages=request.messages,

@@ -9,6 +9,7 @@ from spine_tui.context.budget import Need, Piece
 from spine_tui.languages.language import language_of
 from spine_tui.languages.sources import Sources
 from spine_tui.languages.symbols import Symbol
+from spine_tui.masking.cutting import head, tail
 from spine_tui.recall.results import Hit
 from spine_tui.workspace.lines import require_utf8
 
@@ -22,8 +23,8 @@ def clip(text: str, limit: int) -> str:
     """The start and the end, with the gap marked."""
     if len(text) <= limit:
         return text
-    half = limit // 2
-    return f"{text[:half]}\n[... {len(text) - 2 * half:,} characters left out ...]\n{text[-half:]}"
+    start, end = head(text, limit // 2), tail(text, limit // 2)
+    return f"{start}\n[... {len(text) - len(start + end):,} characters left out ...]\n{end}"
 
 
 def fence_for(text: str) -> str:

@@ -1,7 +1,7 @@
 """Records events in the ledger, and reads work back out of it."""
 
-import secrets
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Sequence
+from secrets import token_hex
 from typing import Any, TypeVar
 
 from spine_tui.cancellation import uninterrupted
@@ -9,9 +9,10 @@ from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
 from spine_tui.events.knowledge import KNOWLEDGE
 from spine_tui.events.live import Listener
-from spine_tui.events.nodes import from_node, links, new_node_id, now, storable, to_node
+from spine_tui.events.nodes import as_stored, from_node, links, new_node_id, now, storable, to_node
 from spine_tui.events.work import Work
 from spine_tui.ledger.store import Ledger
+from spine_tui.masking.secrets import Secrets
 
 E = TypeVar("E", bound=ev.Recorded)
 _PAGE = 100
@@ -21,15 +22,15 @@ class Log:
     """All the work in one ledger."""
 
     def __init__(
-        self, ledger: Ledger, project_id: str, listener: Listener, known_secrets: Collection[str]
+        self, ledger: Ledger, project_id: str, listener: Listener, secrets: Secrets | None = None
     ) -> None:
         self.ledger = ledger
         self.project_id = project_id
         self.listener = listener
-        self.known_secrets = known_secrets
+        self.secrets = secrets or Secrets()
 
     def new(self) -> "Journal":
-        return Journal(self, Work(secrets.token_hex(4)))
+        return Journal(self, Work(token_hex(4)))
 
     async def open(self, id_or_prefix: str) -> "Journal":
         work_id = await self.full_id(id_or_prefix)
@@ -101,20 +102,21 @@ class Journal:
         self._log = log
         self.work = work
         self.emit = log.listener
+        self.secrets = log.secrets
+        self.secrets.look_again()
 
     def storable(self, value: Any) -> Any:
-        return storable(value, self._log.known_secrets)
+        return storable(value, self.secrets)
 
     async def record(self, event: E) -> E:
-        """Returns the event as it was stored: stamped and redacted."""
+        """Returns the event as it was stored: stamped and masked."""
         return await uninterrupted(self._record(event))
 
     async def _record(self, event: E) -> E:
         stamp = {"work_id": self.work.id, "id": new_node_id(event, self.work.id), "at": now()}
-        fields = self.storable(event.model_dump())
-        if isinstance(event, ev.FileChanged):
-            fields["path"] = event.path  # undo needs it to the letter
-        event = event.model_validate(fields | stamp)
+        if event.by_person or isinstance(event, ev.EffectFinished):
+            self.secrets.look_again()
+        event = as_stored(event, self.secrets, stamp)
         node, blobs = to_node(event, self._log.project_id)
         seq = await self._log.ledger.append(node, links(event, self.work), blobs)
         event = event.model_copy(update={"seq": seq})

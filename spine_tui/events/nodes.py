@@ -1,9 +1,11 @@
 """Events as ledger nodes, and back."""
 
 import json
-from collections.abc import Collection
 from datetime import UTC, datetime
+from enum import Enum
+from functools import cache
 from secrets import token_hex
+from typing import Any, TypeVar
 
 from pydantic import JsonValue, ValidationError
 
@@ -13,9 +15,10 @@ from spine_tui.events.vocabulary import Phase
 from spine_tui.events.work import Work
 from spine_tui.ledger.envelope import LedgerError, Node, Relation, SourceRef, artifact_id
 from spine_tui.ledger.store import Ledger
+from spine_tui.masking.secrets import Secrets
 from spine_tui.policy.canonical import canonical_json
-from spine_tui.policy.redact import redact
 
+E = TypeVar("E", bound=ev.Recorded)
 _INLINE_CHARACTERS = 1500
 _SUMMARY_CHARACTERS = 200
 _IN_ENVELOPE = {"id", "seq", "at"}
@@ -29,15 +32,31 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
-def storable(value: JsonValue, secrets: Collection[str]) -> JsonValue:
+def storable(value: Any, secrets: Secrets, kind: type[ev.Recorded] | None = None) -> Any:
     """Nothing can be erased from the ledger, so secrets go first; so do lone surrogates."""
-    if isinstance(value, str):
-        return redact(value.encode(errors="replace").decode(), secrets)
+    if isinstance(value, str) and not isinstance(value, Enum):
+        text = value.encode(errors="replace").decode()
+        masked = secrets.mask_json(text) if text.startswith('{"') else secrets.mask(text)
+        # A password may happen to be one of the words that the format is made of.
+        is_ours = masked != text and kind and text.isidentifier() and f'"{text}"' in _schema(kind)
+        return text if is_ours else masked
     if isinstance(value, list | tuple):
-        return [storable(item, secrets) for item in value]
+        return [storable(item, secrets, kind) for item in value]
     if isinstance(value, dict):
-        return {key: storable(item, secrets) for key, item in value.items()}
+        fields = {key: storable(item, secrets, kind) for key, item in value.items()}
+        if kind and value.keys() >= {"path", "before", "after"}:
+            fields["path"] = value["path"]  # undo and resume need it to the letter
+        return fields
     return value
+
+
+def as_stored(event: E, secrets: Secrets, stamp: dict[str, str]) -> E:
+    return event.model_validate(storable(event.model_dump(), secrets, type(event)) | stamp)
+
+
+@cache
+def _schema(kind: type[ev.Recorded]) -> str:
+    return json.dumps(kind.model_json_schema())
 
 
 def summary(event: ev.Recorded) -> str:

@@ -5,7 +5,7 @@ They hold what is true now, and change. What happened is only ever in the ledger
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -112,8 +112,14 @@ class Records:
     """JSON by key. With `lifetime`, older ones are as good as gone."""
 
     def __init__(
-        self, ledger: Ledger, origin: str, kind: str, lifetime: float | None = None
+        self,
+        ledger: Ledger,
+        origin: str,
+        kind: str,
+        lifetime: float | None,
+        masked: Callable[[Any], Any],
     ) -> None:
+        self._masked = masked
         self._run = ledger.on_tables
         self._kind = f"{origin}/{kind}"
         self._lifetime = lifetime
@@ -122,13 +128,13 @@ class Records:
         await self._run(
             "INSERT INTO records VALUES (?, ?, ?, ?)"
             " ON CONFLICT DO UPDATE SET body = excluded.body",
-            [self._kind, key, time.time(), json.dumps(value)],
+            self._row(key, value),
         )
 
     async def put_if_new(self, key: str, value: Any) -> bool:
         await self._run("DELETE FROM records WHERE kind = ? AND at < ?", [self._kind, self._oldest])
         query = "INSERT INTO records VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING 1"
-        return bool(await self._run(query, [self._kind, key, time.time(), json.dumps(value)]))
+        return bool(await self._run(query, self._row(key, value)))
 
     async def get(self, key: str) -> Any:
         query = "SELECT body FROM records WHERE kind = ? AND key = ? AND at >= ?"
@@ -150,6 +156,9 @@ class Records:
             " (SELECT key FROM records WHERE kind = ?1 ORDER BY at DESC LIMIT ?2)",
             [self._kind, count],
         )
+
+    def _row(self, key: str, value: Any) -> list[Any]:
+        return [self._kind, key, time.time(), json.dumps(self._masked(value))]
 
     @property
     def _oldest(self) -> float:

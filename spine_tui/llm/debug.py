@@ -7,22 +7,31 @@ from dataclasses import is_dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 from spine_tui.llm.provider import ModelError
-from spine_tui.policy.redact import redact
+from spine_tui.masking.secrets import Secrets
 from spine_tui.private import FILE_MODE, tighten
 
 _OFF = ("", "0", "false", "no", "off")
 _ON = ("1", "true", "yes", "on")
-_keys: set[str] = set()
+_keys = Secrets(learns=False)
+_known = WeakSet([_keys])
 
 
 def keep_secret(key: str) -> None:
-    _keys.add(key)
+    _keys.add([key])
+
+
+def keep_secrets(secrets: Secrets) -> None:
+    """A session's, for as long as it lasts."""
+    _known.add(secrets)
 
 
 def without_secrets(text: str) -> str:
-    return redact(text, _keys)
+    for secrets in sorted(_known, key=lambda each: each is _keys):
+        text = secrets.mask(text)
+    return text
 
 
 def log(event: str, **fields: object) -> None:

@@ -178,10 +178,19 @@ class Provider(Protocol):
     """Cancelling the calling task stops any call within a second; the provider stays usable."""
 
     name: str
+    hosted: bool  # what it is sent leaves this machine
+
     # These are final once it has loaded.
-    abilities: Abilities
-    window: int  # tokens of prompt and reply together
-    concurrency: int  # how many requests it can serve at once
+    @property
+    def abilities(self) -> Abilities: ...
+
+    @property
+    def window(self) -> int:
+        """Tokens of prompt and reply together."""
+
+    @property
+    def concurrency(self) -> int:
+        """How many requests it can serve at once."""
 
     async def load(self, on_progress: Callable[[Progress], None]) -> None:
         """Get ready, downloading the model if need be. Cheap when already loaded."""

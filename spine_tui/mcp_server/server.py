@@ -10,8 +10,10 @@ from typing import Any
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
+from pydantic import BaseModel
 
 from spine_tui.errors import SpineError
+from spine_tui.masking.secrets import Secrets
 from spine_tui.mcp_server.cases import CaseTools, Inbox
 from spine_tui.mcp_server.search import SearchTools
 from spine_tui.service.options import Options
@@ -44,21 +46,24 @@ async def open_server(options: Options) -> AsyncIterator[MCPServer]:
         writing += [cases.spine_load, cases.spine_config]
         for tool in writing + reading:
             server.add_tool(
-                _explained(tool),
+                _guarded(tool, session.secrets),
                 description=" ".join(cleandoc(tool.__doc__ or "").split()),
                 annotations=ToolAnnotations(read_only_hint=tool in reading, destructive_hint=False),
             )
         yield server
 
 
-def _explained(tool: Tool) -> Tool:
-    """The SDK hides the text of any error but its own."""
+def _guarded(tool: Tool, secrets: Secrets) -> Tool:
+    """The client's model may be hosted. And the SDK hides the text of any error but its own."""
 
     @wraps(tool)
     async def call(**arguments: object) -> Any:
         try:
-            return await tool(**arguments)
+            result = await tool(**arguments)
         except (SpineError, OSError) as error:
-            raise ToolError(visible(str(error))) from error
+            raise ToolError(visible(secrets.mask(str(error)))) from error
+        if not isinstance(result, BaseModel):
+            return secrets.mask_all(result)
+        return result.model_validate(secrets.mask_all(result.model_dump()))
 
     return call

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import ClassVar
 
+from spine_tui.masking.secrets import Known, Secrets
 from spine_tui.process.child import Child
 from spine_tui.recall.index.store import index_folder
 from spine_tui.recall.options import Options, RecallError
@@ -31,7 +32,9 @@ class _Worker(Child):
 class Recall:
     """Writes and starts nothing until it is used."""
 
-    def __init__(self, project: Project, options: Options) -> None:
+    def __init__(self, project: Project, options: Options, secrets: Secrets | None = None) -> None:
+        self._secrets = secrets or Secrets()
+        self._secrets.watch(project.root)
         self._project = project
         self._options = options
         self._workers: list[Child] = []
@@ -43,7 +46,8 @@ class Recall:
     async def refresh(self, on_progress: OnProgress | None = None) -> Refreshed:
         """Make lexical search current. Raises `RecallError`."""
         self._project.prepare()
-        done: Refreshed = await self._indexer.call("refresh", on_event=on_progress)
+        known = await self._known()
+        done: Refreshed = await self._indexer.call("refresh", known, on_event=on_progress)
         return done
 
     async def search(self, query: str, k: int | None = None) -> list[Hit]:
@@ -51,6 +55,7 @@ class Recall:
         hits: list[Hit] = []
         k = min(self._options.k if k is None else k, MAX_HITS)
         try:
+            query = await asyncio.to_thread(self._secrets.mask, query)
             hits, notes = await self._searcher.call("search", clean_query(query), k)
         except RecallError as error:
             notes = [str(error)]
@@ -77,7 +82,7 @@ class Recall:
         report = on_progress or (lambda _: None)
         try:
             await self._may_embed.wait()
-            coverage: Coverage = await filler.call("plan")
+            coverage: Coverage = await filler.call("plan", await self._known())
             if at_most is not None and coverage.total - coverage.done > at_most:
                 return coverage
             if coverage.done < coverage.total or download:
@@ -85,7 +90,7 @@ class Recall:
                 await filler.call("load", download)
             while coverage.done < coverage.total:
                 await self._may_embed.wait()
-                coverage = await filler.call("step")
+                coverage = await filler.call("step", await asyncio.to_thread(self._secrets.known))
                 report(Progress("embedding", coverage.done, coverage.total))
             return coverage
         finally:
@@ -116,6 +121,10 @@ class Recall:
         """Ends the children at once. Calls in progress raise `RecallError`."""
         self._may_embed.set()
         await asyncio.gather(*(worker.close() for worker in self._workers))
+
+    async def _known(self) -> Known:
+        self._secrets.look_again()
+        return await asyncio.to_thread(self._secrets.known)
 
     @cached_property
     def _indexer(self) -> Child:

@@ -13,7 +13,6 @@ from pydantic import BaseModel, ValidationError
 from spine_tui.errors import SpineError
 from spine_tui.events.nodes import now
 from spine_tui.ledger.tables import Records
-from spine_tui.policy.redact import redact
 from spine_tui.server.comments import Command, command_in
 from spine_tui.server.errors import ApiError, as_api_error
 from spine_tui.server.invoke import record_event
@@ -199,7 +198,7 @@ async def _keep_letter(
         "reasonCode": refusal.reason,
         "webhookDeliveryId": headers.get("x-github-delivery"),
         "webhookEventType": headers.get("x-github-event"),
-        "payload": redact(body.decode(errors="replace"), server.queue.log.known_secrets),
+        "payload": body.decode(errors="replace"),
         "headers": {k: v for k, v in headers.items() if not _PRIVATE_HEADER.search(k)},
         "replayable": signed,
     }

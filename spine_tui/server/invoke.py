@@ -11,7 +11,7 @@ from fastapi import APIRouter, Header, Response
 from pydantic import Field, JsonValue
 
 from spine_tui.errors import SpineError
-from spine_tui.events.nodes import now, storable
+from spine_tui.events.nodes import now
 from spine_tui.server.errors import ApiError, as_api_error, rate_limited
 from spine_tui.server.state import (
     DAY,
@@ -56,7 +56,7 @@ async def record_event(
     ids = {"eventId": secrets.token_hex(8), "runId": run_id, "correlationId": secrets.token_hex(8)}
     event = {**ids, "source": source, "eventType": kind, "receivedAt": now(), "retries": 0, **more}
     events = server.queue.records("event")
-    await events.put(ids["eventId"], storable(event, server.queue.log.known_secrets))
+    await events.put(ids["eventId"], event)
     await events.keep_newest(_EVENTS_KEPT)
     return ids | {"status": "accepted"}
 

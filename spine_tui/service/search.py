@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from spine_tui.errors import SpineError
 from spine_tui.ledger.store import Ledger
+from spine_tui.masking.secrets import Secrets
 from spine_tui.recall.code import Recall
 from spine_tui.recall.index.selection import LIMIT_NOTE
 from spine_tui.recall.memory import Filters, Memory, Remembered
@@ -24,12 +25,16 @@ T = TypeVar("T")
 class Search:
     """Writes and starts nothing until it is used."""
 
-    def __init__(self, project: Project, settings: Settings) -> None:
+    def __init__(
+        self, project: Project, settings: Settings, secrets: Secrets | None = None
+    ) -> None:
         self._project = project
         self._problems: dict[str, str] = {}
         options = settings.recall
         embedder, reranker = map(self._expanded, (options.embedder, options.reranker))
-        self._recall = Recall(project, replace(options, embedder=embedder, reranker=reranker))
+        self._recall = Recall(
+            project, replace(options, embedder=embedder, reranker=reranker), secrets
+        )
         self.paused, self.wipe = self._recall.paused, self._recall.wipe
         self._memory = Memory()
         self._background: asyncio.Task[None] | None = None

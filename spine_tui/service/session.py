@@ -12,6 +12,7 @@ from spine_tui.ledger.store import Ledger
 from spine_tui.llm.models.catalog import REFERENCE_MODEL
 from spine_tui.llm.provider import ModelError, Provider
 from spine_tui.llm.registry import installed_default
+from spine_tui.masking.secrets import Secrets
 from spine_tui.policy.effects import Posture, transition
 from spine_tui.process.sandbox import sandbox_problem
 from spine_tui.service.options import Options
@@ -32,6 +33,8 @@ class Session:
         self.exits = exits  # closed with the session
         self.project = Project.find(options.folder)
         self.settings = load_settings(self.project)
+        self.secrets = Secrets(self.settings.secrets)
+        self.secrets.watch(self.project.root)
         if endpoint := self.settings.trace_endpoint:
             self.listener = _traced(listener, endpoint, exits)
         self.sandbox_problem: str | None = "it is turned off in the config"
@@ -42,7 +45,7 @@ class Session:
             sandboxed=False,
             key_variables=self.settings.key_variables,
         )
-        self.search = Search(self.project, self.settings)
+        self.search = Search(self.project, self.settings, self.secrets)
         exits.push_async_callback(self.search.aclose)
         self.mcp = McpTools(self.settings.mcp_servers, self.project.root)
         exits.push_async_callback(self.mcp.aclose)
@@ -73,8 +76,8 @@ class Session:
             if self._log is None:
                 self.project.prepare()
                 ledger = await self.exits.enter_async_context(Ledger.open(self.project.ledger_path))
-                name, secrets = self.project.root.name, self.settings.secrets
-                self._log = Log(ledger, name, self.listener, secrets)
+                await asyncio.to_thread(self.secrets.known)  # the first look is the slow one
+                self._log = Log(ledger, self.project.root.name, self.listener, self.secrets)
             return self._log
 
     @property

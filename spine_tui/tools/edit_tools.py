@@ -7,12 +7,14 @@ from spine_tui.editing import regions
 from spine_tui.editing.additions import add_symbol
 from spine_tui.editing.search_replace import search_replace
 from spine_tui.languages.symbols import find_symbols
+from spine_tui.masking.cutting import head
 from spine_tui.policy.paths import Place, locate
 from spine_tui.tools.access import ConflictError, QuestionError
 from spine_tui.tools.commands import CommandTools, describe_exit
 from spine_tui.tools.read_tools import current, relative
 from spine_tui.tools.specs import ToolContext, ToolError, tool
 from spine_tui.tools.tree import Copy, InPlace
+from spine_tui.tools.unmasking import objection_to_call, objection_to_masks, unmasked
 from spine_tui.workspace.changes import Changes
 from spine_tui.workspace.files import Entry
 from spine_tui.workspace.lines import split_lines
@@ -32,7 +34,8 @@ async def edit_file(context: ToolContext, file_path: str, old_string: str, new_s
         before = await _editable(context, path)
         if before is None or not old_string:
             raise ToolError("edit_file needs a file and text in it. Use write_file to make one.")
-        edit = search_replace(path, before.content, old_string, new_string)
+        old, new = (_unmasked(context, path, before, text) for text in (old_string, new_string))
+        edit = search_replace(path, before.content, old, new)
         if edit.already_applied:
             return "Already applied."
         return f"Edited (tier {edit.tier}).\n{_put(context, path, before, edit.after)}"
@@ -47,6 +50,7 @@ async def write_file(context: ToolContext, file_path: str, content: str) -> str:
         old = before.content if before else b""
         if old and path not in context.seen:
             raise ToolError(f"{path} exists. Read it first, and prefer edit_file.")
+        content = _unmasked(context, path, before, content)
         new = regions.replace_lines(path, old, 1, len(split_lines(old)), content)
         _put(context, path, before, new)
         context.seen.add(path)
@@ -61,6 +65,7 @@ async def replace_symbol(context: ToolContext, file_path: str, name: str, code: 
         before = await _editable(context, path)
         old = before.content if before else b""
         defined = any(f".{s.name}".endswith(f".{name}") for s in find_symbols(path, old))
+        code = _unmasked(context, path, before, code)
         new = (regions.replace_symbol if defined else add_symbol)(path, old, name, code)
         return _put(context, path, before, new) or "Already applied."
 
@@ -78,6 +83,8 @@ async def revert_changes(context: ToolContext, file_path: str = "") -> str:
 @tool("shell")
 async def bash(context: ToolContext, command: str, timeout: int = _USUAL_SECONDS) -> str:
     """Run a shell command in the project."""
+    if objection := objection_to_call(command):
+        raise ToolError(objection)
     tree, seconds = context.tree, max(1, min(timeout, _MOST_SECONDS))
     commands, work, notes = CommandTools(tree), tree.files.journal.work, []
     started, changes = work.seq, Changes()
@@ -89,6 +96,7 @@ async def bash(context: ToolContext, command: str, timeout: int = _USUAL_SECONDS
     else:
         if isinstance(tree, Copy):
             await tree.sync()
+            tree.files.journal.secrets.watch(tree.mirror.folder)  # the command may make a .env
         async with tree.holding(context.draft):
             result, changes = await commands.run_on_draft(command, timeout=seconds)
     lasting = [path for path, trail in work.changes.items() if trail[-1].seq > started]
@@ -125,6 +133,7 @@ async def inject_context(context: ToolContext, label: str, content: str) -> str:
 def _take(context: ToolContext, changes: Changes) -> list[str]:
     """Adds a command's changes to the draft. Gives what the model should know of the rest."""
     patch, root = changes.patch, context.tree.files.project.root
+    journal = context.tree.files.journal
     refused = dict.fromkeys(changes.uncovered, "it made a file that is too large to keep.")
     if len(new := [path for path in patch if not patch[path].before]) > _MAX_NEW_FILES:
         refused |= dict.fromkeys(new, f"it made more than {_MAX_NEW_FILES} files.")
@@ -133,7 +142,7 @@ def _take(context: ToolContext, changes: Changes) -> list[str]:
         target = Path(path).parent / os.fsdecode(entry.content) if entry and entry.is_link else None
         if target and locate(str(target), root) is not Place.INSIDE:
             refused[path] = f"{path} would lead out of the project's files."
-        elif why := _objection(context, path):
+        elif why := _objection(context, path) or objection_to_masks(journal, path, patch[path]):
             refused[path] = why
     patch = patch.without({*refused, *(str(up) for path in refused for up in Path(path).parents)})
     if contested := [path for path in changes.contested if path in patch]:
@@ -162,7 +171,14 @@ async def _editable(context: ToolContext, path: str) -> Entry | None:
     return await current(context, path)
 
 
+def _unmasked(context: ToolContext, path: str, before: Entry | None, text: str) -> str:
+    return unmasked(context.tree.files.journal, path, before.content if before else b"", text)
+
+
 def _put(context: ToolContext, path: str, before: Entry | None, after: bytes) -> str:
-    edit = Patch({path: Change.to(before, after)})
+    change = Change.to(before, after)
+    if objection := objection_to_masks(context.tree.files.journal, path, change):
+        raise ToolError(objection)
+    edit = Patch({path: change})
     context.draft |= edit
-    return edit.diff.partition("\n@@")[2].partition("\n")[2][:_DIFF_CHARACTERS]
+    return head(edit.diff.partition("\n@@")[2].partition("\n")[2], _DIFF_CHARACTERS)

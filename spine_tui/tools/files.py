@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from spine_tui.cancellation import uninterrupted
+from spine_tui.editing.search_replace import EditError
 from spine_tui.events import recorded as ev
 from spine_tui.events.log import Journal
 from spine_tui.languages.sources import Sources
@@ -17,6 +18,7 @@ from spine_tui.policy.permissions import rule_on_file
 from spine_tui.policy.rules import Rules
 from spine_tui.tools.access import Access, ConflictError, DeniedError
 from spine_tui.tools.effects import Call, perform
+from spine_tui.tools.unmasking import objection_to_masks
 from spine_tui.workspace.files import (
     Entry,
     digest_of,
@@ -73,6 +75,8 @@ class FileTools:
             current = read_entry(root, path)
             if not is_alike(current, before):
                 raise _edited_meanwhile(path)
+            if objection := objection_to_masks(self.journal, path, patch[path]):
+                raise EditError(objection)
             # Unless the patch sets the mode, the file keeps whichever it has now.
             keeps_mode = before and after and current and before.mode == after.mode
             after = replace(after, mode=current.mode) if after and current and keeps_mode else after

@@ -21,6 +21,7 @@ from spine_tui.settings.schema import McpServer
 from spine_tui.tools.access import Access
 from spine_tui.tools.effects import Call, perform
 from spine_tui.tools.specs import ToolError
+from spine_tui.tools.unmasking import objection_to_call
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -68,6 +69,8 @@ class McpTools:
             manifest, offered.name, subject, access.posture, allowed, access.rules.deny
         )
         command = f"{subject} {json.dumps(arguments, ensure_ascii=False)}"
+        if objection := objection_to_call(command):
+            raise ToolError(objection)
         scopes: tuple[Scope, ...] = ("once", "task", "always") if ruling.grantable else ("once",)
         permission = ev.Permission(
             command=command, is_check=False, patterns=(f"{subject} *",), scopes=scopes

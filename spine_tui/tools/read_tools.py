@@ -8,6 +8,7 @@ from pathlib import Path
 import regex
 from pathspec import GitIgnoreSpec
 
+from spine_tui.masking.cutting import head
 from spine_tui.tools.specs import ToolContext, ToolError, tool
 from spine_tui.workspace.files import Entry
 from spine_tui.workspace.lines import split_lines
@@ -30,6 +31,7 @@ async def read_file(context: ToolContext, file_path: str, start_line: int = 1) -
     if b"\0" in entry.content[:8000]:
         raise ToolError(f"{path} is not text.")
     context.seen.add(path)
+    _learn_keys(context, entry.content)
     lines, first = split_lines(entry.content), max(1, start_line)
     shown = _within_limit(f"{n}: {_cut(line)}" for n, line in enumerate(lines[first - 1 :], first))
     if (following := first + len(shown)) <= len(lines):
@@ -127,14 +129,21 @@ def _matches(context: ToolContext, wanted: regex.Pattern[str], folder: str) -> I
             continue
         lines = split_lines(content)
         if wanted.search("\n".join(lines), timeout=_PATTERN_SECONDS):
+            _learn_keys(context, content)
             for number, line in enumerate(lines, 1):
                 if wanted.search(line, timeout=_PATTERN_SECONDS):
                     yield f"{path}:{number}: {_cut(line.strip())}"
 
 
 def _cut(text: str, limit: int = _MAX_LINE_CHARACTERS) -> str:
-    more = len(text) - limit
-    return text if more <= 0 else f"{text[:limit]} [and {more:,} characters]"
+    more = len(text) - len(kept := head(text, limit))
+    return f"{kept} [and {more:,} characters]" if more else text
+
+
+def _learn_keys(context: ToolContext, content: bytes) -> None:
+    """A page or a match may show a key's lines without the heading that tells what they are."""
+    if b"PRIVATE KEY" in content:
+        context.tree.files.journal.secrets.mask_bytes(content)
 
 
 def _within_limit(lines: Iterator[str]) -> list[str]:

@@ -93,7 +93,7 @@ def _keep(run: RunContext, ending: ev.StatusChanged) -> ev.StatusChanged:
         if ignored := [path for path in changed if path not in paths and (root / path).exists()]:
             reason = f"Git ignores {gates.listed(ignored)}, so the branch lacks that change."
             ending = ev.StatusChanged(status=Status.APPROVED, reason=f"{reason} It is unverified.")
-        commit(run.files.project, paths, f"{title}\n\n{ending.reason}")
+        commit(run.files.project, paths, run.journal.storable(f"{title}\n\n{ending.reason}"))
     return ending
 
 

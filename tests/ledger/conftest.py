@@ -32,4 +32,4 @@ async def ledger(project):
 
 @pytest.fixture
 def log(ledger):
-    return Log(ledger, "shop", lambda _: None, ())
+    return Log(ledger, "shop", lambda _: None)

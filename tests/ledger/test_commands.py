@@ -97,7 +97,7 @@ async def test_an_export_can_be_verified_without_spine_tui(log, capsys):
 
 
 async def test_secrets_never_reach_the_file(log):
-    log.known_secrets = ["hunter2hunter2"]
+    log.secrets.add(["hunter2hunter2"])
     token = "ghp_" + "a1" * 18
     await log.new().record(ev.Noted(text=f"hunter2hunter2 {LONG_OUTPUT} {token}"))
     await Knowledge(log).remember(f"The token is {token}")

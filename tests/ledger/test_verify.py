@@ -17,13 +17,13 @@ from tests.ledger.support import command, objects, record_task, sql, tamper
 async def path(project):
     project.prepare()
     async with Ledger.open(project.ledger_path) as ledger:
-        await record_task(Log(ledger, "shop", lambda _: None, ()))
+        await record_task(Log(ledger, "shop", lambda _: None))
     return project.ledger_path
 
 
 async def add_note(path):
     async with Ledger.open(path) as ledger:
-        await Log(ledger, "shop", lambda _: None, ()).new().record(ev.Noted(text="later"))
+        await Log(ledger, "shop", lambda _: None).new().record(ev.Noted(text="later"))
 
 
 def edit(*statements):
@@ -147,7 +147,7 @@ async def test_an_older_copy_put_back_is_noticed(path, capsys, tmp_path):
 async def test_a_flipped_byte_is_refused_or_changes_nothing(path):
     async def contents():
         async with Ledger.read_copy(path) as ledger:
-            return await Log(ledger, "", print, ()).events(), await ledger.rows(0, -1)
+            return await Log(ledger, "", print).events(), await ledger.rows(0, -1)
 
     sound, expected, refused = path.read_bytes(), await contents(), 0
     used = [at for at, byte in enumerate(sound) if byte]

@@ -32,6 +32,7 @@ _TRANSIENT = (408, 429, 502, 503, 504, 520, 521, 522, 523, 524, 529)  # 52x: a C
 _FAULT = 500
 _NESTED_CAUSES = 3
 _LOCAL_NAMES = (".localhost", ".local", ".lan", ".internal", ".home.arpa", ".ts.net")
+_CLOUD = re.compile(r"[:-]cloud(:latest)?$", re.IGNORECASE)  # Ollama passes these on to its host
 _NO_DATA = (b":", b"event:", b"id:", b"retry:")  # the other lines of server-sent events
 _OVERFLOW = re.compile(
     r"context[ _](length|size|window|limit)|prompt is too long|maximum model length", re.IGNORECASE
@@ -69,6 +70,7 @@ class Endpoint:
         self.url = url
         self.model = model
         self.is_local = is_local(httpx.URL(url).host)
+        self.is_hosted = not _is_this_machine(httpx.URL(url).host) or bool(_CLOUD.search(model))
         self.usual_concurrency = 1 if self.is_local else _HOSTED_CONCURRENCY
         self._stall_seconds = seconds or _stall_seconds()
         self._how_to_wait = "" if seconds else ", or raise SPINE_STALL_TIMEOUT"
@@ -310,6 +312,14 @@ def is_local(host: str) -> bool:
         return not ipaddress.ip_address(host).is_global
     except ValueError:
         return "." not in host or host.endswith(_LOCAL_NAMES)
+
+
+def _is_this_machine(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return address.is_loopback or address.is_unspecified
 
 
 def patience_to_read(prompt_tokens: int) -> float:

@@ -48,10 +48,12 @@ class ServedProvider(ABC):
     optional_fields: tuple[str, ...]  # of a request's body
     schema_field: str
     forces_calls = True  # by `tool_choice`
+    names_a_host = False  # then any other address is taken for a gateway to that host
 
     def __init__(self, config: ProviderConfig, server: Endpoint) -> None:
         window, tuning = config.window, config.tuning
         self.name = f"{config.prefix}:{server.model}"
+        self.hosted = self.names_a_host or server.is_hosted
         self.window = window or (DEFAULT_WINDOW if server.is_local else _HOSTED_WINDOW)
         self.concurrency = tuning.concurrency or server.usual_concurrency
         self.abilities = Abilities(

@@ -63,6 +63,7 @@ def _located(spec: str) -> Path | HubModel:
 
 class LocalProvider:
     concurrency = 1
+    hosted = False
 
     def __init__(self, model: Path | HubModel, window: int) -> None:
         self.name = str(model) if isinstance(model, Path) else model.name

@@ -95,6 +95,7 @@ class AnthropicServer(Host):
 class AnthropicProvider(ServedProvider):
     """Newer models refuse a begun reply and older ones one that ends a line, so none is sent."""
 
+    names_a_host = True
     optional_fields = ("temperature", "thinking", "cache_control")
     schema_field = "output_config"
     _info = _ModelInfo()

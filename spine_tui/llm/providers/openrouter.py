@@ -11,6 +11,7 @@ def connect(config: ProviderConfig) -> Provider:
 
 
 class OpenRouterProvider(OpenAiProvider):
+    names_a_host = True
     optional_fields = (*OpenAiProvider.optional_fields, "reasoning", "transforms")
 
     def _body(self, request: Request, limit: int) -> dict[str, Any]:

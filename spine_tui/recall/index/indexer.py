@@ -9,11 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spine_tui.languages.language import by_extension
+from spine_tui.masking.masks import WORD
+from spine_tui.masking.secrets import Known
 from spine_tui.policy.denied_paths import DeniedPaths
 from spine_tui.process.channel import Channel
 from spine_tui.recall.index import selection
 from spine_tui.recall.index.chunks import chunks_of
 from spine_tui.recall.index.lexical import documents_of
+from spine_tui.recall.index.reading import Reader
 from spine_tui.recall.index.store import Store, clear_other_indexes
 from spine_tui.recall.options import Options
 from spine_tui.recall.results import Progress, Refreshed
@@ -33,6 +36,10 @@ class FileRecord(NamedTuple):
     skipped: str | None
 
 
+class _HoldsSecretError(Exception):
+    """It was indexed before it was known. A deleted text stays on disk, so the index has to go."""
+
+
 def indexed_files(store: Store) -> dict[str, FileRecord] | None:
     with suppress(TypeError, AttributeError):
         return {path: FileRecord(*record) for path, record in store.contents().items()}
@@ -50,11 +57,15 @@ class Indexer:
         self._folder = folder
         self._index_tests, self._denied = options.index_tests, options.denied
         self._store = Store(folder)
+        self._reader = Reader(root, Known())
 
-    def refresh(self) -> Refreshed:
+    def refresh(self, secrets: Known | None = None) -> Refreshed:
+        if secrets and secrets != self._reader.known:
+            self._reader = Reader(self._root, secrets)
         with self._store.lock():
             if (known := indexed_files(self._store)) is not None:
-                with suppress(ValueError):  # tantivy's word for any index that it cannot use
+                # ValueError is tantivy's word for any index that it cannot use.
+                with suppress(ValueError, _HoldsSecretError):
                     self._store.open()
                     return self._update(known)
             clear_other_indexes(self._folder)
@@ -121,12 +132,12 @@ class Indexer:
                 # A second write within the clock's tick would leave the times as they are.
                 unsettled = now if abs(now - facts.st_ctime_ns) < _CLOCK_TICK_NS else ""
                 times = f"{facts.st_mtime_ns}:{facts.st_ctime_ns}{unsettled}"
-                stamps[path] = f"{_LANGUAGES}:{facts.st_size}:{times}"
+                stamps[path] = f"{self._reader.version}:{_LANGUAGES}:{facts.st_size}:{times}"
         return stamps, skipped, True
 
     def _index(self, path: str, stamp: str, before: FileRecord | None) -> FileRecord:
         try:
-            content = (self._root / path).read_bytes()
+            content = self._reader.read(path)
         except OSError:
             self._forget(path)
             return FileRecord(stamp, "", 0, "unreadable")
@@ -134,6 +145,8 @@ class Indexer:
         if before and before.digest == digest:
             return before._replace(stamp=stamp)
         if before:
+            if WORD.encode() in content and not before.stamp.startswith(self._reader.version):
+                raise _HoldsSecretError
             self._forget(path)
         reason = selection.skipped_by_content(path, content)
         return FileRecord(stamp, digest, 0 if reason else self._add(path, content), reason)

@@ -5,6 +5,7 @@ import re
 from spine_tui.editing.lexical import is_prose
 from spine_tui.languages.language import is_test_path
 from spine_tui.languages.sources import MAX_FILE_BYTES
+from spine_tui.masking.files import is_secret_file
 
 MAX_FILES = 50_000
 MAX_TOTAL_BYTES = 256 * 2**20
@@ -20,12 +21,6 @@ _BY_NAME = {
         r"(\.(lock|map|snap|svg|pot?|min\.js|min\.css|pb\.(go|cc|h))|_pb2(_grpc)?\.pyi?"
         r"|-lock\.(json|yaml)|^go\.sum)$"
     ),
-    # What is indexed can reach a prompt or an embedding server.
-    "secret": re.compile(
-        r"^\.env(?!\.(example|sample|template)$)(\..*|rc)?$|\.(pem|key|p12|pfx|env|tfvars)$"
-        r"|^id_(rsa|dsa|ecdsa|ed25519)$|^\.(netrc|npmrc|pypirc|pgpass|git-credentials)$"
-        r"|^(secrets?|credentials)(\.(json|ya?ml|toml|ini))?$"
-    ),
 }
 _GENERATED_NOTICE = re.compile(
     rb"^[ \t]*(#|//|/?\*|<!--).*(@generated|generated\b.*\bdo not (edit|modify))",
@@ -37,6 +32,8 @@ _SOURCE_MAP = re.compile(rb"^/[/*]# sourceMappingURL=", re.MULTILINE)
 def skipped_by_name(path: str, size: int, index_tests: bool) -> str | None:
     """The reason to leave a file out, if there is one before reading it."""
     name = path.rpartition("/")[2].lower()
+    if is_secret_file(name):
+        return "secret"
     for reason, pattern in _BY_NAME.items():
         if pattern.search(name):
             return reason

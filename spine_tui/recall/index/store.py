@@ -19,7 +19,7 @@ from spine_tui.private import FILE_MODE, make_private_folder
 from spine_tui.workspace.files import write_atomically
 from spine_tui.workspace.project import Project
 
-FORMAT = 1  # raise it when terms, chunks, the schema or the embedded text change
+FORMAT = 2  # raise it when terms, chunks, the schema or the embedded text change
 _TERMS = "terms"
 _WRITER_BYTES = 96_000_000
 CHUNKS = (

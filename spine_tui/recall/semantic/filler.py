@@ -8,9 +8,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from spine_tui.masking.secrets import Known
 from spine_tui.private import FILE_MODE
 from spine_tui.recall.index.chunks import Chunk, chunks_of
 from spine_tui.recall.index.indexer import FileRecord, digest_of, indexed_files
+from spine_tui.recall.index.reading import Reader
 from spine_tui.recall.index.store import Store
 from spine_tui.recall.options import ModelChoice
 from spine_tui.recall.ranking import is_aside
@@ -26,6 +28,7 @@ _BATCH = 16
 class Filler:
     def __init__(self, folder: Path, root: Path, choice: ModelChoice, patience: float) -> None:
         self._root = root
+        self._reader = Reader(root, Known())
         self._choice = choice
         self._patience = patience
         self._store = Store(folder)
@@ -36,8 +39,10 @@ class Filler:
         self._pending: list[tuple[str, FileRecord]] = []  # taken from the end
         self._total = 0
 
-    def plan(self) -> Coverage:
+    def plan(self, secrets: Known) -> Coverage:
         """Compare the vectors with the lexical index. Loads no model."""
+        if secrets != self._reader.known:
+            self._reader = Reader(self._root, secrets)
         self._version = self._store.version()
         files = indexed_files(self._store)
         if files is None:
@@ -59,9 +64,9 @@ class Filler:
     def load(self, download: bool) -> None:
         self._embedder = Embedder(self._choice, download=download, patience=self._patience)
 
-    def step(self) -> Coverage:
-        if self._version != self._store.version():
-            self.plan()
+    def step(self, secrets: Known) -> Coverage:
+        if self._version != self._store.version() or secrets != self._reader.known:
+            self.plan(secrets)
         if self._embedder is None:
             self.load(download=False)
         try:
@@ -71,7 +76,7 @@ class Filler:
         except sqlite3.DatabaseError:
             self._file.delete()
             self._version = None
-        return self._coverage() if self._version else self.plan()
+        return self._coverage() if self._version else self.plan(secrets)
 
     def _embed_until(self, deadline: float) -> None:
         # Two processes take turns, and neither repeats what the other has stored.
@@ -100,7 +105,7 @@ class Filler:
         """Yields after each batch that it has stored."""
         content = b""
         with suppress(OSError):
-            content = (self._root / path).read_bytes()
+            content = self._reader.read(path)
         if digest_of(content) != digest:
             return  # changed again: the next refresh brings it back
         chunks = {chunk.key: chunk for chunk in chunks_of(path, content)}

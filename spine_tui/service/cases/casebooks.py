@@ -3,7 +3,7 @@
 import os
 import re
 import secrets
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -20,6 +20,7 @@ from spine_tui.events.live import Listener
 from spine_tui.events.log import Journal, Log
 from spine_tui.ledger.envelope import Entry
 from spine_tui.ledger.store import MAX_CASEBOOK_BYTES, Ledger
+from spine_tui.masking.secrets import Secrets
 from spine_tui.private import FILE_MODE
 from spine_tui.service.cases import casebook_folder as shelf
 from spine_tui.service.cases.importing import import_work
@@ -87,7 +88,7 @@ async def open_casebook(name_or_path: str | Path) -> AsyncIterator[Casebook]:
         latest.pop(KNOWLEDGE, None)
         if not latest:
             raise SpineError(f"{path} holds no case or task yet.")
-        history = History(Log(ledger, shelf.name_of(path), lambda _: None, ()))
+        history = History(Log(ledger, shelf.name_of(path), lambda _: None))
         casebook = Casebook(path, history, tuple(sorted(latest, key=latest.__getitem__)))
         await casebook.events()  # one that cannot be read is refused now, not halfway through
         yield casebook
@@ -130,7 +131,7 @@ async def newest_first() -> AsyncIterator[Saved]:
 
 @asynccontextmanager
 async def case_log(
-    project_id: str, listener: Listener, known_secrets: Collection[str]
+    project_id: str, listener: Listener, known_secrets: Secrets
 ) -> AsyncIterator[Log]:
     """Where cases are worked on: in memory, unless `SPINE_DB` names a lasting casebook."""
     opening = Ledger.temporary()

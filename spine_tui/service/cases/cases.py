@@ -76,7 +76,7 @@ class Cases:
         session = self._session
         async with self._opening:
             if self._log is None:
-                name, secrets = session.project.root.name, session.settings.secrets
+                name, secrets = session.project.root.name, session.secrets
                 opening = casebooks.case_log(name, session.listener, secrets)
                 self._log = await session.exits.enter_async_context(opening)
             return self._log

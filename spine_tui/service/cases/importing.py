@@ -37,8 +37,7 @@ async def import_work(source: Log, work_id: str, log: Log) -> Journal:
 
     def add(event: ev.Recorded, edges: list[tuple[Relation, str]]) -> str:
         stamp = {"work_id": fresh, "id": new_node_id(event, fresh), "at": event.at or now()}
-        fields = storable(_rename(event.model_dump(), renamed), log.known_secrets)
-        assert isinstance(fields, dict)
+        fields = storable(_rename(event.model_dump(), renamed), log.secrets, type(event))
         node, blobs = to_node(event.model_validate(fields | stamp), log.project_id)
         entries.append(Entry(node, edges, blobs))
         return node.id

@@ -51,7 +51,7 @@ class History:
     async def of(cls, project: Project) -> AsyncIterator["History"]:
         """Read-only, and empty for a project that has no ledger."""
         async with Ledger.read(project.ledger_path) as ledger:
-            yield cls(Log(ledger, project.root.name, lambda _: None, ()), project)
+            yield cls(Log(ledger, project.root.name, lambda _: None), project)
 
     async def work(self, work_id: str) -> Work:
         return (await self.log.open(work_id)).work

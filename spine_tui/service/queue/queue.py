@@ -3,11 +3,13 @@
 import asyncio
 import json
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Literal
 
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
 from spine_tui.events.log import Log
+from spine_tui.events.nodes import storable
 from spine_tui.events.vocabulary import Status, WorkType
 from spine_tui.events.work import Work
 from spine_tui.ledger.tables import Item, QueueTable, Records
@@ -42,7 +44,8 @@ class Queue:
         return cls(session, await session.log())
 
     def records(self, kind: str, lifetime: float | None = None) -> Records:
-        return Records(self.log.ledger, self._origin, kind, lifetime)
+        masked = partial(storable, secrets=self.log.secrets)
+        return Records(self.log.ledger, self._origin, kind, lifetime, masked)
 
     async def add(self, text: str, mode: Mode = "run", follows: str | None = None) -> str:
         if (await self.table.counts())["pending"] >= MAX_PENDING:

@@ -11,6 +11,8 @@ from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
 from spine_tui.events.vocabulary import Record, Status, WorkType
 from spine_tui.events.work import Work
+from spine_tui.masking.masks import added_masks, mask_for
+from spine_tui.masking.secrets import Secrets
 from spine_tui.service.session import Session
 from spine_tui.service.tasks.decisions import Decision
 from spine_tui.service.tasks.locks import Locks
@@ -54,7 +56,7 @@ class Branches:
                 paths = await asyncio.to_thread(worktree.committable, self._project.root, changed)
                 if not (names := shlex.join(paths)):
                     raise SpineError(f"Work {work.id} changed no file that git would commit.")
-                subject = shlex.quote(message or _title(work))
+                subject = shlex.quote(log.secrets.mask(message or _title(work)))
                 return await self._as_asked(
                     f"git add -- {names} && git commit -m {subject} -- {names}"
                 )
@@ -90,6 +92,7 @@ class Branches:
         async with self._locks.at(work_id) as journal:
             work = journal.work
             branch = await self._branch_of(work)
+            _refuse_leak(work, journal.secrets)
             sha = await asyncio.to_thread(worktree.git, root, "rev-parse", branch)
             # A task may be a stranger's comment, so its words reach `gh` only through files.
             folder = f".spine/artifacts/{work.id}"
@@ -139,6 +142,17 @@ class Branches:
         if ran.status.waiting:
             return await self._tasks.resume(ran.work_id, Decision("approve", scope="once"))
         return ran
+
+
+def _refuse_leak(work: Work, secrets: Secrets) -> None:
+    """A file cannot be masked, so a branch that gained a real secret has to stay here."""
+    lines = secrets.mask(work.best.diff if work.best else "").splitlines()
+    old, new = ("\n".join(line for line in lines if line.startswith(sign)) for sign in "-+")
+    if {*map(mask_for, secrets.known().values)}.intersection(added_masks(old, new)):
+        raise SpineError(
+            f"{work.branch} puts one of your secrets into a file, so it was not pushed. "
+            f"`git diff HEAD...{work.branch}` shows where."
+        )
 
 
 def _title(work: Work) -> str:

@@ -15,6 +15,7 @@ from spine_tui.errors import SpineError
 from spine_tui.events.artifacts import Slice, Target
 from spine_tui.events.recorded import CandidateJudged
 from spine_tui.languages.language import is_test_path
+from spine_tui.tools.unmasking import objection_to_masks, unmasked
 from spine_tui.workflow.judging import review
 from spine_tui.workflow.judging.checking import Checker, Finding
 from spine_tui.workflow.judging.scope import Scope
@@ -172,6 +173,7 @@ class Judge:
         for target in sorted(rewrites, key=lambda t: (bool(t.symbol), -t.start_line)):
             path, code = target.path, rewrites[target]
             content = files.get(path, self.first_content(path))
+            code = unmasked(self._journal, path, content, code)
             if target.symbol:
                 edit = add_symbol if target.new else replace_symbol
                 files[path] = edit(path, content, target.symbol, code)
@@ -188,6 +190,9 @@ class Judge:
         patch, scope = candidate.patch or self._rewritten(rewrites), await self._scope()
         if objection := next(filter(None, map(scope.objection, patch.files)), None):
             raise EditError(objection)
+        for path, change in patch.items():
+            if objection := objection_to_masks(self._journal, path, change):
+                raise EditError(objection)
         if not patch:
             raise EditError("the reply changes nothing")
         if hash(self._reviewed(patch)) in self._seen:

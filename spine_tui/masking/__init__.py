@@ -1,0 +1,1 @@
+"""Knows secrets by value and by shape, and masks them. docs/secrets.md describes it."""
