@@ -10,7 +10,7 @@ from contextlib import suppress
 from dotenv.parser import parse_stream
 
 from spine_tui.masking.shapes import key_lines
-from spine_tui.masking.telling import is_ordinary, is_secret_name, looks_random, secrets_in
+from spine_tui.masking.telling import is_ordinary, looks_random, secrets_in
 
 _ENV = re.compile(r"^\.env|\.env$|^\.(flaskenv|dev\.vars)$|^\.?secrets?(\.(json|ya?ml|toml|ini))?$")
 _KEY = re.compile(r"\.(pem|key|p8|p12|pfx|ppk)$|^id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$)")
@@ -25,6 +25,7 @@ _LINE = re.compile(
     r"""^[ \t#;]*+(?:export[ \t]++|//\S*:(?=_))?["']?([\w.-]++)["']?[ \t]*+[=:](?!//)(.*)""",
     re.MULTILINE,
 )
+_NAMES_SOMETHING = re.compile(r"(?i)(user|name|db|database)$")
 _QUOTED = re.compile(r"""(["'`])((?:\\.|(?!\1).)*+)\1""")
 _BY_POSITION = {
     "netrc": re.compile(r'\b(?:password|account)\s+"?((?<=")[^"]+|\S+)'),
@@ -62,7 +63,7 @@ def read_values(name: str, content: bytes) -> tuple[set[str], set[str]]:
         found = set(filter(looks_random, found))
         return found, {*(value for _, value in settings), *_passwords(settings)} - found
     # With DB_USER=shop and DB_PASSWORD=shop, the word is all over the project.
-    plain = {v for n, v in settings if v.isalpha() and not is_secret_name(n)}
+    plain = {v for n, v in settings if _NAMES_SOMETHING.search(n) and not looks_random(v)}
     return {value for value in found - plain if not is_ordinary(value)}, set()
 
 

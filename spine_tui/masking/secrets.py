@@ -41,6 +41,7 @@ class Secrets:
         self._examples = set(examples)  # the placeholders of files such as .env.example
         self._learns = learns
         self._finders: dict[Path, Finder] = {}
+        self._variables: set[tuple[str, str]] = set()
         self._is_stale = False
         self._behind: dict[str, str] = {}  # by mask
         self._masked: dict[str, str] = {}  # a prompt is masked again at each turn
@@ -138,14 +139,14 @@ class Secrets:
         if not self._is_stale:
             return
         self._is_stale = False
+        variables = {*os.environ.items()} - self._variables
+        self._variables |= variables
+        in_variables = {s for n, v in variables for s in secrets_in(n, v, among_secrets=False)}
         for root, finder in [*self._finders.items()]:
             read = [read_values(name, content) for name, content in finder.changed()]
-            found = {value for secrets, _ in read for value in secrets}
-            for name, value in os.environ.items():
-                found.update(secrets_in(name, value.strip(), among_secrets=False))
+            found = in_variables.union(*(secrets for secrets, _ in read))
             # A password that is the project's own name would take every path with it.
-            names = filter(str.isalpha, found & finder.names)
-            self.add(found - {*names})
+            self.add(value for value in found if value not in finder.names or looks_random(value))
             if examples := {value for _, others in read for value in others} - self._examples:
                 self._examples |= examples
                 self._forget_results()

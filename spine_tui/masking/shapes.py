@@ -44,7 +44,8 @@ _BODY_WORD = re.compile(r"\\[nr]|(?P<word>[A-Za-z0-9+/=]+)(?P<last>(?=[ \t]*(?:[
 _BETWEEN_LINES = 200  # room for a line number or a path, and an encrypted key's headers
 # A line of a key's body, with no sign of where it is from, as grep and tail print it.
 _BODY_LINE = re.compile(
-    r"""(?<![^\s:"'])(?:[A-Za-z0-9+/]{64}|[A-Za-z0-9+/]{70})(?=\r?$|\\n)""", re.MULTILINE
+    r"""(?:(?<![^\s:"'])|(?<=^[+-]))(?:[A-Za-z0-9+/]{64}|[A-Za-z0-9+/]{70})(?=\r?$|\\n)""",
+    re.MULTILINE,
 )
 _SIGN = re.compile(
     r"""(?i:(?=[pstck])(?:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|key))
@@ -83,15 +84,17 @@ def key_lines(text: str) -> Iterator[Span]:
             continue
         is_whole, reached = text.startswith("-----END", block.end()), block.start("body")
         ending: Span | None = None
+        is_added = text.endswith("\n+", 0, block.start())  # in a diff, whose signs have to stay
         for found in _BODY_WORD.finditer(text, reached, block.end()):
             if found.start() - reached > _BETWEEN_LINES:
                 break
             word, ends_line = found["word"] or "", found["last"] is not None
+            span = found.start() + (is_added and word.startswith("+")), found.end()
             if len(word) >= 16 and (ends_line or is_whole):
-                yield found.span()
+                yield span
                 reached, ending = found.end(), None
-            elif word and ends_line and reached > block.start("body"):
-                ending = ending or found.span()
+            elif word.strip("+") and ends_line and reached > block.start("body"):
+                ending = ending or span
         if ending and is_whole:
             yield ending
 

@@ -13,8 +13,8 @@ from spine_tui.workspace.patch import Change
 def unmasked(journal: Journal, path: str, content: bytes, text: str) -> str:
     """`text` is meant for the file that holds `content`. Raises `EditError`.
 
-    A secret goes back only where it was, into a file that is made for secrets, or where the user
-    asked for it. Otherwise a copy of `.env` under another name would be committed with its values.
+    A known secret goes only where it was, into a file made for secrets, or where the user wants.
+    Otherwise a copy of `.env` under another name would be committed with its values.
     """
     if WORD not in text:
         return text
@@ -27,7 +27,8 @@ def unmasked(journal: Journal, path: str, content: bytes, text: str) -> str:
             return mask[0]
         secret = secrets.behind(mask[0])
         may_move = mask[0] in asked or is_secret_file(path.rpartition("/")[2])
-        if secret is None or not (may_move or secret in before):
+        # What only its label gave away, such as a fixture's password, is the project's own text.
+        if secret is None or not (may_move or secret in before or secrets.mask(secret) == secret):
             raise EditError(_stray(mask[0], path))
         return secret
 

@@ -1,4 +1,4 @@
-"""Exact copies of file contents, named by their hash. Private, because they are not redacted."""
+"""Exact copies of file contents, named by their hash. Private, because they are not masked."""
 
 import hashlib
 import os

@@ -21,6 +21,8 @@ SECRETS = [
     (f"a\n{BEGIN}\n{{}}\n{END}\nb", FILL),
     (f"1: {BEGIN}\r\n2: {{}}\r\n(cut here)", FILL),
     (f'key = "{BEGIN}\\n{{}}\\n{END}\\n"', FILL),
+    (f"@@\n+{BEGIN}\n+{{}}\n+{END}\n", FILL),
+    ("@@\n-{}\n", (FILL * 2)[:64]),
     ("deploy/key:7:{}\n", (FILL * 2)[:64]),
     ('"log\\n{}"', "ghp_" + FILL),
     ("https://{}@o1.ingest.sentry.io/5", "0f3a" * 8),

@@ -89,9 +89,10 @@ def test_ordinary_values_and_placeholders_are_left_alone(tmp_path):
 
 
 def test_a_password_that_names_a_folder_is_masked_only_as_a_password(tmp_path):
-    secrets = watching(tmp_path, {".env": "DB_PASSWORD=orders\n", "orders/cart.py": ""})
-    masked = secrets.mask("orders/cart.py DB_PASSWORD=orders")
-    assert masked == f"orders/cart.py DB_PASSWORD={mask_for('orders')}"
+    env = "DB_PASSWORD=orders\nMQ_USER=shop_dev\nMQ_PASSWORD=shop_dev\n"
+    secrets = watching(tmp_path, {".env": env, "orders/cart.py": ""})
+    masked = secrets.mask("shop_dev orders/cart.py DB_PASSWORD=orders")
+    assert masked == f"shop_dev orders/cart.py DB_PASSWORD={mask_for('orders')}"
 
 
 def test_variables_are_known_by_their_names(tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
@@ -240,3 +241,19 @@ def test_an_unchanged_file_is_cut_again_once_its_language_is_known(folder, monke
         earlier.setattr("spine_tui.recall.index.indexer._LANGUAGES", "before")
         assert InProcess(folder.root).find("needle") == [("till.go", "")]
     assert InProcess(folder.root).find("needle") == [("till.go", "Ring")]
+
+
+async def test_a_value_that_becomes_a_secret_leaves_the_index(folder, open_recall):
+    value, recall = "qzxvjwkqpfyb", open_recall()
+    folder.write({"notes.md": f"Deploy with {value}.\n"})
+
+    def is_on_disk():
+        files = filter(Path.is_file, (folder / ".spine/index").rglob("*"))
+        return any(value.encode() in path.read_bytes() for path in files)
+
+    await recall.refresh()
+    assert is_on_disk()
+    folder.write({".env": f"DEPLOY_KEY={value}\n"})
+    await recall.refresh()
+    assert not is_on_disk()
+    assert "Deploy with [REDACTED-" in "".join(hit.text for hit in await recall.search("deploy"))

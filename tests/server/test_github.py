@@ -11,7 +11,7 @@ import pytest
 
 from spine_tui.server.comments import Command, command_in
 from tests.cli.driver import configure, run, spine
-from tests.projects import TASK, UNITTEST, Folder
+from tests.projects import TASK, UNITTEST, Folder, discount
 from tests.server.serving import SECRET, refusal, serving
 
 GH = f"""#!{sys.executable}
@@ -163,3 +163,17 @@ def test_a_worker_proposes_only_when_configured_to(repository, gh):
     spine("queue", "add", TASK)
     assert "pull/7" in spine("worker", "--until-empty", "--check", UNITTEST).err
     assert gh()[-1][-2:] == ["--base", "trunk"]
+
+
+def test_a_secret_stays_out_of_the_commit_and_the_pull_request(repository, model, gh, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", secret := "made-up-words-of-no-shape")
+    work = run("--worktree", task=f"{TASK} I use {secret}.")
+    assert spine("pr", work.id).code == 0
+    said = repository.git("log", "--all") + str(gh())
+    said += repository.read(f".spine/artifacts/{work.id}/pr-body")
+    assert (said.count("I use [REDACTED"), "made-up" in said) == (3, False)
+
+    model.say(discount(f"return amount * (1 - percent / 4 / len('{secret}'))"))
+    leaking = run("--worktree")
+    assert "puts one of your secrets into a file" in spine("pr", leaking.id).err
+    assert leaking.id not in repository.git("ls-remote", "origin")

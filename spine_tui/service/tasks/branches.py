@@ -5,13 +5,13 @@ import re
 import shlex
 import textwrap
 from dataclasses import replace
+from pathlib import Path
 from typing import Literal
 
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
 from spine_tui.events.vocabulary import Record, Status, WorkType
 from spine_tui.events.work import Work
-from spine_tui.masking.masks import added_masks, mask_for
 from spine_tui.masking.secrets import Secrets
 from spine_tui.service.session import Session
 from spine_tui.service.tasks.decisions import Decision
@@ -26,6 +26,7 @@ from spine_tui.workspace import worktree
 from spine_tui.workspace.files import write_atomically
 
 _KEPT = (Status.COMPLETED, Status.APPROVED)
+_SHORT_WORD = 7  # a secret no longer than this may be in a diff by chance
 _URL = re.compile(r"^https?://\S+/pull/\d+$", re.MULTILINE)
 
 
@@ -92,7 +93,7 @@ class Branches:
         async with self._locks.at(work_id) as journal:
             work = journal.work
             branch = await self._branch_of(work)
-            _refuse_leak(work, journal.secrets)
+            await asyncio.to_thread(_refuse_leak, root, branch, journal.secrets)
             sha = await asyncio.to_thread(worktree.git, root, "rev-parse", branch)
             # A task may be a stranger's comment, so its words reach `gh` only through files.
             folder = f".spine/artifacts/{work.id}"
@@ -144,14 +145,18 @@ class Branches:
         return ran
 
 
-def _refuse_leak(work: Work, secrets: Secrets) -> None:
-    """A file cannot be masked, so a branch that gained a real secret has to stay here."""
-    lines = secrets.mask(work.best.diff if work.best else "").splitlines()
-    old, new = ("\n".join(line for line in lines if line.startswith(sign)) for sign in "-+")
-    if {*map(mask_for, secrets.known().values)}.intersection(added_masks(old, new)):
+def _refuse_leak(root: Path, branch: str, secrets: Secrets) -> None:
+    """A file cannot be masked, so a branch that gained a known secret has to stay here."""
+
+    def lines(sign: str, command: str, commits: str) -> str:
+        shown = worktree.git(root, command, "-p", "--no-color", "--no-ext-diff", commits, "--")
+        return "\n".join(line for line in shown.splitlines() if line.startswith(sign))
+
+    added, replaced = lines("+", "log", f"HEAD..{branch}"), lines("-", "diff", f"HEAD...{branch}")
+    if any(v in added and v not in replaced for v in secrets.known().values if v[_SHORT_WORD:]):
         raise SpineError(
-            f"{work.branch} puts one of your secrets into a file, so it was not pushed. "
-            f"`git diff HEAD...{work.branch}` shows where."
+            f"{branch} puts one of your secrets into a file, so it was not pushed. "
+            f"`git log -p HEAD..{branch}` shows where."
         )
 
 

@@ -11,6 +11,7 @@ from spine_tui.events.steps import TestWritten
 from spine_tui.languages.conventions import existing_tests, new_test_path
 from spine_tui.languages.language import language_of
 from spine_tui.tools.commands import CommandTools
+from spine_tui.tools.unmasking import unmasked
 from spine_tui.workflow.locate.suspects import Locator
 from spine_tui.workflow.planning.intent import can_assert_on
 from spine_tui.workflow.planning.writing_tests import TestWriter
@@ -47,6 +48,7 @@ async def write_test_first(run: RunContext, targets: list[Target]) -> None:
             content = writer.file_with(lines, None) if lines else b""
         else:
             return
+        content = unmasked(run.journal, path, b"", content.decode(errors="replace")).encode()
         problem = await _try(run, locator, path, content) if content.strip() else "it wrote none"
     except (EditError, CheckUnusableError) as error:
         problem = str(error)
