@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from spine_tui.llm.chat_template import Template
+from spine_tui.llm.http.control_text import disarmed, restored
 from spine_tui.llm.http.endpoint import Endpoint, RefusedError
 from spine_tui.llm.http.estimate import looks_cut, most_tokens
 from spine_tui.llm.http.retrying import retrying
@@ -76,16 +77,17 @@ class ServedProvider(ABC):
 
     async def count_tokens(self, request: Request) -> int:
         await self.load(lambda _: None)
-        sent = as_sent(request)
+        sent = as_sent(disarmed(request))
         return (await retrying(lambda: self._fitted(sent), self._tuning.max_retries))[1]
 
     async def generate(self, request: Request, on_update: Callable[[Update], None]) -> Reply:
         await self.load(on_update)
         if request.begin and not self.abilities.begun_replies:
             raise ModelError(f"{self.name} cannot continue a begun reply. Use another model.")
-        return await collect_reply(
-            self._stream, request, on_update, self._tuning, self._thinking_room
+        reply = await collect_reply(
+            self._stream, disarmed(request), on_update, self._tuning, self._thinking_room
         )
+        return restored(reply)
 
     async def close(self) -> None:  # noqa: B027
         """Nothing is held between requests."""
