@@ -6,6 +6,7 @@ import stat
 import pytest
 
 from spine_tui.private import make_private_file
+from spine_tui.workspace.pool import Lease
 from tests.cli.driver import execute, run, spine
 from tests.projects import FIX, Folder
 
@@ -67,3 +68,14 @@ def test_a_databases_side_files_are_closed_with_it(tmp_path):
     folder = Folder(tmp_path / "kept", {"db-wal": "", "db-shm": "", "db-journal": ""})
     make_private_file(folder / "db")
     assert [mode(path) for path in folder.root.iterdir()] == [0o600] * 4
+
+
+def test_a_folder_named_for_copies_keeps_its_mode_and_its_place_in_backups(tmp_path, monkeypatch):
+    data = Folder(tmp_path / "data", {"thesis.tex": ""})
+    monkeypatch.setenv("SPINE_COPIES_DIR", str(data.root))
+    Lease(tmp_path).end(0)
+    assert {path.name: mode(path) for path in data.root.iterdir()} == {
+        "thesis.tex": 0o666,
+        "spine-tui-copies": 0o700,
+    }
+    assert mode(data.root) == 0o777

@@ -11,6 +11,7 @@ from spine_tui.settings.schema import Config, SettingsError, key_word
 from spine_tui.workspace.files import fingerprint, read_file
 
 MAX_CONFIG_BYTES = 256 * 1024
+_NO_BREAK_SPACE = "\u00a0".encode()
 
 
 class _Loader(yaml.SafeLoader):
@@ -62,4 +63,7 @@ def read_config(path: Path) -> tuple[Config, str | None]:
         problem = "it is nested too deeply"
     except ValueError as error:
         problem = str(error)
+    if content and (before := content.partition(_NO_BREAK_SPACE))[1] and "U+" not in problem:
+        number = before[0].count(b"\n") + 1
+        problem += f". Line {number} holds a no-break space, which YAML does not take for a space"
     raise SettingsError(f"Bad config file {path}: {problem}\nCorrect it, or delete the file.")

@@ -70,7 +70,8 @@ class Settings(Config, defer_build=True):
 def load_settings(project: Project) -> Settings:
     user, _ = read_config(user_folder() / "config.yaml")
     local, version = read_config(project.config_path)
-    trusted = version is not None and version == Approvals(project.root).current().trusted_config
+    approved = Approvals(project.root).current().trusted_config
+    trusted = approved is not None and approved == version
     config, withheld = overlay(user, local, trusted=trusted)
     rules = parse_rules(config.permissions.allow, config.permissions.deny)
     named = (_model(local) if trusted else None) or _model(user)

@@ -107,7 +107,7 @@ class Commands:
     async def greet(self) -> list[str]:
         """Recovers from a crash, and says if work is waiting. Gives what was typed here before."""
         if case := await self._cases.unfinished_here():
-            symptom = " ".join(case.title.split())[:60].rstrip(".")
+            symptom = " ".join(case.title.split())[:60].rstrip(". ")
             self._tell(f"A case waits for you: {symptom}. /spine resume opens it.")
         if not self.session.has_ledger:
             return []

@@ -11,6 +11,8 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock, Timeout
 
+from spine_tui.private import make_private_folder
+
 MAX_POOL_BYTES = 8 * 2**30
 _MAX_SLOTS = 32
 _CACHE_TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"  # backup programs skip the folder
@@ -19,7 +21,10 @@ _CACHE_TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"  # backup programs 
 def pool_folder() -> Path:
     # Not under `.spine`: Cargo, Node and pytest search upward, and would find the checkout.
     usual = platformdirs.user_cache_path("spine-tui") / "copies"
-    return Path(os.environ.get("SPINE_COPIES_DIR") or usual).expanduser().resolve()
+    folder = Path(os.environ.get("SPINE_COPIES_DIR") or usual).expanduser().resolve()
+    # A folder with the user's own files must keep its mode, and its place in their backups.
+    is_ours = not any(folder.glob("*")) or (folder / "CACHEDIR.TAG").exists()
+    return folder if is_ours else folder / "spine-tui-copies"
 
 
 def scratch_prefix(folder: Path) -> str:
@@ -33,15 +38,15 @@ class Lease:
 
     def __init__(self, root: Path) -> None:
         self._root, pool = root, pool_folder()
-        pool.mkdir(parents=True, exist_ok=True)
+        make_private_folder(pool)
         pool.chmod(0o700)
+        (pool / "CACHEDIR.TAG").write_text(_CACHE_TAG)  # first, since it marks the folder as ours
         for number in count():
             self.slot = pool / f"{_key(root)}-{number}"
             with suppress(Timeout):
                 self._lock = _lock(self.slot)
                 break
         if not self.slot.exists():
-            (pool / "CACHEDIR.TAG").write_text(_CACHE_TAG)
             self.slot.mkdir(0o700)
             self._describe(0)
             _prune(pool)

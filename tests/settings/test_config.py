@@ -54,6 +54,7 @@ def test_a_config_as_people_save_it(shop, saved):
         ("permissions: {deny: 'Bsh(touch:*)'}", "the rule 'Bsh(touch:*)' cannot be used"),
         ("permissions:\n\u00a0\u00a0deny: a", "U+00A0 NO-BREAK SPACE"),
         ("permissions: {de\u200bny: a}", "U+200B"),
+        ("budget: 2\nposture:\u00a0locked", "Line 2 holds a no-break space"),
         ("permissions: {denied: }", "did you mean `deny`"),
         ("permissions: {<<: {Deny: a}, deny: b}", "`deny` is given twice"),
         ("spine: {permissions: {deny: a}}", "move it to the top level"),

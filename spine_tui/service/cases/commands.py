@@ -98,11 +98,14 @@ def _settings(text: str) -> str | None:
 
 
 def describe(listed: list[casebooks.Saved]) -> str:
-    lines = [
-        f"{saved.case_id or '-':<8}  {saved.status or 'task' * (not saved.problem):<10}  "
-        f"{saved.saved_at[:10]}  {saved.name}: {' '.join((saved.problem or saved.title).split())}"
-        for saved in listed
-    ]
+    lines = []
+    for saved in listed:
+        state = saved.status or ("unreadable" if saved.problem else "a task")
+        about = " ".join((saved.problem or saved.title).split())
+        lines += [
+            f"{saved.case_id} {about}".strip(),
+            f"  {state}, {saved.saved_at[:10]}: {saved.name}",
+        ]
     examples = ", ".join(map(casebook_folder.name_of, casebook_folder.example_files()))
     lines = lines or [f"No case is saved in {casebook_folder.preferences().folder}."]
     return "\n".join([*lines, f"Examples: {examples}"] if examples else lines)
