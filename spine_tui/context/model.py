@@ -142,7 +142,7 @@ class Model:
             return await self._pick(prompt, openings, choices)
         longest = max(map(len, openings)) + max(map(len, choices))
         prompt = replace(prompt, request=replace(prompt.request, max_tokens=longest))
-        async with self._call(prompt) as call:
+        async with self._call(prompt, "\n".join([*openings, *choices])) as call:
             rows = await cast(Scorer, self.provider).score(
                 call.request, openings, choices, lambda update: self._follow(call, update)
             )
@@ -218,6 +218,7 @@ class Model:
 
     @asynccontextmanager
     async def _call(self, prompt: Prompt, as_reply: str = "") -> AsyncIterator[_Call]:
+        """`as_reply` is whatever else the model will read, in the place of its own reply."""
         secrets = self._journal.secrets
         secrets.look_again()
         fitted = await fit(prompt, self.provider)

@@ -91,7 +91,7 @@ async def test_a_mask_from_an_earlier_session_still_stands_for_its_secret(shop, 
 
 def test_a_setting_is_changed_in_a_file_of_secrets(shop, host):
     env = f"\ufeffJWT_KEY='{VALUE}' # ours\r\nKEY=\"{TOKEN}\r\nsecond-line\"\r\nPORT=80\r\n"
-    shop.write({".env": env})
+    shop.write({".env": env, ".gitignore": ".env\n"})
 
     def rewrite(body):
         return write(".env", as_read(body).replace("PORT=80", "PORT=81")) + MEND
