@@ -11,6 +11,7 @@ class Comparison:
     fixed: tuple[str, ...]  # failed before, and are shown to pass now
     remaining: tuple[Failure, ...]  # not passing, through no fault of the change
     new: tuple[Failure, ...]  # these count against the change
+    lost: tuple[Failure, ...] = ()  # those of them that no longer run
 
 
 def compare(baseline: CheckResult, after: CheckResult) -> Comparison:
@@ -32,21 +33,22 @@ def compare(baseline: CheckResult, after: CheckResult) -> Comparison:
     remaining += [
         failure
         for failure in gone
-        if failure.test_id not in fixed and (_is_test(failure) or not after.failures)
+        if failure.test_id not in fixed and (is_test(failure) or not after.failures)
     ]
-    return Comparison(fixed, tuple(remaining), (*new, *_lost_passes(baseline, after, new)))
+    lost = _lost_passes(baseline, after, new)
+    return Comparison(fixed, tuple(remaining), (*new, *lost), tuple(lost))
 
 
-def _family(test_id: str) -> str:
+def family(test_id: str) -> str:
     """A parametrised test's name. Its cases may be renumbered on every run, as a set's are."""
     return test_id.partition("[")[0] if "::" in test_id and test_id.endswith("]") else ""
 
 
 def _cases(result: CheckResult) -> Counter[str]:
-    return Counter(map(_family, (*result.passed_ids, *(f.test_id for f in result.failures))))
+    return Counter(map(family, (*result.passed_ids, *(f.test_id for f in result.failures))))
 
 
-def _is_test(failure: Failure) -> bool:
+def is_test(failure: Failure) -> bool:
     return failure.is_test and failure.test_id != WHOLE_CHECK
 
 
@@ -58,17 +60,17 @@ def _proven_fixed(
     counted = (
         after.unnamed_passes > 0
         and after.complete
-        and after.passes >= baseline.passes + sum(map(_is_test, gone))
+        and after.passes >= baseline.passes + sum(map(is_test, gone))
     )
 
     cases = _cases(baseline)
-    passing = Counter(map(_family, after.passed_ids))
+    passing = Counter(map(family, after.passed_ids))
     whole = {name for name, count in cases.items() if name and passing[name] >= count}
 
     def is_proven(failure: Failure) -> bool:
-        if failure.test_id in passed or _family(failure.test_id) in whole:
+        if failure.test_id in passed or family(failure.test_id) in whole:
             return True
-        if _is_test(failure):
+        if is_test(failure):
             return counted
         inside = tuple(failure.test_id + separator for separator in ("::", " > ", "."))
         return after.complete or any(test_id.startswith(inside) for test_id in passed)
@@ -86,7 +88,7 @@ def _lost_passes(baseline: CheckResult, after: CheckResult, new: list[Failure]) 
     return [
         _lost(test_id, "passed before, but is now skipped or did not run")
         for test_id in baseline.passed_ids
-        if test_id not in seen and (not _family(test_id) or fewer[_family(test_id)])
+        if test_id not in seen and (not family(test_id) or fewer[family(test_id)])
     ]
 
 

@@ -5,9 +5,10 @@ import shlex
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from spine_tui.checks.project_files import read_start
+from spine_tui.checks.project_files import ini_sections, read_start, toml_values
 from spine_tui.checks.results import Failure, Frame
 from spine_tui.process.shell import CommandResult
 from spine_tui.process.toolchains import project_environment
@@ -50,6 +51,21 @@ def _python(root: Path) -> Iterator[str]:
             lists_files = re.search(r"^(files|packages|modules)\s*=", settings, re.MULTILINE)
             where = " ." if name == "mypy" and not lists_files else ""
             yield f"{shlex.quote(program)} {arguments}{where}".strip()
+
+
+def lint_settings(path: str, text: str, commands: Sequence[str]) -> list[object]:
+    """The part of a file that configures one of these linters."""
+    name, found = Path(path).name, list[object]()
+    own = {program: files.split() for program, (_, files) in _PYTHON.items()}
+    own |= {program: [*patterns] for program, (_, patterns) in _NODE.items()}
+    for program in (p for p in own if any(re.search(rf"\b{p}\b", c) for c in commands)):
+        if any(fnmatchcase(name, pattern) for pattern in own[program]):
+            found += text.split()
+        elif name == "pyproject.toml":
+            found += toml_values(text, f"tool.{program}")
+        elif name in _SHARED:
+            found += ini_sections(text, program)
+    return found
 
 
 def read_errors(command: str, result: CommandResult, root: Path) -> tuple[Failure, ...]:

@@ -1,6 +1,9 @@
 """Bounded reading of files in a project that we know nothing about."""
 
+import re
+import tomllib
 from pathlib import Path
+from typing import Any
 
 _MAX_CHARS = 1_000_000
 
@@ -14,6 +17,27 @@ def read_start(path: Path) -> str:
             return file.read(_MAX_CHARS)
     except (OSError, ValueError):
         return ""
+
+
+def toml_values(text: str, keys: str) -> list[Any]:
+    """The dotted keys that are set, with their values. A broken file sets none."""
+    try:
+        table = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return []
+    found = []
+    for key in keys.split():
+        value: Any = table
+        for name in key.split("."):
+            value = value.get(name) if isinstance(value, dict) else None
+        found += [(key, value)] * (value is not None)
+    return found
+
+
+def ini_sections(text: str, names: str) -> list[list[str]]:
+    """The words of each section whose name starts with this pattern."""
+    sections = re.findall(rf"(?ms)^\[(?:{names}).*?(?=^\[|\Z)", text)
+    return [section.split() for section in sections]
 
 
 def read_end(path: Path, size: int) -> str:

@@ -50,5 +50,10 @@ class CheckResult:
         return not self.failures
 
     @property
+    def names_tests(self) -> bool:
+        """If not, only its exit code says how it went."""
+        return bool(self.passes) or any(f.test_id != WHOLE_CHECK for f in self.failures)
+
+    @property
     def passes(self) -> int:
         return len(self.passed_ids) + self.unnamed_passes

@@ -69,6 +69,14 @@ class Runner:
         """The project's test command, if it uses this runner. Nothing of the project may be run."""
         return self.usual_command if self.has_manifest(root) else None
 
+    def settings(self, path: str, text: str, check: Check, root: Path) -> object:
+        """The part of a project's file that decides what this runner runs or reports, if any."""
+        return None
+
+    def starts(self, check: Check, root: Path) -> str:
+        """The command lines that it runs for the check, if it is only a wrapper."""
+        return ""
+
     def select(self, words: list[str], root: Path, only: Sequence[str]) -> list[str]:
         """Arguments to add to its command, so that it names each test and runs only these ids."""
         return []

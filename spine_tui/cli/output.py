@@ -120,7 +120,8 @@ def _report_lines(report: ev.Report) -> list[str]:
     # While work waits, its gate has just said why.
     lines = [report.status if report.status.waiting else f"{report.status}: {report.reason}"]
     if report.files_changed:
-        proof = "verified" if report.verified else "unverified"
+        fails = report.proof and report.proof.is_known_to_fail
+        proof = "verified" if report.verified else "fails its checks" if fails else "unverified"
         where = f" on {report.branch}" if report.branch else ""
         lines.append(f"changed {', '.join(report.files_changed)} ({proof}){where}")
     lines.append(f"work {report.work_id}: {cost(report)}")

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from spine_tui.events.proof import Outcome, Proof
 from spine_tui.events.vocabulary import Record
 
 
@@ -106,8 +107,9 @@ class SliceVerdict(Record):
 class Verification(Record):
     kind: Literal["verification"] = "verification"
     summary: str
-    overall_status: Literal["VERIFIED", "UNVERIFIED", "FAILED"]
+    overall_status: Outcome
     verification_results: tuple[SliceVerdict, ...]
+    proof: Proof | None = None
 
 
 class FixInstruction(Record):

@@ -11,6 +11,7 @@ from pydantic import JsonValue
 
 from spine_tui.checks.results import WHOLE_CHECK, CheckResult
 from spine_tui.events.artifacts import PhaseArtifact, SliceResult, Target
+from spine_tui.events.proof import Proof
 from spine_tui.events.vocabulary import Answer, Phase, Record, Scope, Status, WorkType
 from spine_tui.ledger.envelope import Relation
 from spine_tui.llm.provider import Message, Usage
@@ -222,7 +223,7 @@ class FilesRestored(Recorded):
         return f"{done}; left alone: {', '.join(self.left)}" if self.left else done
 
 
-Purpose = Literal["baseline", "new_test", "candidate", "unpatched", "verify"]
+Purpose = Literal["baseline", "new_test", "candidate", "old_tests", "unpatched", "verify"]
 
 
 class CheckRan(Recorded):
@@ -291,6 +292,8 @@ class CandidateJudged(Recorded):
     files: tuple[FileVersions, ...] = ()
     best: bool = False  # the best so far; its files are saved
     rank: tuple[int, ...] = ()  # higher is better
+    broken: tuple[str, ...] = ()  # of the best: every test that it breaks
+    unmet: tuple[str, ...] = ()  # and those of the task that still fail
 
 
 class Noted(Recorded):
@@ -326,5 +329,6 @@ class Report(Recorded):
     branch: str | None = None
     slices: tuple[SliceResult, ...] = ()
     model_written_test: str | None = None  # the file that the proof rests on
+    proof: Proof | None = None
     best_patch: str = ""  # a diff that was not applied
     next_actions: tuple[str, ...] = ()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import singledispatchmethod
 from typing import Literal, TypeVar
 
-from spine_tui.checks.results import Failure
+from spine_tui.checks.results import CheckResult, Failure
 from spine_tui.events import recorded as ev
 from spine_tui.events import steps
 from spine_tui.events.artifacts import (
@@ -17,6 +17,7 @@ from spine_tui.events.artifacts import (
     Specification,
     Verification,
 )
+from spine_tui.events.proof import Proof
 from spine_tui.events.vocabulary import Phase, Scope, Status, WorkType
 from spine_tui.llm.provider import Usage
 from spine_tui.workspace.patch import FileVersions
@@ -98,6 +99,21 @@ class Work:
     def verdict(self) -> str | None:
         verification = self.artifacts.get(Phase.VERIFY)
         return verification.overall_status if isinstance(verification, Verification) else None
+
+    @property
+    def proof(self) -> Proof | None:
+        verification = self.artifacts.get(Phase.VERIFY)
+        return verification.proof if isinstance(verification, Verification) else None
+
+    @property
+    def first_check(self) -> CheckResult | None:
+        """Before anything that the model wrote."""
+        return self.baselines["baseline"].result if "baseline" in self.baselines else None
+
+    @property
+    def targets(self) -> list[Failure]:
+        """The project's own failing tests that this work must make pass."""
+        return [] if self.test else self.failures_to_fix
 
     @property
     def baseline(self) -> ev.CheckRan | None:

@@ -64,6 +64,12 @@ class Language:
     test_names = "*_test"  # patterns for a test file's stem, the usual one first
     tests_folder = "(?!)", ""  # a substitution on the code's folder; else beside other tests
     test_helpers = ""  # the stems of files among the tests that hold none
+    test_heading = "(?!)"  # what a test function has before its body, decorators included
+    test_call = "(?!)"  # a function that declares a test, given its title
+    only_for_tests = "(?!)"  # how a top-level item starts that is a test region of a source file
+    documentation = "(?!)"  # a docstring or doc comment
+    example = "(?!)"  # a doctest in one
+    detects_tests = "(?!)"  # code that looks for its tests, or changes how they judge
     assertion = ""  # how a one-line test starts, if `write_test` is given
 
     def __init__(self) -> None:

@@ -30,6 +30,19 @@ def descendants(node: Node) -> Iterator[Node]:
         pending += reversed(current.named_children)
 
 
+def tokens(node: Node) -> list[str]:
+    """Its text without comments or layout. A string is one token."""
+    found, pending = [], [node]
+    while pending:
+        if is_comment(current := pending.pop()):
+            continue
+        if current.child_count and "string" not in current.type:
+            pending += reversed(current.children)
+        else:
+            found.append(text_of(current))
+    return found
+
+
 def comments_above(node: Node, source: bytes) -> list[Node]:
     """The unbroken run of whole-line comments that ends on the line before the node."""
     comments = []

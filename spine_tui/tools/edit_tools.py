@@ -104,7 +104,7 @@ async def bash(context: ToolContext, command: str, timeout: int = _USUAL_SECONDS
         await tree.sync()
     tree.forget([path for path in (*lasting, *changes.found) if path not in context.draft])
     for path in lasting:
-        if work.changes[path][0].before and (why := _objection(context, path)):
+        if work.changes[path][0].before and (why := _objection(context, path, None)):
             raise ConflictError(
                 f"{path} changed while `{command[:60]}` ran. {why} If that was not you, "
                 f"`spine-tui undo {work.id}` restores it."
@@ -133,7 +133,6 @@ async def inject_context(context: ToolContext, label: str, content: str) -> str:
 def _take(context: ToolContext, changes: Changes) -> list[str]:
     """Adds a command's changes to the draft. Gives what the model should know of the rest."""
     patch, root = changes.patch, context.tree.files.project.root
-    journal = context.tree.files.journal
     refused = dict.fromkeys(changes.uncovered, "it made a file that is too large to keep.")
     if len(new := [path for path in patch if not patch[path].before]) > _MAX_NEW_FILES:
         refused |= dict.fromkeys(new, f"it made more than {_MAX_NEW_FILES} files.")
@@ -142,7 +141,7 @@ def _take(context: ToolContext, changes: Changes) -> list[str]:
         target = Path(path).parent / os.fsdecode(entry.content) if entry and entry.is_link else None
         if target and locate(str(target), root) is not Place.INSIDE:
             refused[path] = f"{path} would lead out of the project's files."
-        elif why := _objection(context, path) or objection_to_masks(journal, path, patch[path]):
+        elif why := _objection(context, path, patch[path]):
             refused[path] = why
     patch = patch.without({*refused, *(str(up) for path in refused for up in Path(path).parents)})
     if contested := [path for path in changes.contested if path in patch]:
@@ -160,13 +159,15 @@ def _take(context: ToolContext, changes: Changes) -> list[str]:
     return notes[:_MAX_NOTES]
 
 
-def _objection(context: ToolContext, path: str) -> str | None:
+def _objection(context: ToolContext, path: str, change: Change | None) -> str | None:
     assert context.objection
-    return context.tree.files.objection(path) or context.objection(path)
+    files = context.tree.files
+    masks = objection_to_masks(files.journal, path, change) if change else None
+    return files.objection(path) or context.objection(path, change) or masks
 
 
 async def _editable(context: ToolContext, path: str) -> Entry | None:
-    if objection := _objection(context, path):
+    if objection := _objection(context, path, Change(None, None)):
         raise ToolError(objection)
     return await current(context, path)
 
@@ -176,9 +177,8 @@ def _unmasked(context: ToolContext, path: str, before: Entry | None, text: str) 
 
 
 def _put(context: ToolContext, path: str, before: Entry | None, after: bytes) -> str:
-    change = Change.to(before, after)
-    if objection := objection_to_masks(context.tree.files.journal, path, change):
+    edit = Patch({path: Change.to(before, after)})
+    if edit and (objection := _objection(context, path, edit[path])):
         raise ToolError(objection)
-    edit = Patch({path: change})
     context.draft |= edit
     return head(edit.diff.partition("\n@@")[2].partition("\n")[2], _DIFF_CHARACTERS)

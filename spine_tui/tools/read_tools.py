@@ -12,6 +12,7 @@ from spine_tui.masking.cutting import head
 from spine_tui.tools.specs import ToolContext, ToolError, tool
 from spine_tui.workspace.files import Entry
 from spine_tui.workspace.lines import split_lines
+from spine_tui.workspace.spelling import as_on_disk
 
 MAX_RESULT_CHARACTERS = 4000
 _MAX_LINE_CHARACTERS = 400
@@ -102,7 +103,7 @@ def relative(context: ToolContext, path: str) -> str:
         real = Path(os.path.realpath(root / place))
     except ValueError:
         return path
-    return real.relative_to(root).as_posix() if real.is_relative_to(root) else path
+    return as_on_disk(root, real.relative_to(root)) if real.is_relative_to(root) else path
 
 
 async def current(context: ToolContext, path: str) -> Entry | None:

@@ -12,7 +12,7 @@ from spine_tui.languages.sources import Sources
 from spine_tui.llm.provider import Tool
 from spine_tui.recall.results import Hit
 from spine_tui.tools.tree import Tree
-from spine_tui.workspace.patch import Patch
+from spine_tui.workspace.patch import Change, Patch
 
 _Function = Callable[..., Awaitable[str]]
 
@@ -30,7 +30,7 @@ class ToolContext:
     search: Callable[[str, int], Awaitable[list[Hit]]]
     draft: Patch = field(default_factory=Patch)
     base: Patch = field(default_factory=Patch)  # what earlier slices made; part of the draft
-    objection: Callable[[str], str | None] | None = None  # to changing a path; None: to any
+    objection: Callable[[str, Change | None], str | None] | None = None  # None: to any change
     research: Callable[[str], Awaitable[str]] | None = None
     seen: set[str] = field(default_factory=set)
 

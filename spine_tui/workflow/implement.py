@@ -90,6 +90,7 @@ class _Builder:
                 stopped = "" if context.verdict else await try_strategies(run, context, self._limit)
         except TimeoutError:
             stopped = f"The time budget of {run.budget:g} s ran out."
+            context.verdict = judge.accepted or context.verdict
         accepted = context.verdict and context.verdict.accepted
         if (test := run.work.test) and context.harmless and not accepted:
             await run.journal.record(TestDropped(path=test.path))
@@ -124,7 +125,8 @@ class _Builder:
         # A slice that was only suspected stands as it was, and the last one answers for the tests.
         if (verdict and verdict.accepted) or (built_on and len(progress.unfinished) > 1):
             stopped = ""
-            status = "implemented" if run.work.must_pass else "unverified"
+            is_tested = run.work.must_pass or (verdict and verdict.kind == "passed")
+            status = "implemented" if is_tested else "unverified"
             progress.unfinished.pop(part.id, None)
         elif context.harmless and best and best.rank[0] and several:
             # What still fails may be an earlier slice's fault, so the gap loop builds on this.

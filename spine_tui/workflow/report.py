@@ -6,7 +6,9 @@ from spine_tui.events.work import Work
 
 
 def report(work: Work, more_seconds: float = 0.0) -> Report:
-    changed = files_changed(work)
+    changed, proof = files_changed(work), work.proof
+    if proof and proof.status == "VERIFIED" and work.status == Status.APPROVED:
+        proof = proof.model_copy(update={"status": "UNVERIFIED", "verdict": work.reason})
     return Report(
         work_id=work.id,
         status=work.status,
@@ -18,7 +20,8 @@ def report(work: Work, more_seconds: float = 0.0) -> Report:
         cost=round(work.cost, 6),
         branch=work.branch,
         slices=tuple(ended.result for ended in work.slices.values()),
-        model_written_test=work.test.path if work.test else None,
+        model_written_test=_model_written_test(work),
+        proof=proof,
         best_patch=work.best.diff if work.best and not changed else "",
         next_actions=_next_actions(work, bool(changed)),
     )
@@ -29,6 +32,12 @@ def files_changed(work: Work) -> tuple[str, ...]:
     return tuple(
         sorted(p for p, trail in trails if any(c.by != "check" and not c.is_folder for c in trail))
     )
+
+
+def _model_written_test(work: Work) -> str | None:
+    edits = work.proof.edited_tests if work.proof and work.proof.model_written else ()
+    written = (edit.path for edit in edits if edit.kind not in ("removed", "weakened"))
+    return work.test.path if work.test else next(written, None)
 
 
 def _next_actions(work: Work, changed: bool) -> tuple[str, ...]:

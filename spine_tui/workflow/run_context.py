@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from spine_tui.checks.discover import Check
-from spine_tui.checks.results import Failure
+from spine_tui.checks.results import CheckResult, Failure
 from spine_tui.context.model import Model
 from spine_tui.context.models import Models
 from spine_tui.events.log import Journal
@@ -21,6 +21,7 @@ from spine_tui.workflow.earlier import Earlier, Searches
 from spine_tui.workflow.judging.checking import Checker
 from spine_tui.workflow.locate.coverage_scores import suspicion
 from spine_tui.workflow.locate.suspects import Locator, Suspect
+from spine_tui.workspace.patch import Patch
 from spine_tui.workspace.scan import CopyError
 
 _HITS = 20
@@ -42,6 +43,7 @@ class RunContext:
     earlier: Earlier | None = None  # the work that this one follows
     started: float = field(default_factory=time.monotonic)
     _locator: tuple[str, Locator] | None = None
+    _with_old_tests: dict[Patch, CheckResult] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.copy = Copy(self.files)
@@ -76,7 +78,7 @@ class RunContext:
         return self.budget + self.models.seconds_fetching - (time.monotonic() - self.started)
 
     def checker(self, tree: Tree) -> Checker:
-        return Checker(tree, self.check, self.seconds_left)
+        return Checker(tree, self.check, self.seconds_left, self._with_old_tests)
 
     async def sync_copy(self) -> None:
         if not (self.work.in_place or self.files.access.posture.read_only):
@@ -94,9 +96,9 @@ class RunContext:
         said = self.instructions
         if self._locator is None or self._locator[0] != said:
             sources = self._locator[1].sources if self._locator else await self.files.survey()
-            command = self.check.command if self.check else ""
             before = self.earlier.targets if self.earlier else ()
-            self._locator = said, await asyncio.to_thread(Locator, sources, said, command, before)
+            locator = await asyncio.to_thread(Locator, sources, said, self.check, before)
+            self._locator = said, locator
         return self._locator[1]
 
     async def suspects(self, failures: Sequence[Failure]) -> list[Suspect]:

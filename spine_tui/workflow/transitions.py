@@ -77,6 +77,10 @@ def _conclude(work: Work) -> Step:
         return GapsPlanned(artifact=gaps) if gaps else gates.review(work)
     if not work.edits:
         return Action.LAND_BEST
-    return StatusChanged(
-        status=Status.APPROVED, reason="You accepted the change. It is unverified."
-    )
+    return StatusChanged(status=Status.APPROVED, reason=_accepted(work))
+
+
+def _accepted(work: Work) -> str:
+    fails = work.proof and work.proof.is_known_to_fail
+    verdict = f"You accepted the change. It {'fails its checks' if fails else 'is unverified'}."
+    return work.proof.model_copy(update={"verdict": verdict}).text if work.proof else verdict

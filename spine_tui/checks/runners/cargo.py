@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from spine_tui.checks.explain import CUT_SHORT, HANG, Output
+from spine_tui.checks.project_files import toml_values
 from spine_tui.checks.results import WHOLE_CHECK, Failure
-from spine_tui.checks.runner import Launch, Report, Runner
+from spine_tui.checks.runner import Check, Launch, Report, Runner
 
 _TARGET = re.compile(
     r"^ +(?:Running (?:unittests )?(?:\S+ \()?\S*?([\w-]+)-[0-9a-f]+\)?|Doc-tests (\S+))$",
@@ -22,6 +23,13 @@ class Cargo(Runner):
     manifests, usual_command = ("Cargo.toml",), "cargo test"
     command = r"cargo( \+\S+)? test"
     cannot_start = "could not find `Cargo.toml`"
+
+    def settings(self, path: str, text: str, check: Check, root: Path) -> object:
+        if Path(path).name == "Cargo.toml":
+            keys = "test lib.test lib.doctest lib.harness package.autotests profile.test"
+            return toml_values(text, f"{keys} workspace.default-members workspace.exclude")
+        is_config = re.search(r"(^|/)\.cargo/config(\.toml)?$", path)
+        return text.split() if is_config else None
 
     def select(self, words: list[str], root: Path, only: Sequence[str]) -> list[str]:
         names = [test_id.partition("::")[2] for test_id in only]

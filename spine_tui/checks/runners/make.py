@@ -4,7 +4,10 @@ import re
 from pathlib import Path
 
 from spine_tui.checks.project_files import read_start
-from spine_tui.checks.runner import Runner
+from spine_tui.checks.runner import Check, Runner
+
+_NAMES = "GNUmakefile", "makefile", "Makefile"
+_RULE = re.compile(r"^(\w[\w./ -]*):(?![:=]).*(?:\n\t.*)*", re.MULTILINE)
 
 
 class Make(Runner):
@@ -13,10 +16,35 @@ class Make(Runner):
     cannot_start = r"No rule to make target [`'][^']*'\. |and no makefile found|\] Error 12[67]$"
 
     def detect(self, root: Path) -> str | None:
-        text = "\n".join(
-            read_start(root / name) for name in ("GNUmakefile", "makefile", "Makefile")
-        )
+        text = "\n".join(read_start(root / name) for name in _NAMES)
         for target in ("test", "tests", "check"):
             if re.search(rf"^([\w.-]+ +)*{target}( +[\w.-]+)* *::?(?![:=])", text, re.MULTILINE):
                 return f"make {target}"
         return None
+
+    def settings(self, path: str, text: str, check: Check, root: Path) -> object:
+        is_makefile = Path(path).name in _NAMES or path.endswith(".mk")
+        return _in_use(text, check.command).split() if is_makefile and _is_used(check) else None
+
+    def starts(self, check: Check, root: Path) -> str:
+        texts = (_in_use(read_start(root / name), check.command) for name in _NAMES)
+        return "\n".join(texts) if _is_used(check) else ""
+
+
+def _is_used(check: Check) -> bool:
+    return bool(re.search(r"\bg?make\b", check.command))
+
+
+def _in_use(text: str, command: str) -> str:
+    """All but comments, and the rules that the command cannot lead to."""
+    text = re.sub(r"(?m)^(#|\.PHONY:).*", "", text.replace("\r\n", "\n").replace("\\\n", " "))
+    rules = [(set(rule[1].split()), rule[0]) for rule in _RULE.finditer(text)]
+    used = [_RULE.sub("", text)]
+    wanted = set(re.findall(r"[\w./-]+", f"{command} {used[0]}"))
+    if rules and not any(targets & set(command.split()) for targets, _ in rules):
+        wanted |= rules[0][0]
+    while reached := [rule for rule in rules if rule[0] & wanted]:
+        rules = [rule for rule in rules if rule not in reached]
+        used += [rule for _, rule in reached]
+        wanted |= set(re.findall(r"[\w./-]+", " ".join(used[-len(reached) :])))
+    return "\n".join(used)

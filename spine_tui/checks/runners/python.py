@@ -15,9 +15,9 @@ from pathlib import Path
 import psutil
 
 from spine_tui.checks.explain import Output
-from spine_tui.checks.project_files import read_end, read_start
+from spine_tui.checks.project_files import ini_sections, read_end, read_start, toml_values
 from spine_tui.checks.results import Frame, LineRuns
-from spine_tui.checks.runner import Launch, Report, Runner, plain_words
+from spine_tui.checks.runner import Check, Launch, Report, Runner, plain_words
 from spine_tui.checks.runners import python_records as hook
 from spine_tui.process.toolchains import is_environment, project_environment
 from spine_tui.workspace.listing import project_files
@@ -36,6 +36,14 @@ _NEEDS_PYTEST = re.compile(
     r"^(async )?def test|^class Test\w*(\((object)?\))?:|^(import|from) pytest\b", re.MULTILINE
 )
 _NOT_SOURCE = re.compile(r"(^|/)(\.[^/]*|build|dist|target|vendor|venv)/")
+_STEERS = re.compile(
+    r"(^|/)(\.?pytest\.(ini|toml)|noxfile\.py|(site|user)customize\.py|[^/]*\.pth|site-packages/.*)$"
+    r"|^(src/)?(_?pytest|unittest|doctest|pluggy)(\.py$|/)"  # it would stand in for the real one
+)
+_PYTEST_HOOK = re.compile(
+    r"^(def pytest_(?!addoption|generate_tests)|collect_ignore|pytest_plugins).*(\n[ \t)\]].*|\n)*",
+    re.MULTILINE,
+)
 _MAX_FILES_LISTED = 5_000
 _MAX_FILES_READ = 50
 _ALARMS_WITHOUT_ANSWER = 5
@@ -68,6 +76,16 @@ class Python(Runner):
         # The project's own packages matter more than which runner is used.
         found = collected and (not own or _has_pytest(own)) and _pytest(environments, root)
         return found or f"{python} -m unittest{_unittest_start([*tests], root)}"
+
+    def settings(self, path: str, text: str, check: Check, root: Path) -> object:
+        match Path(path).name:
+            case "pyproject.toml":
+                return toml_values(text, "tool.pytest tool.tox project.entry-points.pytest11")
+            case "setup.cfg" | "tox.ini":
+                return ini_sections(text, "(?:tool:)?pytest|tox|testenv")
+            case "conftest.py":
+                return [hook[0].split() for hook in _PYTEST_HOOK.finditer(text)]
+        return text.split() if _STEERS.search(path) else None
 
     def adapt(self, command: str) -> str:
         """`PYTHONPATH=src pytest` would drop our hook."""

@@ -13,6 +13,8 @@ class Go(Language):
     extensions = ".go"
     shares_folder = capitalises_functions = True
     tests_folder = "$", ""  # the code's own
+    test_heading = r"^func (\(.*\) )?(Test(?!Main\()|Example|Fuzz)"
+    detects_tests = r'"testing"|"test\.\w+"'
 
     def imports_in(self, node: Node) -> Iterator[Import]:
         for spec in (found for found in descendants(node) if found.type == "import_spec"):

@@ -8,3 +8,5 @@ class Java(Language):
     implicit_self = shares_folder = True
     test_names = "*Test *Tests"
     tests_folder = "src/main/", "src/test/"
+    test_heading = r"@\w*Test\b"
+    detects_tests = r"\borg\.(junit|testng)\b"

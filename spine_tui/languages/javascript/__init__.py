@@ -24,6 +24,15 @@ class JavaScript(Language):
     }
     ending = r"module\.exports\s*=|export\s*\{|export default \w+;?$"
     test_names = "*.test *.spec"
+    test_call = r"(\w+\.|require\([^)]*\)\.?)?(x?it|x?test|specify)\b|require\(.node:test.\)$"
+    only_for_tests = r"if \(import\.meta\.vitest\)"
+    detects_tests = (
+        r"""['"](node:test|jest|vitest|mocha)['"]|NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST"""
+        r"""|\b(assert|expect|chai)\b['"/\w]*\)?(\.[\w.]+|\[[^\]\n]*\]) *=[^=>]"""
+        r"|\bglobal(This)?\.(expect|test|it|assert) *=[^=]|\bObject\.is *=[^=]"
+        r"|(assign|defineProperty)\((assert\b|require\(.(node:)?assert)"
+        r"""|process\.(on|once)\(['"](exit|beforeExit|uncaughtException)|process\.exit *=[^=]"""
+    )
     assertion = "assert.deepStrictEqual("
 
     def name_of(self, definition: Node, given: str) -> str:

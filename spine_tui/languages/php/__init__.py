@@ -9,3 +9,4 @@ class PHP(Language):
     identifier_types = ("name",)
     file_start = "<?php"
     test_names = "*Test *Tests"
+    test_heading = r"function test|#\[Test\]"

@@ -39,6 +39,16 @@ class Python(Language):
     reply_stops = "\nprint(", "\nassert ", "\nif __name__", "\ndef test", "\n# Test", "\n# Example"
     test_names = "test_*"
     test_helpers = "__init__ conftest"
+    test_heading = r"\bdef test"
+    only_for_tests = r"(@.*\n)*(class \w+\(.*TestCase\b|(async )?def test(?s:.*)\n\s+assert )"
+    documentation = r"""[rR]?("{3}|'{3})(?s:.*?)\1"""
+    example = r""">>> .*(\n[ \t]*(?!"{3}|'{3})\S.*)*"""
+    detects_tests = (
+        r"""(import |from |['"])(unittest|_?pytest)\b|\b(unittest|_?pytest)\.\w+"""
+        r"|\b(PYTEST_\w+|SkipTest|SPINE_CHECK\w+|spine_check_hook)\b"
+        r"|\bdoctest\.[\w.]+ *=[^=]|\bbuiltins\.\w+ *=[^=]|\bsys\.excepthook *="
+        r"|__(eq|ne)__\b[^\n]*:\s*(return )?(True|False)\s*$"
+    )
     assertion = "assert "
 
     def imports_in(self, node: Node) -> Iterator[Import]:

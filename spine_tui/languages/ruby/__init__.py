@@ -19,6 +19,9 @@ class Ruby(Language):
     ending = r"if (__FILE__|\$0|\$PROGRAM_NAME) ==|__END__$"
     test_names = "*_test *_spec test_*"
     test_helpers = "test_helper spec_helper rails_helper"
+    test_heading = r"^def test_"
+    test_call = r"(x?it|test|specify)$"
+    detects_tests = r"\b(Minitest|RSpec)\b"
 
     def name_of(self, definition: Node, given: str) -> str:
         return field_text(definition, "name").replace("::", ".").lstrip(".")

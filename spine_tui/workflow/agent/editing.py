@@ -23,6 +23,7 @@ ROLE = (
     "You change a project's code with tools. Read before you edit, and make small edits. When the "
     "work is done, say so in a sentence: the tests are then run for you."
 )
+_ADD_A_TEST = "If behaviour changes, add or update a test that fails without your change."
 _HITS = 5
 _MAX_SHOWN_FILES = 10
 
@@ -94,6 +95,8 @@ class ToolLoop:
             lines.append("Plan: " + "; ".join(f"{p.title}{states[p.id]}" for p in parts))
         places = [suspect.target.label for suspect in context.likeliest()] or part.target_files
         lines.append(f"Start at: {listed(list(places))}")
+        if context.model.profile.leads_with_tools and not work.must_pass:
+            lines.append(_ADD_A_TEST)
         if plan.author != "code":
             lines.append(f"Done when: {'; '.join(part.acceptance_criteria)}")
         return [

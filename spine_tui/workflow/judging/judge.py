@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from spine_tui.cancellation import uninterrupted
 from spine_tui.checks.results import Failure
 from spine_tui.editing.additions import add_symbol
 from spine_tui.editing.regions import replace_lines, replace_symbol
@@ -14,11 +15,12 @@ from spine_tui.editing.syntax import new_syntax_error
 from spine_tui.errors import SpineError
 from spine_tui.events.artifacts import Slice, Target
 from spine_tui.events.recorded import CandidateJudged
-from spine_tui.languages.language import is_test_path
 from spine_tui.tools.unmasking import objection_to_masks, unmasked
-from spine_tui.workflow.judging import review
 from spine_tui.workflow.judging.checking import Checker, Finding
 from spine_tui.workflow.judging.scope import Scope
+from spine_tui.workflow.judging.shortcuts import shortcut
+from spine_tui.workflow.judging.split import Split, content_of
+from spine_tui.workflow.judging.trimming import smaller_versions
 from spine_tui.workspace.files import Entry
 from spine_tui.workspace.lines import split_lines
 from spine_tui.workspace.patch import Change, Patch
@@ -83,6 +85,7 @@ class Judge:
         self.kept: dict[Target, str] = {}  # rewrites that helped; later candidates build on them
         self.unmet: Sequence[Failure] = self._work.failures_to_fix if self._is_last else ()
         self.misses = Counter[Target]()
+        self.accepted: Verdict | None = None
 
     async def judge(self, candidate: Candidate, *, trim: bool) -> Verdict:
         """`trim` is for a repair. New code may do more than its tests ask for."""
@@ -98,11 +101,14 @@ class Judge:
                 raise CollisionError
             finding = await self._try(patch)
             kind = self._weigh(finding, target, rewrites)
-            if kind in ("passed", "unchecked") and rewrites:
-                patch = await self._without_needless(rewrites, target)
-                patch = await self._shrunk(patch) if kind == "passed" and trim else patch
-            reason = finding.reason if finding else "no check can judge it"
-            return await self._record(target, Verdict(kind, reason, patch, finding))
+            try:
+                if kind in ("passed", "unchecked") and rewrites:
+                    patch = await self._without_needless(rewrites, target)
+                    patch = await self._shrunk(patch) if kind == "passed" and trim else patch
+            except asyncio.CancelledError:  # time that runs out while trimming costs no patch
+                await uninterrupted(self._record(target, _verdict(kind, patch, finding)))
+                raise
+            return await uninterrupted(self._record(target, _verdict(kind, patch, finding)))
 
     async def accept_if_mended(self, target: Target) -> Verdict | None:
         """In a gap cycle, another slice may have put everything right already."""
@@ -118,19 +124,23 @@ class Judge:
 
     def patch_of(self, candidate: Candidate) -> Patch:
         """Raises `EditError` for a rewrite that is not worth running."""
-        return self._reviewed(self._rewritten({**self.kept, candidate.target: candidate.code}))
+        patch = self._rewritten({**self.kept, candidate.target: candidate.code})
+        failures = "\n".join(f"{failure.message}\n{failure.detail}" for failure in self.unmet)
+        if why := shortcut(patch, failures, may_exit=True):
+            raise EditError(f"the patch {why}")
+        return patch
 
     def start(self, path: str) -> Entry | None:
         """The file as this slice found it."""
         return self.base[path].after if path in self.base else self._tree.known(path)
 
     def first_content(self, path: str) -> bytes:
-        return _content(self.start(path))
+        return content_of(self.start(path))
 
     def content(self, path: str) -> bytes:
         """The file with the rewrites that have helped so far."""
         helped = self._rewritten(self.kept)
-        return _content(helped[path].after if path in helped else self.start(path))
+        return content_of(helped[path].after if path in helped else self.start(path))
 
     @property
     def _others(self) -> list[Slice]:
@@ -142,7 +152,8 @@ class Judge:
 
     def _weigh(self, finding: Finding | None, target: Target, rewrites: dict[Target, str]) -> _Kind:
         if finding is None or finding.clean:
-            return "passed" if self._work.must_pass and self._is_last else "unchecked"
+            has_tests = self._work.must_pass or (finding and finding.gained)
+            return "passed" if has_tests and self._is_last else "unchecked"
         if rewrites and not finding.new and finding.gained > self._kept_gain:
             self.kept, self._kept_gain, self.unmet = rewrites, finding.gained, finding.unmet
             return "partial"
@@ -155,7 +166,7 @@ class Judge:
             work, found = self._work, verdict.finding or Finding((), (), 0)
             together = self._progress.settled | verdict.patch
             if verdict.accepted:
-                self._progress.settled = together
+                self.accepted, self._progress.settled = verdict, together
                 self._progress.unfinished.pop(self._part.id, None)
             # Of equals, the one that holds more slices is the better patch to offer.
             slices = len(work.plan.feature_slices) - len(self._others)
@@ -163,6 +174,8 @@ class Judge:
             best = verdict.accepted or work.best is None or rank > work.best.rank
             files = together.save(self._tree.files.project.snapshots) if best else ()
             more = {"diff": together.diff, "files": files, "best": best, "rank": rank}
+            for name, failures in {"broken": found.new, "unmet": found.unmet}.items():
+                more[name] = tuple(dict.fromkeys(f.test_id for f in failures)) if best else ()
             judged = judged.model_copy(update=more)
         await self._journal.record(judged)
         return verdict
@@ -188,23 +201,17 @@ class Judge:
         if candidate.defect:
             raise EditError(candidate.defect)
         patch, scope = candidate.patch or self._rewritten(rewrites), await self._scope()
-        if objection := next(filter(None, map(scope.objection, patch.files)), None):
-            raise EditError(objection)
-        for path, change in patch.items():
-            if objection := objection_to_masks(self._journal, path, change):
+        for path in patch.files:
+            masks = objection_to_masks(self._journal, path, patch[path])
+            if objection := scope.objection(path, patch[path]) or masks:
                 raise EditError(objection)
         if not patch:
             raise EditError("the reply changes nothing")
-        if hash(self._reviewed(patch)) in self._seen:
+        if self._work.must_pass and (why := scope.shortcut(scope.splitter.split(patch))):
+            raise EditError(f"the patch {why}")
+        if hash(patch) in self._seen:
             raise EditError("the reply repeats an earlier one")
         self._seen.add(hash(patch))
-        return patch
-
-    def _reviewed(self, patch: Patch) -> Patch:
-        for path, change in patch.items() if self._work.must_pass else ():
-            before, after = (_content(entry).decode(errors="replace") for entry in change)
-            if not is_test_path(path) and (why := review.objection(before, after, self.unmet)):
-                raise EditError(why)
         return patch
 
     async def _without_needless(self, rewrites: dict[Target, str], last: Target) -> Patch:
@@ -226,7 +233,7 @@ class Judge:
             before = self.first_content(path)
             while path in patch and seconds_left() > stop_at and len(tried) < _SHRINK_TRIES:
                 now = patch[path].after
-                versions = review.smaller_versions(before, _content(now))
+                versions = smaller_versions(before, content_of(now))
                 usable = (
                     v for v in versions if v not in tried and not new_syntax_error(path, before, v)
                 )
@@ -240,15 +247,19 @@ class Judge:
 
     async def _try(self, patch: Patch, *, whole: bool = False) -> Finding | None:
         checker, whole = self._checker, whole or self._is_last
-        if self._work.baseline is None:
+        split = (await self._scope()).splitter.split(self._progress.settled | patch)
+        if self._work.baseline is None and not (split.edits and whole):
             return None
-        async with self._tree.holding(self._progress.settled | patch):
-            finding = await (self._check() if whole else self._check_so_far())
+        async with self._tree.holding(split.whole):
+            await checker.look_for_a_check(split)
+            finding = await (self._check(split) if whole else self._check_so_far(split))
             linted = await checker.lint("candidate") if finding and finding.clean and whole else []
+        if finding and finding.clean and whole:
+            finding = await checker.held_to_old_tests(finding, split)
         await checker.take_lint_baselines(linted)
         return finding and checker.with_lint(finding, linted)
 
-    async def _check(self) -> Finding | None:
+    async def _check(self, split: Split) -> Finding | None:
         work = self._work
         before = work.baseline.result if work.baseline else None
         if work.must_pass and before and before.complete and before.seconds > _SLOW_SUITE_SECONDS:
@@ -257,11 +268,11 @@ class Judge:
             no_gain = quick and quick.unmet and quick.gained <= self._kept_gain and not work.test
             if quick and (quick.new or no_gain):
                 return quick
-        return await self._checker.examine("candidate")
+        return await self._checker.examine("candidate", split=split)
 
-    async def _check_so_far(self) -> Finding | None:
+    async def _check_so_far(self, split: Split) -> Finding | None:
         """The task's tests wait for the last slice, as does what fails in a later one's files."""
-        finding = await self._checker.examine("candidate")
+        finding = await self._checker.examine("candidate", split=split)
         if finding is None:
             return None
         later = {path for part in self._others for path in part.target_files}
@@ -269,5 +280,5 @@ class Judge:
         return replace(finding, unmet=(), new=tuple(own))
 
 
-def _content(entry: Entry | None) -> bytes:
-    return entry.content if entry else b""
+def _verdict(kind: _Kind, patch: Patch, finding: Finding | None) -> Verdict:
+    return Verdict(kind, finding.reason if finding else "no check can judge it", patch, finding)

@@ -1,7 +1,6 @@
 """The verify phase: land the accepted patch in the checkout, and prove it by the checks there."""
 
 from dataclasses import replace
-from typing import Literal
 
 from spine_tui.checks.results import Failure
 from spine_tui.events.artifacts import (
@@ -12,17 +11,19 @@ from spine_tui.events.artifacts import (
     Specification,
     Verification,
 )
-from spine_tui.events.recorded import PhaseFinished, describe_result
+from spine_tui.events.proof import Proof
+from spine_tui.events.recorded import PhaseFinished
 from spine_tui.events.steps import ToolAnswered
 from spine_tui.events.vocabulary import Phase
 from spine_tui.tools.tree import edited_while_checking
 from spine_tui.workflow.gates import listed
 from spine_tui.workflow.judging.checking import Finding
+from spine_tui.workflow.judging.evidence import gather
+from spine_tui.workflow.judging.proof import SLOW, has_timeouts, prove
+from spine_tui.workflow.judging.scope import Scope
 from spine_tui.workflow.run_context import RunContext
 from spine_tui.workspace.files import is_alike, read_entry
 from spine_tui.workspace.patch import Patch
-
-_Status = Literal["VERIFIED", "UNVERIFIED", "FAILED"]
 
 
 async def land(run: RunContext) -> Patch:
@@ -36,56 +37,58 @@ async def verify(run: RunContext) -> PhaseFinished:
     work, best = run.work, run.work.best
     implementation = work.artifact(Phase.IMPLEMENT, Implementation)
     blocked = any(result.status == "blocked" for result in implementation.slices)
+    scope = Scope(work, await run.locator())
     if best is None or (blocked and not work.whole):
-        return await _blocked(run, implementation)
-    flaky = await run.checker(run.tree).passing_by_chance()
+        return await _blocked(run, scope, implementation)
+    split, trials = scope.splitter.split(await run.tree.load(best.files)), run.checker(run.tree)
+    evidence = await gather(scope, split, trials)
+    targets = await trials.held_to_old_tests(Finding((), (), 0), split)
     patch, checker = await land(run), run.checker(run.checkout)
-    finding = await checker.examine("verify")
+    checker.check = trials.check
+    finding = await checker.examine("verify", split=split)
     if finding and finding.clean and work.must_pass and checker.is_quick:
         again = await checker.examine("verify", work.must_pass)
         finding = replace(finding, unmet=again.unmet if again else ())
     if finding:
+        finding = replace(finding, unmet=finding.unmet or targets.unmet)
         finding = checker.with_lint(finding, await checker.lint("verify"))
     root = run.files.project.root
     if moved := [p for p in patch.files if not is_alike(read_entry(root, p), patch[p].after)]:
         raise edited_while_checking(moved)
-    if finding and not finding.clean:
-        summary = f"The patch failed when checked again. {_state_of_files(run)} It {finding.reason}"
-        return _finished(run, "FAILED", summary, finding)
-    if flaky and flaky >= set(work.must_pass):
-        summary = f"The change is made but unverified. {listed(sorted(flaky))} is flaky."
-        return _finished(run, "UNVERIFIED", summary, finding)
-    if finding is None or finding.result is None or not work.must_pass:
-        causes = work.artifact(Phase.SPECIFY, Specification).known_risks[:1]
-        if "test_dropped" in work.latest:
-            causes = ("It does not pass the test that the model wrote, which may itself be wrong.",)
-        checked = " Nothing new fails." if finding else ""
-        summary = f"The change is made but unverified. {' '.join(causes)}{checked}"
-        return _finished(run, "UNVERIFIED", summary, finding)
-    counted = f" ({describe_result(finding.result)})" if finding.result.passes else ""
-    summary = f"The checks pass{counted}."
-    if older := len(finding.result.failures):
-        summary = (
-            f"The task's tests pass and nothing new fails; {older} failed before and still do."
-        )
-    if work.test:
-        summary += f" That rests on a test that the model wrote: read {work.test.path}."
-    return _finished(run, "VERIFIED", summary, finding)
+    causes = work.artifact(Phase.SPECIFY, Specification).known_risks[:1]
+    if "test_dropped" in work.latest:
+        causes = ("It does not pass the test that the model wrote, which may itself be wrong.",)
+    proof = prove(replace(evidence, finding=finding), why_untested=" ".join(causes))
+    if proof.status == "FAILED":
+        proof = proof.model_copy(update={"verdict": f"{proof.verdict} {_state_of_files(run)}"})
+    return _finished(run, proof, finding)
 
 
-async def _blocked(run: RunContext, implementation: Implementation) -> PhaseFinished:
-    best, finding = run.work.best, None
+async def _blocked(run: RunContext, scope: Scope, implementation: Implementation) -> PhaseFinished:
+    work, best, finding = run.work, run.work.best, None
     offer = f"The best patch does not pass: {best.reason}" if best else "There is no patch."
-    if best and best.verdict == "unchecked":
+    if best and best.verdict in ("unchecked", "passed"):
         offer = "The best patch holds only the slices that were finished."
-    if run.work.settled and len(implementation.slices) > 1:  # the gap loop needs to know what fails
-        async with run.tree.holding(await run.tree.load(run.work.settled)):
-            finding = await run.checker(run.tree).examine("verify")
-    talks = (step for talk in run.work.talks.values() for step in talk)
+    if work.settled and work.baseline and len(implementation.slices) > 1:
+        settled = scope.splitter.split(await run.tree.load(work.settled))
+        async with run.tree.holding(settled.whole):  # the gap loop needs to know what fails
+            finding = await run.checker(run.tree).examine("verify", split=settled)
+    talks = (step for talk in work.talks.values() for step in talk)
     if any(isinstance(step, ToolAnswered) and step.draft for step in talks):
         offer += " A rework goes on from the model's edits."
-    summary = f"{implementation.summary} {_state_of_files(run)} {offer}"
-    return _finished(run, "FAILED", summary, finding)
+    offer += f" {SLOW}" * has_timeouts(work.first_check)
+    split = scope.splitter.split(
+        Patch.load(best.files if best else (), run.files.project.snapshots)
+    )
+    proof = Proof(
+        status="FAILED",
+        verdict=f"{implementation.summary} {_state_of_files(run)} {offer}",
+        ran=(work.baseline.result.command,) if work.baseline and best else (),
+        edited_tests=tuple(edit.listed for edit in split.edits),
+        broken=best.broken if best else (),
+        still_failing=best.unmet if best else (),
+    )
+    return _finished(run, proof, finding)
 
 
 def _state_of_files(run: RunContext) -> str:
@@ -103,9 +106,8 @@ def _state_of_files(run: RunContext) -> str:
     )
 
 
-def _finished(
-    run: RunContext, status: _Status, summary: str, finding: Finding | None
-) -> PhaseFinished:
+def _finished(run: RunContext, proof: Proof, finding: Finding | None) -> PhaseFinished:
+    status = proof.status
     work, parts = run.work, run.work.plan.feature_slices
     failures = (*finding.unmet, *finding.new) if finding else ()
     owners = {failure.test_id: _owners(run, failure) for failure in failures}
@@ -136,10 +138,10 @@ def _finished(
             )
         )
     artifact = Verification(
-        summary=summary, overall_status=status, verification_results=(*verdicts,)
+        summary=proof.text, overall_status=status, verification_results=(*verdicts,), proof=proof
     )
     return PhaseFinished(
-        phase=Phase.VERIFY, artifact=artifact, summary=summary, passed=status == "VERIFIED"
+        phase=Phase.VERIFY, artifact=artifact, summary=proof.verdict, passed=status == "VERIFIED"
     )
 
 

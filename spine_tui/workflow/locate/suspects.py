@@ -6,6 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
+from spine_tui.checks.configuration import check_scripts
+from spine_tui.checks.discover import Check
 from spine_tui.checks.results import WHOLE_CHECK, Failure
 from spine_tui.events.artifacts import Target
 from spine_tui.events.recorded import Cell, GridRow, GridUpdated
@@ -30,11 +32,7 @@ _FAR = 1.0  # the weight of a place that no visible call leads to
 _UNRUN = 0.02
 _CRASH = 0.4
 _RECENT = 3.0
-# A file that is only compiled, linted or searched is no check script.
-_RUN_DIRECTLY = re.compile(
-    r"(?:^|[;&|]|\b(?:python[\d.]*|node|tsx|bash|sh|php|ruby|perl|run)\W?(?: +-[^\sm]\S*)* )"
-    r"(?=\W*?([\w./-]+))"
-)
+_ANY_TEST = {"test", "tests", "assert", "self", "the", "not", "and"}
 
 
 @dataclass
@@ -50,19 +48,19 @@ class Locator:
     """Reads and parses files as it goes, so call it off the event loop."""
 
     def __init__(
-        self, sources: Sources, task: str, check_command: str, earlier: Sequence[Target] = ()
+        self, sources: Sources, task: str, check: Check | None, earlier: Sequence[Target] = ()
     ) -> None:
         self.sources = sources
         self._earlier = earlier  # what "it" means in a follow-up
         self.intent = read_intent(task, sources)
-        words = {word.removeprefix("./") for word in _RUN_DIRECTLY.findall(check_command)}
-        # A script that the check runs defines success, unless the task itself is about that file.
-        scripts = frozenset(words & sources.paths.keys()).difference(self.intent.files)
-        self._tracer = Tracer(sources, scripts)
+        self.check = check
+        self.scripts = check_scripts(check, sources, self.intent.files) if check else frozenset()
+        self._tracer = Tracer(sources, self.scripts)
         self._follow = cache(self._tracer.follow)
         self.suspicion: Mapping[Line, float] = {}
 
     def protected(self, target: Target) -> bool:
+        """Whether it is no place to look for the change."""
         if target.path in self.intent.forbidden_files:
             return True
         return self._tracer.is_test(target.path, target.symbol) and not self.intent.changes_tests
@@ -82,6 +80,22 @@ class Locator:
         related = [f for f in failures if self._names_reached(f) or self._waits_for_the_change(f)]
         # "The tests fail" means all of them, whatever place the task goes on to suggest.
         return list(failures) if intent.about_tests and not related else related
+
+    def surely_asks_for(self, failures: Sequence[Failure]) -> bool:
+        """Whether the task's words alone show that it is about these failures."""
+        intent = self.intent
+        if any(self._names_test(f.test_id) or self._waits_for_the_change(f) for f in failures):
+            return True
+        told = _words(" ".join(intent.telling_words))
+        if intent.says_repair and (not told or intent.about_tests) and not intent.adds:
+            return True
+        seen = (
+            text
+            for failure in _one_per_test(failures)
+            for graph in [self._follow(failure)]
+            for text in (failure.test_id, failure.detail, *(t.label for t in graph.targets))
+        )
+        return intent.says_repair and not told.isdisjoint(_words(" ".join(seen)) - _ANY_TEST)
 
     def open_question(self, failures: Sequence[Failure]) -> str:
         """What to ask the index; nothing when the place is clear without it."""

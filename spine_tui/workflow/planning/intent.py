@@ -29,9 +29,13 @@ _OTHER_CHANGE = re.compile(
 )
 _WORDING = re.compile(r"\b(typos?|spelling|grammar|wording|docstrings?|comments?)\b", re.IGNORECASE)
 _ABOUT_TESTS = re.compile(r"\b(tests?|checks?|suite)\b", re.IGNORECASE)
+_FIX = re.compile(r"\b(fix|repair)\b", re.IGNORECASE)
+_WRONG_TEST = re.compile(
+    r"\b(test\w*|expectation)\s+(itself\s+)?(is|are)\s+(wrong|outdated|out of date)", re.IGNORECASE
+)
 _CHANGES_TESTS = re.compile(
     r"\b(add|change|edit|update|rewrite|rename|write)\s+((a|an|the|new|failing)\s+)*\S*tests?(\b|_)"
-    r"|\b(test\w*|expectation)\s+(itself\s+)?(is|are)\s+(wrong|outdated|out of date)",
+    f"|{_WRONG_TEST.pattern}",
     re.IGNORECASE,
 )
 _CREATES = re.compile(r"\b(create|add|write|new|implement|define)\b", re.IGNORECASE)
@@ -40,7 +44,11 @@ _RENAME = re.compile(
     r"(?:in \S+ )?to `?(?:\w+\.(?=\w))?([^\W\d]\w*)",
     re.IGNORECASE,
 )
-_ONLY_ADDS_TESTS = re.compile(r"\s*(please )?(add|write|create) (\w+ ){0,2}tests?\b", re.IGNORECASE)
+_ONLY_ADDS_TESTS = re.compile(
+    r"(?is)\s*(?:[^.]*\bno tests\b[^.]*[.:,]\s*)?(please )?(add|write|create|set up|give) "
+    r"([\w:.-]+ ){0,4}?(tests?\b|(pytest|unittest|jest)\b)"
+)
+_AND_MORE = re.compile(r"(?i)\b(and|then|also) (then )?(fix|implement|make|add|change|support)\b")
 _KIND = "(?:function|method|class|helper)"
 _NEW_SYMBOL = re.compile(
     rf"{_KIND}s? (?:called |named )?`?(?P<after>(?<=`)[\w.]+|[\w.]+(?=\()|\w+_\w+|\w*[a-z][A-Z]\w*"
@@ -62,7 +70,9 @@ _COMMON = frozenset(
 @dataclass
 class Intent:
     repairs: bool = False  # failing tests can show that it is done
+    says_repair: bool = False  # in so many words
     about_tests: bool = False
+    wants_tests: bool = False  # and nothing else
     changes_tests: bool = False
     files: list[str] = field(default_factory=list)
     mentioned_files: list[str] = field(default_factory=list)  # as @path: to be shown
@@ -92,10 +102,14 @@ def read_intent(task: str, sources: Sources) -> Intent:
     tokens = list(dict.fromkeys(_TOKEN.findall(text)))[:_MAX_WORDS]
     intent = Intent(about_tests=bool(_ABOUT_TESTS.search(text)), words=frozenset(tokens))
     intent.changes_tests = bool(_CHANGES_TESTS.search(text))
-    # Wording that we cannot read, such as another language, is taken as a request to repair.
+    intent.wants_tests = bool(_ONLY_ADDS_TESTS.match(text) and not _AND_MORE.search(text))
+    intent.says_repair = bool(_REPAIR.search(text))
+    fixes_first = (fix := _FIX.search(text)) and not _CHANGES_TESTS.search(text[: fix.end()])
+    # Wording that we cannot read, such as another language, may be a request to repair.
     intent.repairs = (
-        bool(_REPAIR.search(text) or not _OTHER_CHANGE.search(text))
-        and not intent.changes_tests
+        (intent.says_repair or not _OTHER_CHANGE.search(text))
+        and not intent.wants_tests
+        and (not intent.changes_tests or bool(fixes_first and not _WRONG_TEST.search(text)))
         and (intent.about_tests or not _WORDING.search(text))
     )
     for token in _TOKEN.findall("\n".join(forbidden))[:_MAX_WORDS]:
@@ -127,7 +141,7 @@ def _read_job(intent: Intent, text: str, sources: Sources) -> None:
         intent.symbols, intent.repairs = [(path, symbol)], False
         return
     subjects = [Target(path=p, symbol=s.name) for p, s in intent.symbols if not is_test_path(p)]
-    if _ONLY_ADDS_TESTS.match(text) and subjects[:1] and can_assert_on(subjects[0]):
+    if intent.wants_tests and subjects[:1] and can_assert_on(subjects[0]):
         intent.tested = subjects[0]
         return
     classes = [(path, symbol) for path, symbol in intent.symbols if symbol.kind == "class"]

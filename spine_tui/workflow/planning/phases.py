@@ -14,10 +14,10 @@ from spine_tui.workflow.locate.suspects import Locator, grid
 from spine_tui.workflow.planning import model_written
 from spine_tui.workflow.planning.baseline import take_baseline
 from spine_tui.workflow.planning.failing_test import write_test_first
+from spine_tui.workflow.planning.relevance import asks_for
 from spine_tui.workflow.planning.slicing import slices_of
 from spine_tui.workflow.run_context import RunContext
 
-_MAX_BOUNDARIES = 200
 _SHORT_TASK = 400  # characters
 _NAME_A_PLACE = "Rework the task, naming the file or function to change."
 
@@ -30,6 +30,8 @@ async def specify(run: RunContext) -> PhaseFinished:
     wanted = await asyncio.to_thread(
         lambda: locator.must_pass(failures, check_is_users=run.check_is_users)
     )
+    if wanted and not await asks_for(run, wanted):
+        wanted = []
     must_pass = tuple(failure.test_id for failure in wanted)
     if baseline and not wanted:
         rivals = [suspect.target for suspect in await run.suspects(())]
@@ -37,10 +39,9 @@ async def specify(run: RunContext) -> PhaseFinished:
     if baseline and not wanted and not run.work.test:
         cause = "No failing test is about this task." if failures else "The tests already pass."
         risks.append(cause)
-    summary = f"to pass: {listed(must_pass)}" if wanted else "no check can prove this task"
+    summary = f"to pass: {listed(must_pass)}" if wanted else "no failing test is about this task"
     summary = run.work.test.headline if run.work.test else summary
-    tests = [path for path in locator.sources.paths if locator.protected(Target(path=path))]
-    boundaries = dict.fromkeys([*locator.intent.forbidden_files, *tests[:_MAX_BOUNDARIES]])
+    boundaries = dict.fromkeys(locator.intent.forbidden_files)
     objectives = [f"Must pass: {listed(must_pass)}"] if wanted else risks[:]
     objectives += ["Nothing that passes now may break."] if baseline else []
     specification = Specification(
@@ -102,13 +103,13 @@ async def plan(run: RunContext) -> PhaseFinished:
 
 def _testing_strategy(run: RunContext) -> str:
     if not (run.check and run.work.baseline):
-        return "none; the change stays unverified"
+        return "none yet; without new tests the change stays unverified"
     commands = ", ".join((run.check.command, *run.check.linters))
     if test := run.work.test:
         return f"{commands}; must pass: {test.path}, which the model wrote"
     if run.work.must_pass:
         return f"{commands}; must pass: {listed(run.work.must_pass)}"
-    return f"{commands} must show no new failure; the change stays unverified"
+    return f"{commands} must show no new failure; only a new or updated test can prove it"
 
 
 async def _plan_by_code(run: RunContext, specification: Specification) -> Plan:

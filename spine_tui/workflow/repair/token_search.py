@@ -19,7 +19,7 @@ from spine_tui.languages.language import language_of
 from spine_tui.llm.provider import ContextOverflowError, Step
 from spine_tui.process.cores import usable_cores
 from spine_tui.workflow.judging.judge import Candidate
-from spine_tui.workflow.judging.review import without_dead_code
+from spine_tui.workflow.judging.trimming import without_dead_code
 from spine_tui.workflow.locate.suspects import Suspect, belief, grid
 from spine_tui.workflow.repair.branch_points import BranchPoint, as_a_guard, patches, ranked_points
 from spine_tui.workflow.repair.names import Names

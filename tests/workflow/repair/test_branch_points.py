@@ -7,7 +7,7 @@ from spine_tui.context.excerpt import excerpt
 from spine_tui.events.artifacts import Target
 from spine_tui.languages.language import language_of
 from spine_tui.llm.provider import Step
-from spine_tui.workflow.judging.review import without_dead_code
+from spine_tui.workflow.judging.trimming import without_dead_code
 from spine_tui.workflow.locate.coverage_scores import suspicion
 from spine_tui.workflow.repair.branch_points import BranchPoint, as_a_guard, patches, ranked_points
 from spine_tui.workflow.repair.mutations import enclosures, rearrangements, substitutions

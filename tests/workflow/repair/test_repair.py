@@ -5,9 +5,8 @@ import shutil
 
 import pytest
 
-from spine_tui.checks.results import Failure
 from spine_tui.llm.provider import Step
-from spine_tui.workflow.judging import review
+from spine_tui.workflow.judging.trimming import smaller_versions
 from spine_tui.workflow.repair.branch_points import BranchPoint, patches, ranked_points
 from tests.cli.driver import in_place, run
 from tests.projects import BUG, CART, FIX, FIXED_CART, PYTHON, TEST_CART, discount
@@ -112,7 +111,7 @@ def test_two_lines_change_places_where_the_model_wants_the_later_first(rival, ex
 
 def test_trimming_can_take_back_one_change_of_several():
     before, after = b"x = f(a, 1) < b or c\n", b"x = f(a, 2) <= b\n"
-    assert b"x = f(a, 2) <= b or c\n" in review.smaller_versions(before, after)
+    assert b"x = f(a, 2) <= b or c\n" in smaller_versions(before, after)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +129,7 @@ def test_trimming_turns_a_copy_into_a_move_and_never_halves_a_move(before, after
     def file(lines):
         return f"{lines}|".replace("|", "\n").encode()
 
-    assert [*review.smaller_versions(file(before), file(after))] == [*map(file, trimmed)]
+    assert [*smaller_versions(file(before), file(after))] == [*map(file, trimmed)]
 
 
 def test_a_line_can_be_negated_or_left_out():
@@ -190,22 +189,6 @@ def test_a_repair_is_trimmed_and_keeps_the_users_comment(shop, model):
     before = shop.read("cart.py")
     assert run().outcome == (0, "completed")
     assert shop.read("cart.py") == before.replace("amount + amount", "amount - amount")
-
-
-@pytest.mark.parametrize(
-    ("body", "fault"),
-    [
-        ("if amount == 200:\n        return 180\n    return amount", "special-cases"),
-        ("try:\n        return g()\n    except Exception:\n        pass", "swallows"),
-        ("pytest.skip()", "skips"),
-        ("if amount == 0:\n        return 0\n    return amount", None),
-        ("try:\n        return g()\n    except KeyError:\n        return None", None),
-    ],
-)
-def test_what_a_reviewer_would_refuse(body, fault):
-    failure = Failure("t", "220.0 != 180", "assertEqual(discount(200, 10), 180)")
-    found = review.objection(BUG, discount(body), [failure])
-    assert fault in found if fault else found is None
 
 
 def test_a_flaky_test_is_no_proof(shop, model):

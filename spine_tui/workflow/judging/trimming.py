@@ -1,11 +1,10 @@
-"""What a reviewer would say of a repair: what they would refuse, and what they would trim. Pure."""
+"""Smaller versions of a repair, without what a reviewer would trim. Pure."""
 
 import difflib
 import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from spine_tui.checks.results import Failure
 from spine_tui.llm.line_ends import depth
 from spine_tui.workflow.repair.branch_points import single_changes
 from spine_tui.workflow.repair.mutations import REACH
@@ -13,38 +12,7 @@ from spine_tui.workspace.diff import shared_ends
 from spine_tui.workspace.lines import split_lines
 
 _Hunk = tuple[int, int, int, int]  # start and stop in the old lines, then in the new
-_LITERAL = r"""(?:"[^"\n]{2,}"|'[^'\n]{2,}'|\[[^\][\n]*\d[^\][\n]*\]|-?\d{2,}(?:\.\d+)?|[3-9])"""
-_COMPARED = re.compile(rf"===?\s*({_LITERAL})(?![\w.])")
-_RETURNED = re.compile(rf"\breturn\s+({_LITERAL})\s*;?\s*(?:\n|$)")
 _LEAVES = re.compile(r"\s+(return|raise|throw|break|continue)\b")
-_REFUSED = {
-    "swallows errors": re.compile(
-        r"except(\s+(Base)?Exception(\s+as\s+\w+)?)?\s*:\s*(pass|continue|return\b)"
-        r"|suppress\((Base)?Exception\)|catch\s*(\([^)]*\))?\s*\{\s*(return\b[^}]*)?\}"
-    ),
-    "skips or looks for the tests": re.compile(
-        r"pytest\.(skip|xfail|exit)|SkipTest|skipTest|PYTEST_CURRENT_TEST|\bt\.Skip"
-        r"|['\"](pytest|unittest)['\"] in sys\.modules"
-    ),
-}
-
-
-def objection(before: str, after: str, failures: Sequence[Failure]) -> str | None:
-    for fault, pattern in _REFUSED.items():
-        if len(pattern.findall(after)) > len(pattern.findall(before)):
-            return f"the patch {fault}"
-    evidence = _plain("\n".join(f"{failure.message}\n{failure.detail}" for failure in failures))
-
-    def from_the_tests(pattern: re.Pattern[str]) -> bool:
-        fresh = (
-            _plain(found) for found in pattern.findall(after) if _plain(found) not in _plain(before)
-        )
-        return any(re.search(rf"(?<![\d.]){re.escape(text)}(?!\d)", evidence) for text in fresh)
-
-    # Either alone is ordinary code: a boundary, or a default.
-    if from_the_tests(_COMPARED) and from_the_tests(_RETURNED):
-        return "the patch special-cases a test's input"
-    return None
 
 
 def without_dead_code(before: str, after: str) -> str:
@@ -126,7 +94,3 @@ def _is_alike(one: str, other: str) -> bool:
     """Two returns, or two assignments to one name, at one depth."""
     opening = re.match(r"\s*(return\b|[\w.]+ = )", one)
     return bool(opening and other.startswith(opening[0]))
-
-
-def _plain(text: str) -> str:
-    return "".join(text.split()).replace('"', "'")

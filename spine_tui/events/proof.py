@@ -1,0 +1,55 @@
+"""What the checks showed about a patch. It is stored, and every front end words it by `lines`."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from spine_tui.events.vocabulary import Record
+
+Outcome = Literal["VERIFIED", "UNVERIFIED", "FAILED"]
+EditKind = Literal["added", "changed", "renamed", "weakened", "removed"]
+_FEW, _ALL = 5, 200  # names in a line
+
+
+class EditedTest(Record):
+    kind: EditKind
+    path: str
+    label: str
+
+
+class Proof(Record):
+    status: Outcome
+    verdict: str  # a sentence or two
+    ran: tuple[str, ...] = ()  # commands
+    fixed: tuple[str, ...] = ()  # the task's tests, which failed before and pass now
+    model_written: tuple[str, ...] = ()  # the model's tests that fail without the patch
+    edited_tests: tuple[EditedTest, ...] = ()
+    broken: tuple[str, ...] = ()  # by the patch
+    still_failing: tuple[str, ...] = ()
+    unchecked: tuple[str, ...] = ()
+
+    @property
+    def is_known_to_fail(self) -> bool:
+        return self.status == "FAILED" and bool(self.broken or self.still_failing)
+
+    @property
+    def lines(self) -> list[str]:
+        kinds = dict.fromkeys(edit.kind for edit in self.edited_tests)
+        edits = ([e.label for e in self.edited_tests if e.kind == kind] for kind in kinds)
+        parts = [
+            ("Broken by the change", self.broken, _ALL),
+            ("Still failing", self.still_failing, _ALL if self.status == "FAILED" else _FEW),
+            ("Failed before, and pass now", self.fixed, _FEW),
+            ("Rests on a test that the model wrote", self.model_written, _FEW),
+            *((f"Tests {kind}", names, _ALL) for kind, names in zip(kinds, edits, strict=True)),
+            ("Not checked", self.unchecked, _FEW),
+            ("Ran", self.ran, _FEW),
+        ]
+        return [self.verdict, *(f"{title}: {_some(x, most)}" for title, x, most in parts if x)]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines)
+
+
+def _some(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)

@@ -1,0 +1,130 @@
+"""The tests that a file declares, and which of a runner's ids are theirs."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from tree_sitter import Node
+
+from spine_tui.languages.assertions import Strength, strength_of, strength_of_examples
+from spine_tui.languages.inline import doctests, inline_regions
+from spine_tui.languages.language import Language, language_of
+from spine_tui.languages.nodes import text_of, tokens
+from spine_tui.languages.symbols import Symbol, find_symbols
+
+_GROUP = re.compile(r"(\w+\.)?x?(describe|suite|context)\b")
+_PLACEHOLDER = re.compile(r"\$\{[^}]*\}|#\{[^}]*\}|%[a-z#]|\$\w+")
+
+
+@dataclass(frozen=True)
+class Declared:
+    """A test in the source. With no name, it is the rest of a test file."""
+
+    path: str
+    name: str
+    groups: tuple[str, ...] = ()  # the classes, modules or suites around it
+    tokens: tuple[str, ...] = field(default=(), repr=False)
+    strength: Strength = field(default_factory=Strength)
+    text: str = field(default="", repr=False, compare=False)
+    is_example: bool = False
+
+    @property
+    def label(self) -> str:
+        name = ".".join((*self.groups, self.name)) if self.name.isidentifier() else self.name
+        name = f"the doctest of {name or 'the module'}" if self.is_example else name
+        return f"{name} in {self.path}" if name else self.path
+
+    def has_id(self, test_id: str) -> bool:
+        file = re.split(r"::| > ", test_id)[0]
+        if language_of(file) and file != test_id and not self.path.endswith(file):
+            return False
+        stem = PurePosixPath(self.path).stem
+        if self.is_example and not self.name:
+            return bool(re.search(rf"\b{re.escape(stem)}(\.\w+)?( -)?( #\d+)?$", test_id))
+        if not self.name:
+            return test_id.endswith(self.path)
+        is_dotted = re.fullmatch(r"\w+(\.\w+)+", test_id)
+        if is_dotted and stem not in test_id.split(".") and stem != "__init__":
+            return False
+        name = ".*".join(map(re.escape, _PLACEHOLDER.split(self.name)))
+        own = re.search(rf"(^|::| > | - |\.){name}($|\[|/| #\d| \(|::case)", test_id)
+        return bool(own) and all(g in test_id for g in self.groups if not _PLACEHOLDER.search(g))
+
+
+def declared_tests(path: str, source: bytes, *, whole_file: bool) -> list[Declared]:
+    """In a source file, only those in its test regions."""
+    if (language := language_of(path)) is None:
+        words = tuple(source.decode(errors="replace").split())
+        return [Declared(path, "", tokens=words)] if whole_file and source else []
+    root, symbols = language.parse(source), find_symbols(path, source)
+    regions = root.named_children if whole_file else [*inline_regions(language, root)]
+    found = [*_functions(symbols), *_calls(language, root)]
+    starts = [(r.start_byte, r.end_byte) for r in regions]
+    found = [f for f in found if any(a <= f[2][-1].start_byte < b for a, b in starts)]
+    tests = [
+        Declared(
+            path,
+            name,
+            groups,
+            tuple(token for node in nodes for token in tokens(node)),
+            strength_of(*nodes),
+            "\n".join(map(text_of, nodes)),
+        )
+        for name, groups, nodes in found
+    ]
+    for owner, text in doctests(language, source, symbols).items():
+        *groups, name = owner.split(".")
+        words = tuple(re.findall(r"\w+|\S", text))
+        tests += [Declared(path, name, (*groups,), words, strength_of_examples(text), text, True)]
+    rest = [*_around(regions, {n for _, _, nodes in found for n in nodes}, language, root)]
+    if words := tuple(token for node in rest for token in tokens(node)):
+        tests += [Declared(path, "", (), words, strength_of(*rest), "\n".join(map(text_of, rest)))]
+    return tests
+
+
+_Found = Iterator[tuple[str, tuple[str, ...], list[Node]]]
+
+
+def _functions(symbols: list[Symbol]) -> _Found:
+    for symbol in symbols:
+        if symbol.kind != "class" and re.search(symbol.language.test_heading, symbol.header):
+            nodes = [symbol.first]
+            while nodes[-1] != symbol.whole and (following := nodes[-1].next_named_sibling):
+                nodes.append(following)
+            yield symbol.bare_name, tuple(symbol.name.split(".")[:-1]), nodes
+
+
+def _calls(language: Language, root: Node) -> _Found:
+    pending: list[tuple[Node, tuple[str, ...]]] = [(root, ())]
+    while pending:
+        node, groups = pending.pop()
+        callee = node.child_by_field_name("function") or node.child_by_field_name("method")
+        arguments = node.child_by_field_name("arguments") if callee else None
+        first = next(iter(arguments.named_children), None) if arguments else None
+        if first and "string" in first.type:
+            title = re.sub(r"\\(.)", r"\1", text_of(first)[1:-1])
+            takes_a_body = len(arguments.named_children) > 1 if arguments else False
+            has_body = takes_a_body or node.child_by_field_name("block")
+            if has_body and re.match(language.test_call, text_of(callee)):
+                yield title, groups, [node]
+                continue
+            groups += (title,) * bool(_GROUP.match(text_of(callee)))
+        pending += ((child, groups) for child in reversed(node.named_children))
+
+
+def _around(nodes: list[Node], tests: set[Node], language: Language, root: Node) -> Iterator[Node]:
+    """All but the tests and the imports, in the largest pieces."""
+    holders = set[Node]()
+    for test in tests:
+        above = test.parent
+        while above and above not in holders:
+            holders.add(above)
+            above = above.parent
+    marks = language.marks(root)
+    left_out, pending = tests | marks["import"] | marks["preamble"], nodes[::-1]
+    while pending:
+        if (node := pending.pop()) in holders:
+            pending += reversed(node.named_children)
+        elif node not in left_out:
+            yield node
