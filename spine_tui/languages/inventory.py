@@ -77,7 +77,7 @@ def declared_tests(path: str, source: bytes, *, whole_file: bool) -> list[Declar
         *groups, name = owner.split(".")
         words = tuple(re.findall(r"\w+|\S", text))
         tests += [Declared(path, name, (*groups,), words, strength_of_examples(text), text, True)]
-    rest = [*_around(regions, {n for _, _, nodes in found for n in nodes}, language, root)]
+    rest = [*_around(regions, [n for _, _, nodes in found for n in nodes], language, root)]
     if words := tuple(token for node in rest for token in tokens(node)):
         tests += [Declared(path, "", (), words, strength_of(*rest), "\n".join(map(text_of, rest)))]
     return tests
@@ -113,18 +113,20 @@ def _calls(language: Language, root: Node) -> _Found:
         pending += ((child, groups) for child in reversed(node.named_children))
 
 
-def _around(nodes: list[Node], tests: set[Node], language: Language, root: Node) -> Iterator[Node]:
+def _around(nodes: list[Node], tests: list[Node], language: Language, root: Node) -> Iterator[Node]:
     """All but the tests and the imports, in the largest pieces."""
-    holders = set[Node]()
+    holders = set[tuple[int, int]]()  # by position, since symbols have a tree of their own
     for test in tests:
         above = test.parent
-        while above and above not in holders:
-            holders.add(above)
+        while above:
+            holders.add(above.byte_range)
             above = above.parent
-    marks = language.marks(root)
-    left_out, pending = tests | marks["import"] | marks["preamble"], nodes[::-1]
+    marks, pending = language.marks(root), nodes[::-1]
+    left_out = {node.byte_range for node in (*tests, *marks["import"], *marks["preamble"])}
     while pending:
-        if (node := pending.pop()) in holders:
+        if (node := pending.pop()).byte_range in left_out:
+            continue
+        if node.byte_range in holders:
             pending += reversed(node.named_children)
-        elif node not in left_out:
+        else:
             yield node

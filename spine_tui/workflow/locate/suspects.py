@@ -86,6 +86,9 @@ class Locator:
         intent = self.intent
         if any(self._names_test(f.test_id) or self._waits_for_the_change(f) for f in failures):
             return True
+        to_write = any(missing_code(failure, self.sources) for failure in failures)
+        if intent.about_tests and to_write and not intent.changes_tests:
+            return True
         told = _words(" ".join(intent.telling_words))
         if intent.says_repair and (not told or intent.about_tests) and not intent.adds:
             return True

@@ -249,7 +249,7 @@ def test_what_a_command_writes_joins_the_draft_and_goes_back_on_failure(shop, ca
         capable, [c for line in commands for c in call("bash", command=line)], "Ok"
     )
     assert (result.outcome, shop.state()) == ((3, "needs_review"), before)
-    assert "taken back: test_cart.py must not" in results(bodies[1])[1]
+    assert "taken back: CartTest.test_discount in test_cart.py" in results(bodies[1])[1]
     resume(result.id, "--approve")
     assert ((shop / "README.md").exists(), (shop / "READ.md").exists()) == (False, True)
 

@@ -84,7 +84,8 @@ def test_a_reply_that_was_cut_off_is_not_written(shop, model):
 
 
 def test_a_candidate_that_rewrites_the_tests_in_place_stops_the_work(shop, model):
-    loosen = "open('test_cart.py', 'w').write(" + repr(TEST_CART.replace("180", "200")) + ")"
+    loosen = "old = open('test_cart.py').read()\n    "
+    loosen += "open('test_cart.py', 'w').write(old.replace('180', '200'))"
     model.say(discount(f"{loosen}\n    return amount"), discount("return amount"))
     before = shop.state()
     result = run(check=in_place(shop))
