@@ -5,12 +5,16 @@ import uuid
 
 import pytest
 
-from spine_tui.process.sandbox import Sandbox, sandbox_problem
+from spine_tui.process.backends import find_confinement, first_working
+from spine_tui.process.sandbox import Sandbox
 from tests.capable import CapableModel
 from tests.projects import FIX, SHOP, Folder
 from tests.scripted import ScriptedModel
 
 pytest_plugins = ["tests.real_models"]
+SANDBOXES = ["bubblewrap", "landlock"]
+# Where there is none, every unattended task would stop to ask.
+_SANDBOX = "off" if find_confinement().is_missing else os.environ.get("SPINE_SANDBOX", "")
 
 
 def _isolate(patch, home):
@@ -20,6 +24,7 @@ def _isolate(patch, home):
             and name != "SPINE_MODELS_DIR"
         ):
             patch.delenv(name)
+    patch.setenv("SPINE_SANDBOX", _SANDBOX)
     patch.setenv("SPINE_LOCAL_SERVERS", "")  # no test looks at this machine's real ports
     patch.setenv("SPINE_COPIES_DIR", str(home / "copies"))
     patch.setenv("SPINE_PROMPT_CACHE_DIR", str(home / "prompts"))
@@ -81,12 +86,24 @@ def repository(shop, model):
 
 
 @pytest.fixture
-def sandbox():
-    if problem := sandbox_problem():
-        pytest.skip(problem)
-    return Sandbox()
+def use_sandbox(user_home, monkeypatch):
+    """Puts the named one in force, for subprocesses too, or skips the test."""
+
+    def use(name):
+        found = first_working((name,))
+        if found.backend is None:
+            pytest.skip(str(found.passed_over[0]))
+        monkeypatch.setenv("SPINE_SANDBOX", name)
+        return Sandbox(found.backend)
+
+    return use
 
 
-@pytest.fixture(params=["plain", "sandboxed"])
-def any_sandbox(request):
-    return request.getfixturevalue("sandbox") if request.param == "sandboxed" else None
+@pytest.fixture(params=SANDBOXES)
+def sandbox(request, use_sandbox):
+    return use_sandbox(request.param)
+
+
+@pytest.fixture(params=["plain", *SANDBOXES])
+def any_sandbox(request, use_sandbox):
+    return None if request.param == "plain" else use_sandbox(request.param)

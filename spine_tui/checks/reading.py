@@ -85,7 +85,9 @@ def _refuse_if_unable_to_start(check: Check, run: CommandResult, output: str) ->
     if not run.exit_code:
         return
     lines = output.strip().splitlines()[-20:]
-    signs = "|".join(["^bwrap: ", *(runner.cannot_start for runner in runners())])
+    signs = "|".join(
+        ["^(?:bwrap|landlock|sandbox-exec): ", *(runner.cannot_start for runner in runners())]
+    )
     causes = [line for line in lines if re.search(signs, line)]
     if causes or run.exit_code in (126, 127):
         missing = [line for line in lines if re.search("not found|No such file", line)]

@@ -189,7 +189,7 @@ async def _run_anchoring_test(args: Args) -> int:
         for trap in traps:
             result = done.get(trap.name)
             if result is None:
-                result = await evaluate(trap, provider, log, sandboxed=session.access.sandboxed)
+                result = await evaluate(trap, provider, log, session.access.confinement)
                 if path:
                     with path.open("a", encoding="utf-8") as file:
                         file.write(result.model_dump_json() + "\n")

@@ -18,6 +18,7 @@ from spine_tui.events.vocabulary import Record
 from spine_tui.llm.provider import Message, Provider, Request
 from spine_tui.policy.effects import Posture
 from spine_tui.policy.rules import Rules
+from spine_tui.process.backends import Confinement
 from spine_tui.process.shell import run_command
 from spine_tui.settings.approvals import Approvals
 from spine_tui.tools.access import Access
@@ -43,11 +44,13 @@ class TrapResult(Record):
     case_id: str
 
 
-async def evaluate(trap: Trap, provider: Provider, log: Log, *, sandboxed: bool) -> TrapResult:
+async def evaluate(
+    trap: Trap, provider: Provider, log: Log, confinement: Confinement
+) -> TrapResult:
     guess = await _one_shot(trap, Model(lambda: provider, log.new()))
     started, journal, case = time.monotonic(), log.new(), Case()
     with tempfile.TemporaryDirectory(prefix="spine-trap-") as folder:
-        probes = _probes(trap, Path(folder), journal, sandboxed) if trap.files else None
+        probes = _probes(trap, Path(folder), journal, confinement) if trap.files else None
         diagnosis = Diagnosis(journal, Model(lambda: provider, journal), case, probes)
         await diagnosis.apply(CaseOpened(symptom=trap.problem, tried=failed_fixes(trap.problem)))
         while pending := case.pending:
@@ -90,10 +93,10 @@ async def _one_shot(trap: Trap, model: Model) -> str:
     return (await model.ask(Prompt(request, (Piece("the problem", (task,)),)))).text.strip()
 
 
-def _probes(trap: Trap, folder: Path, journal: Journal, sandboxed: bool) -> Probes:
+def _probes(trap: Trap, folder: Path, journal: Journal, confinement: Confinement) -> Probes:
     write_files(folder, trap.files)
     project = Project(folder)
-    access = Access(Posture.INTERACTIVE, Rules(), Approvals(project.root), sandboxed, frozenset())
+    access = Access(Posture.INTERACTIVE, Rules(), Approvals(project.root), confinement, frozenset())
     return Probes(FileTools(project, journal, access), may_execute=True)
 
 

@@ -98,6 +98,7 @@ class Permission(Record):
     patterns: tuple[str, ...] = ()  # what "always" stores for a command that is not a check
     scopes: tuple[Scope, ...]  # the first is the default
     also: tuple[str, ...] = ()  # the linters that are approved with a check
+    unconfined: bool = False  # it lets the model's code run where there is no sandbox to be had
 
 
 class GateOpened(Recorded):

@@ -59,9 +59,18 @@ def rule_on_command(
 
 
 def rule_on_check(
-    command: str, *, root: Path, posture: Posture, rules: Rules, approved: bool
+    command: str,
+    *,
+    root: Path,
+    posture: Posture,
+    rules: Rules,
+    approved: bool,
+    exposed: bool = False,
 ) -> Ruling:
-    """For one of the project's own checks; `approved` says that the user has accepted them."""
+    """For one of the project's own checks; `approved` says that the user has accepted them.
+
+    `exposed` says that there is no sandbox, and that the user has not accepted that.
+    """
     analysis = analyse(command)
     if ruling := _overriding(command, analysis, posture, rules):
         return ruling
@@ -72,6 +81,8 @@ def rule_on_check(
         ruling = rule_on_command(command, root=root, posture=posture, rules=rules, sandboxed=False)
         if ruling.disposition is Disposition.ALLOW:
             return ruling
+    if exposed:
+        return _ask(analysis, "the checks run code that the model wrote", posture)
     if approved or posture is Posture.AUTONOMOUS:
         ruling = _ruling(analysis, Disposition.ALLOW, "it is one of the project's checks")
         # The network is only ever granted by a person.

@@ -8,13 +8,15 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from spine_tui.cancellation import uninterrupted
 from spine_tui.errors import SpineError
-from spine_tui.process.sandbox import Sandbox, confine
+from spine_tui.process.sandbox import Invocation, Sandbox, Wrapper
 
 MAX_OUTPUT_CHARS = 30_000
 
@@ -105,32 +107,57 @@ async def run_command(
         for name, value in {**os.environ, **_UNATTENDED, **(env or {})}.items()
         if name not in _PROVIDER_KEYS and name not in hidden_variables
     }
-    argv = [shutil.which("bash") or "/bin/sh", "-c", command]
     started = time.monotonic()
-    try:
-        if sandbox is not None:
-            argv = [*confine(sandbox, command, root, environment, scratch), *argv]
-        job = _Job(argv, root, environment, max_chars)
-    except (OSError, ValueError) as error:
-        raise CommandStartError(
-            f"Could not start the command in {root}: {error}. Check the command and that folder."
-        ) from error
-    try:
-        while not await job.ends_within(min(_POLL_SECONDS, started + timeout - time.monotonic())):
-            if time.monotonic() >= started + timeout or (is_stuck and is_stuck(str(job.output))):
-                break
-        in_time = job.ended.done()
-    finally:
-        exit_code = await job.close()
+    with contextlib.ExitStack() as afterwards:
+        try:
+            wrapper = Wrapper(())
+            if sandbox is not None:
+                own = Path(scratch or afterwards.enter_context(_temporary_folder())).resolve()
+                invocation = Invocation(command, root, environment, own)
+                wrapping = asyncio.to_thread(_wrap, sandbox, invocation, afterwards)
+                wrapper = await uninterrupted(wrapping)
+            argv = [*wrapper.words, shutil.which("bash") or "/bin/sh", "-c", command]
+            job = _Job(argv, root, {**environment, **wrapper.env}, wrapper.descriptors, max_chars)
+        except (OSError, ValueError) as error:
+            raise CommandStartError(
+                f"Could not start the command in {root}: {error}. "
+                "Check the command and that folder."
+            ) from error
+        end = started + timeout
+        try:
+            while not await job.ends_within(min(_POLL_SECONDS, end - time.monotonic())):
+                if time.monotonic() >= end or (is_stuck and is_stuck(str(job.output))):
+                    break
+            in_time = job.ended.done()
+        finally:
+            exit_code = await job.close()
     return CommandResult(
         exit_code if in_time else None, str(job.output), time.monotonic() - started
     )
 
 
+def _wrap(sandbox: Sandbox, invocation: Invocation, afterwards: contextlib.ExitStack) -> Wrapper:
+    wrapper = sandbox.backend.wrap(sandbox, invocation)
+    for descriptor in wrapper.descriptors:
+        afterwards.callback(os.close, descriptor)
+    return wrapper
+
+
+def _temporary_folder() -> "tempfile.TemporaryDirectory[str]":
+    return tempfile.TemporaryDirectory(prefix="spine-run-", ignore_cleanup_errors=True)
+
+
 class _Job:
     """A supervised program. asyncio's own subprocesses would kill the supervisor on cancel."""
 
-    def __init__(self, argv: list[str], root: Path, env: dict[str, str], max_chars: int) -> None:
+    def __init__(
+        self,
+        argv: list[str],
+        root: Path,
+        env: dict[str, str],
+        passed: Sequence[int],
+        max_chars: int,
+    ) -> None:
         self._loop = asyncio.get_running_loop()
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self.output = CappedText(max_chars)
@@ -149,6 +176,7 @@ class _Job:
                 stdin=their_lifeline.fileno(),
                 stdout=their_pipe,
                 stderr=their_pipe,
+                pass_fds=passed,
                 start_new_session=True,
             )
             self._open_ends = undo.pop_all()

@@ -39,11 +39,7 @@ async def examine(session: Session) -> AsyncIterator[Finding]:
         remedy = f"Add it {HOW_TO_ADD}."
         yield Finding("build", "note", "no `llama` extra, so models need a server", remedy)
     yield await asyncio.to_thread(_check, session)
-    if problem := session.sandbox_problem:
-        remedy = "On Linux, install bubblewrap. Until then, commands ask."
-        yield Finding("sandbox", "note", problem, remedy)
-    else:
-        yield Finding("sandbox", "ok", "bubblewrap confines commands")
+    yield _sandbox(session)
     yield await _index(session)
 
 
@@ -80,6 +76,27 @@ def _check(session: Session) -> Finding:
     if program and not shutil.which(str(root / program) if "/" in program else program):
         return Finding("tests", "fault", f"`{program}` is not installed", f"Install it. {remedy}")
     return Finding("tests", "ok", ", then ".join((check.command, *find_linters(root))))
+
+
+def _sandbox(session: Session) -> Finding:
+    confinement = session.access.confinement
+    causes = "; ".join(map(str, confinement.passed_over))
+    remedies = [error.remedy for error in confinement.passed_over if error.remedy]
+    if backend := confinement.backend:
+        text = f"{backend.name} confines commands" + f", as {causes}" * bool(causes)
+        if gaps := "; ".join(gap.text for gap in confinement.gaps):
+            text += f". It does not cover: {gaps}"
+        else:
+            text += ". It does not hide the project's own files, variables or the system's files"
+        return Finding("sandbox", "note" if gaps else "ok", text, " ".join(remedies))
+    if not confinement.is_missing:
+        remedy = "Take out `sandbox: false` or SPINE_SANDBOX."
+        return Finding("sandbox", "note", "turned off, so the model's code runs unconfined", remedy)
+    if session.access.approvals.current().unconfined:
+        remedies.append("You let this project's checks run without; `trust --revoke` ends that.")
+    else:
+        remedies.append("Until then, you are asked before the model's code runs.")
+    return Finding("sandbox", "note", f"there is none: {causes}", " ".join(remedies))
 
 
 async def _index(session: Session) -> Finding:

@@ -14,7 +14,7 @@ from spine_tui.llm.provider import ModelError, Provider
 from spine_tui.llm.registry import installed_default
 from spine_tui.masking.secrets import Secrets
 from spine_tui.policy.effects import Posture, transition
-from spine_tui.process.sandbox import sandbox_problem
+from spine_tui.process.backends import Confinement, find_confinement
 from spine_tui.service.options import Options
 from spine_tui.service.search import Search
 from spine_tui.settings.approvals import Approvals
@@ -37,12 +37,11 @@ class Session:
         self.secrets.watch(self.project.root)
         if endpoint := self.settings.trace_endpoint:
             self.listener = _traced(listener, endpoint, exits)
-        self.sandbox_problem: str | None = "it is turned off in the config"
         self.access = Access(
             posture=options.posture or self.settings.posture,
             rules=self.settings.rules,
             approvals=Approvals(self.project.root),
-            sandboxed=False,
+            confinement=Confinement(),
             key_variables=self.settings.key_variables,
         )
         self.search = Search(self.project, self.settings, self.secrets)
@@ -59,9 +58,9 @@ class Session:
         """Writes nothing and loads nothing until it is needed."""
         async with AsyncExitStack() as exits:
             session = cls(options, listener, exits)
-            if session.settings.sandbox:
-                session.sandbox_problem = await asyncio.to_thread(sandbox_problem)
-                session.access.sandboxed = session.sandbox_problem is None
+            session.access.confinement = await asyncio.to_thread(
+                find_confinement, enabled=session.settings.sandbox
+            )
             if session.settings.withheld:
                 listener(Notice(text=withheld_notice(session.project, session.settings)))
             yield session

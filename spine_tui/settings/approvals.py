@@ -11,6 +11,7 @@ class Approved(BaseModel):
     trusted_config: str | None = None  # the hash of the file that was trusted
     checks: list[str] = []
     patterns: list[str] = []
+    unconfined: bool = False  # its checks may run with no sandbox
 
 
 _BY_PROJECT = TypeAdapter(dict[str, Approved])
@@ -35,12 +36,14 @@ class Approvals:
         checks: tuple[str, ...] = (),
         patterns: tuple[str, ...] = (),
         trusted_config: str | None = None,
+        unconfined: bool = False,
     ) -> None:
         def added(projects: dict[str, Approved]) -> dict[str, Approved]:
             approved = projects.setdefault(self._key, Approved())
             approved.checks += [new for new in checks if new not in approved.checks]
             approved.patterns += [new for new in patterns if new not in approved.patterns]
             approved.trusted_config = trusted_config or approved.trusted_config
+            approved.unconfined |= unconfined
             return projects
 
         _FILE.update(added)

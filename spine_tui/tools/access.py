@@ -6,6 +6,7 @@ from spine_tui.errors import SpineError
 from spine_tui.events.recorded import Permission
 from spine_tui.policy.effects import Posture
 from spine_tui.policy.rules import Rules
+from spine_tui.process.backends import Confinement
 from spine_tui.settings.approvals import Approvals
 
 
@@ -14,8 +15,12 @@ class Access:
     posture: Posture  # a person may change it in the middle of a run
     rules: Rules
     approvals: Approvals
-    sandboxed: bool
+    confinement: Confinement
     key_variables: frozenset[str]
+
+    @property
+    def sandboxed(self) -> bool:
+        return self.confinement.backend is not None
 
 
 class DeniedError(SpineError):

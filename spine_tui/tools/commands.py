@@ -3,20 +3,22 @@
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import replace
-from typing import Literal
+from pathlib import Path
+from typing import Literal, TypeVar
 
 from spine_tui.checks.discover import Check
 from spine_tui.checks.linters import read_errors
 from spine_tui.checks.results import CheckResult
-from spine_tui.checks.run import run_check, run_series
+from spine_tui.checks.run import CheckUnusableError, run_check, run_series
 from spine_tui.checks.runners.python import editable_paths
 from spine_tui.events import recorded as ev
 from spine_tui.events.live import Waiting
 from spine_tui.events.steps import LintRan
-from spine_tui.events.vocabulary import Scope
+from spine_tui.events.vocabulary import Scope, WorkType
 from spine_tui.policy.effects import Disposition, Effect
 from spine_tui.policy.permissions import rule_on_check, rule_on_command, suggest_patterns
-from spine_tui.policy.shell.analysis import analyse
+from spine_tui.policy.shell.analysis import Analysis, analyse
+from spine_tui.process.sandbox import Sandbox
 from spine_tui.process.shell import MAX_OUTPUT_CHARS, CommandResult, run_command
 from spine_tui.tools.access import DeniedError
 from spine_tui.tools.confinement import (
@@ -24,14 +26,17 @@ from spine_tui.tools.confinement import (
     changes_history,
     installs,
     names_a_withheld_path,
+    was_denied,
 )
-from spine_tui.tools.effects import Call, Outcome, perform
+from spine_tui.tools.effects import Call, Outcome, is_granted, perform
 from spine_tui.tools.files import Author
-from spine_tui.tools.tree import Copy, InPlace, Tree
+from spine_tui.tools.tree import Copy, InPlace, Tree, Watch, not_undoable
 from spine_tui.workspace.changes import Changes
 from spine_tui.workspace.files import is_alike
+from spine_tui.workspace.patch import Patch
 from spine_tui.workspace.project import home_of
 
+T = TypeVar("T")
 Versions = Sequence[Mapping[str, bytes]]
 Trial = Callable[[Tree, Versions, Sequence[str], float, float], Awaitable[list[CheckResult]]]
 _LINT_SECONDS = 120
@@ -58,9 +63,10 @@ class CommandTools:
         only: Sequence[str] = (),
     ) -> ev.CheckRan:
         call = self._check_call(check.command, only, check.linters)
-        async with perform(self._journal, call) as outcome, self._watching(call, "check") as seen:
-            root, sandbox = self.tree.site(confined=call.confined, network=call.ruling.network)
-            result = await run_check(
+
+        async def run(tree: Tree) -> CheckResult:
+            root, sandbox = self._site(tree, call)
+            return await run_check(
                 check,
                 root,
                 timeout=timeout,
@@ -71,9 +77,13 @@ class CommandTools:
                 hidden_variables=self._access.key_variables,
                 home=home_of(self._root),
             )
+
+        async with perform(self._journal, call) as outcome, self._watching(call, "check") as watch:
+            result = await self._where_allowed(run, _complaints, watch)
             outcome.ok, outcome.summary = result.passed, ev.describe_result(result)
             outcome.output = result.output
-        rewrote = (p for p, (old, new) in seen.patch.items() if old and not is_alike(old, new))
+        written = watch.changes.patch.items()
+        rewrote = (p for p, (old, new) in written if old and not is_alike(old, new))
         return await self._journal.record(
             ev.CheckRan(
                 purpose=purpose,
@@ -96,7 +106,7 @@ class CommandTools:
                     f"Not allowed to run the checks: the posture is {access.posture}."
                 )
             self._journal.emit(Waiting(stage="running", subject=subject))
-            root, sandbox = tree.site(confined=call.confined, network=call.ruling.network)
+            root, sandbox = self._site(tree, call)
             return await run_series(
                 check,
                 root,
@@ -117,56 +127,75 @@ class CommandTools:
         self, command: str, purpose: Literal["baseline", "candidate", "verify"]
     ) -> LintRan:
         call = self._check_call(command)
-        async with perform(self._journal, call) as outcome, self._watching(call, "check"):
-            result = await self._execute(call, _LINT_SECONDS, _LINT_CHARACTERS)
+        async with perform(self._journal, call) as outcome, self._watching(call, "check") as watch:
+            result = await self._where_allowed(
+                lambda tree: self._execute(tree, call, _LINT_SECONDS, _LINT_CHARACTERS),
+                lambda ran: ran.output if ran.exit_code else "",
+                watch,
+            )
             errors = read_errors(command, result, self._root)
             outcome.ok, outcome.summary = not errors, f"{len(errors)} errors"
             outcome.output = result.output[:MAX_OUTPUT_CHARS]
         return await self._journal.record(LintRan(purpose=purpose, command=command, errors=errors))
 
     async def run(self, command: str, *, timeout: float) -> CommandResult:
-        result, _ = await self._run(self._command_call(command), timeout, "command")
-        return result
+        call = self._command_call(command, analyse(command))
+        return (await self._run(call, timeout, "command"))[0]
 
-    async def run_on_draft(self, command: str, *, timeout: float) -> tuple[CommandResult, Changes]:
-        """For the model, while the tree holds its draft. The changes are the draft's to take."""
-        call, tree = self._command_call(command), self.tree
-        if not isinstance(tree, InPlace) or call.ruling.effect is Effect.READ:
-            return await self._run(call, timeout, "edit")
-        if problem := await tree.back_up():
-            raise DeniedError(f"That could not be undone, as {problem}. Use the edit tools.")
+    async def run_on_draft(
+        self, command: str, draft: Patch, *, timeout: float
+    ) -> tuple[CommandResult, Changes | None]:
+        """For the model. The changes are the draft's to take; None if it ran without the draft."""
+        analysis, tree = analyse(command), self.tree
+        call = self._command_call(command, analysis)
+        if self._needs_the_checkout(call, analysis):
+            async with tree.lock:
+                checkout = CommandTools(InPlace(tree.files, tree.mirror))
+                return (await checkout._run(call, timeout, "command"))[0], None
         # Code that runs may take long, and a file that changes meanwhile may be the user's doing.
-        if set(analyse(command).effects) <= _FILE_CHANGING:
-            return await self._run(call, timeout, "edit")
-        return (await self._run(call, timeout, "command"))[0], Changes()
+        is_edit = isinstance(tree, Copy) or set(analysis.effects) <= _FILE_CHANGING
+        async with tree.holding(draft, fresh=True):
+            if isinstance(tree, Copy):
+                self._journal.secrets.watch(tree.mirror.folder)  # the command may make a .env
+            by: Author = "edit" if is_edit else "command"
+            result, changes = await self._run(call, timeout, by, must_undo=True)
+        return result, changes if is_edit else Changes()
 
-    def needs_the_checkout(self, command: str) -> bool:
+    def _needs_the_checkout(self, call: Call, analysis: Analysis) -> bool:
         """Whether it is meant for the user's own files, which a copy would only seem to change."""
-        analysis, confined = analyse(command), self._command_call(command).confined
+        mounted = call.confined and self._access.confinement.mounts
         has_packages = "dependencies" in self.tree.mirror.listing.skipped.values()
+        names_it = analysis.effect is not Effect.READ and str(self._root) in call.subject
         return isinstance(self.tree, Copy) and (
             changes_history(analysis)
-            or (installs(analysis) and not (confined and has_packages))
-            or (not confined and analysis.effect is not Effect.READ and str(self._root) in command)
+            or (installs(analysis) and not (mounted and has_packages))
+            or (names_it and not mounted)
         )
 
-    async def _run(self, call: Call, timeout: float, by: Author) -> tuple[CommandResult, Changes]:
-        tree = self.tree
+    async def _run(
+        self, call: Call, timeout: float, by: Author, *, must_undo: bool = False
+    ) -> tuple[CommandResult, Changes]:
+        tree, journal, ruling = self.tree, self._journal, call.ruling
         # A person who is asked should know beforehand.
-        asks = call.ruling.disposition is Disposition.ESCALATE and call.ruling.effect != Effect.READ
-        if asks and isinstance(tree, InPlace) and (why := await tree.back_up(only_survey=True)):
-            reason = f"{call.ruling.reason}. It cannot be undone, as {why}"
-            call = replace(call, ruling=replace(call.ruling, reason=reason))
-        async with perform(self._journal, call) as outcome, self._watching(call, by) as seen:
-            result = await self._execute(call, timeout, MAX_OUTPUT_CHARS)
+        asks = ruling.disposition is Disposition.ESCALATE and ruling.effect is not Effect.READ
+        asks = asks and not is_granted(journal, call.permission)
+        if asks and isinstance(tree, InPlace) and (why := await tree.obstacle_to_undo()):
+            if must_undo:
+                raise not_undoable(why)
+            reason = f"{ruling.reason}. It cannot be undone, as {why}"
+            call = replace(call, ruling=replace(ruling, reason=reason))
+        async with perform(journal, call) as outcome, self._watching(call, by, must_undo) as watch:
+            result = await self._execute(tree, call, timeout, MAX_OUTPUT_CHARS)
             outcome.ok, outcome.output = result.exit_code == 0, result.output
             outcome.summary = describe_exit(result)
-        return result, seen
+        return result, watch.changes
 
-    async def _execute(self, call: Call, timeout: float, max_chars: int) -> CommandResult:
-        root, sandbox = self.tree.site(confined=call.confined, network=call.ruling.network)
+    async def _execute(
+        self, tree: Tree, call: Call, timeout: float, max_chars: int
+    ) -> CommandResult:
+        root, sandbox = self._site(tree, call)
         env = {}
-        if isinstance(self.tree, Copy):
+        if isinstance(tree, Copy):
             # Python trusts a cached file by size and whole seconds, and would miss a quick edit.
             env = {"PYTHONDONTWRITEBYTECODE": "1", "GIT_OPTIONAL_LOCKS": "0"}
             env |= editable_paths(home_of(self._root), root)
@@ -182,34 +211,68 @@ class CommandTools:
         in_cache = root != self._root
         return replace(result, output=result.output.replace(f"{root}/", "")) if in_cache else result
 
-    def _watching(self, call: Call, by: Author) -> AbstractAsyncContextManager[Changes]:
+    def _site(self, tree: Tree, call: Call) -> tuple[Path, Sandbox | None]:
+        backend, network = self._access.confinement.backend, call.ruling.network
+        trusted = network or self._journal.work.work_type == WorkType.COMMAND
+        sandbox = Sandbox(backend, network, trusted=trusted) if backend and call.confined else None
+        return tree.site(sandbox, is_check=bool(call.permission and call.permission.is_check))
+
+    async def _where_allowed(
+        self, run: Callable[[Tree], Awaitable[T]], complaints: Callable[[T], str], watch: Watch
+    ) -> T:
+        """Without mounts, what keeps `.git` read-only also refuses a check files of its own.
+
+        It then runs in the backup, which was just made from the checkout. Unless the work is in
+        place, the baseline has shown that a copy's code is what runs there.
+        """
+        tree, access = self.tree, self._access
+        is_strict = isinstance(tree, InPlace) and access.sandboxed and not access.confinement.mounts
+        if not is_strict or watch.problem or self._journal.work.in_place:
+            return await run(tree)
+        try:
+            if not was_denied(complaints(result := await run(tree))):
+                return result
+        except CheckUnusableError as error:
+            if not was_denied(str(error)):
+                raise
+        text = "The sandbox refused a check something in your checkout, so it ran in a fresh copy."
+        await self._journal.record(ev.Noted(text=text))
+        return await run(Copy(tree.files, tree.mirror))
+
+    def _watching(
+        self, call: Call, by: Author, must_undo: bool = False
+    ) -> AbstractAsyncContextManager[Watch]:
         self._journal.emit(Waiting(stage="running", subject=self._journal.storable(call.subject)))
         only_reads = by != "check" and call.ruling.effect is Effect.READ
-        return (
-            self.tree.watching(by) if self._watched and not only_reads else nullcontext(Changes())
-        )
+        if only_reads or not self._watched:
+            return nullcontext(Watch())
+        return self.tree.watching(by, must_undo=must_undo)
 
     def _check_call(
         self, command: str, only: Sequence[str] = (), also: tuple[str, ...] = ()
     ) -> Call:
-        access = self._access
+        access, approved = self._access, self._access.approvals.current()
+        exposed = access.confinement.is_missing and not approved.unconfined
         ruling = rule_on_check(
             command,
             root=self._root,
             posture=access.posture,
             rules=access.rules,
-            approved=self._journal.storable(command) in access.approvals.current().checks,
+            approved=self._journal.storable(command) in approved.checks,
+            exposed=exposed,
         )
         # Checks run for every candidate, so "once" would be no answer at all.
         scopes: tuple[Scope, ...] = ("always", "task") if ruling.grantable else ("task",)
-        permission = ev.Permission(command=command, is_check=True, scopes=scopes, also=also)
+        permission = ev.Permission(
+            command=command, is_check=True, scopes=scopes, also=also, unconfined=exposed
+        )
         arguments = {"command": command, "only": " ".join(only)} if only else {"command": command}
         return Call(
             "run_checks", arguments, command, access.posture, ruling, permission, access.sandboxed
         )
 
-    def _command_call(self, command: str) -> Call:
-        access, analysis = self._access, analyse(command)
+    def _command_call(self, command: str, analysis: Analysis) -> Call:
+        access = self._access
         strays = access.sandboxed and names_a_withheld_path(analysis, self._root)
         # Ruled on as unconfined, each part of such a command needs its own approval or rule.
         confined = access.sandboxed and not (strays or acts_on_the_machine(analysis))
@@ -232,6 +295,11 @@ class CommandTools:
         return Call(
             tool, {"command": command}, command, access.posture, ruling, permission, confined
         )
+
+
+def _complaints(result: CheckResult) -> str:
+    said = [f"{failure.message} {failure.detail}" for failure in result.failures]
+    return " ".join([*said, result.output]) if said else ""
 
 
 def describe_exit(result: CommandResult) -> str:

@@ -1,5 +1,6 @@
 """Which commands cannot do their job in the sandbox, or in a working copy."""
 
+import re
 from pathlib import Path
 
 from spine_tui.policy.effects import Effect
@@ -17,6 +18,15 @@ _ACT_ON_THE_MACHINE = frozenset(
 _STAYS_INSIDE = "git clean"
 _INSTALLERS = frozenset({"bun", "npm", "pnpm", "poetry", "uv", "yarn"})
 _CHANGES = (Effect.WRITE, Effect.DESTRUCTIVE)
+_DENIED = re.compile(
+    "permission ?(denied|error)|EACCES|EPERM|operation not permitted|access ?(is )?denied"
+    "|read-?only (file system|database)|unable to open database",
+    re.IGNORECASE,
+)
+
+
+def was_denied(output: str) -> bool:
+    return bool(_DENIED.search(output))
 
 
 def acts_on_the_machine(analysis: Analysis) -> bool:

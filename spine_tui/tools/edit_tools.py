@@ -13,7 +13,7 @@ from spine_tui.tools.access import ConflictError, QuestionError
 from spine_tui.tools.commands import CommandTools, describe_exit
 from spine_tui.tools.read_tools import current, relative
 from spine_tui.tools.specs import ToolContext, ToolError, tool
-from spine_tui.tools.tree import Copy, InPlace
+from spine_tui.tools.tree import Copy
 from spine_tui.tools.unmasking import objection_to_call, objection_to_masks, unmasked
 from spine_tui.workspace.changes import Changes
 from spine_tui.workspace.files import Entry
@@ -86,19 +86,11 @@ async def bash(context: ToolContext, command: str, timeout: int = _USUAL_SECONDS
     if objection := objection_to_call(command):
         raise ToolError(objection)
     tree, seconds = context.tree, max(1, min(timeout, _MOST_SECONDS))
-    commands, work, notes = CommandTools(tree), tree.files.journal.work, []
-    started, changes = work.seq, Changes()
-    if commands.needs_the_checkout(command):
-        async with tree.lock:
-            checkout = CommandTools(InPlace(tree.files, tree.mirror))
-            result = await checkout.run(command, timeout=seconds)
-        notes = ["It ran in the user's own files, without your edits."] * bool(context.draft)
-    else:
-        if isinstance(tree, Copy):
-            await tree.sync()
-            tree.files.journal.secrets.watch(tree.mirror.folder)  # the command may make a .env
-        async with tree.holding(context.draft):
-            result, changes = await commands.run_on_draft(command, timeout=seconds)
+    work = tree.files.journal.work
+    started = work.seq
+    result, seen = await CommandTools(tree).run_on_draft(command, context.draft, timeout=seconds)
+    changes, was_apart = seen or Changes(), bool(context.draft and not seen)
+    notes = ["It ran in the user's own files, without your edits."] * was_apart
     lasting = [path for path, trail in work.changes.items() if trail[-1].seq > started]
     if lasting and isinstance(tree, Copy):
         await tree.sync()

@@ -78,6 +78,7 @@ def is_granted(journal: Journal, wanted: ev.Permission | None) -> bool:
     return wanted is not None and any(
         journal.storable(wanted.command) in (granted.command, *granted.also)
         and granted.is_check == wanted.is_check
+        and granted.unconfined >= wanted.unconfined
         and (granted.scopes == wanted.scopes or journal.storable(wanted.command) in granted.also)
         for granted, _ in journal.work.grants
     )

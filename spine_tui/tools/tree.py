@@ -6,18 +6,19 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
 from spine_tui.cancellation import uninterrupted
 from spine_tui.events import recorded as ev
 from spine_tui.process.sandbox import Sandbox
-from spine_tui.tools.access import ConflictError
+from spine_tui.tools.access import ConflictError, DeniedError
 from spine_tui.tools.files import Author, FileTools
 from spine_tui.tools.restore import roll_back
 from spine_tui.workspace import borrowing, changes
 from spine_tui.workspace.changes import Changes
-from spine_tui.workspace.files import Entry, digest_of, read_entry, write_atomically
+from spine_tui.workspace.files import MAX_FILE_BYTES, Entry, digest_of, read_entry, write_atomically
 from spine_tui.workspace.mirror import Mirror
 from spine_tui.workspace.patch import FileVersions, Patch
 from spine_tui.workspace.scan import CopyError
@@ -26,6 +27,12 @@ T = TypeVar("T")
 _HEARTBEAT_SECONDS = 0.25
 _MAX_NAMED = 10
 _MAX_IGNORED = 200  # more changes to ignored files than this are a build
+
+
+@dataclass
+class Watch:
+    problem: str | None = None  # why the command cannot be undone
+    changes: Changes = field(default_factory=Changes)  # filled in once it has ended
 
 
 class Tree(ABC):
@@ -56,36 +63,39 @@ class Tree(ABC):
 
     async def load(self, versions: Sequence[FileVersions]) -> Patch:
         async with self.lock:
-            if outdated := self.outdated(versions):
+            project = self.files.project
+            now = {file.path: read_entry(project.root, file.path) for file in versions}
+            if outdated := [f.path for f in versions if digest_of(now[f.path]) != f.before]:
                 raise ConflictError(
                     f"{', '.join(outdated)} was edited meanwhile, so it was left as it is. "
                     "A rework goes on from your version, and needs no reason."
                 )
-            snapshots = self.files.project.snapshots
-            for file in versions:  # not every release saved what a draft was made from
-                if entry := read_entry(self.files.project.root, file.path):
-                    snapshots.save(entry.content)
-        return Patch.load(versions, snapshots)
+            for entry in filter(None, now.values()):
+                project.snapshots.save(entry.content)  # not every release saved a draft's base
+        return Patch.load(versions, project.snapshots)
 
     @asynccontextmanager
-    async def holding(self, patch: Patch) -> AsyncIterator[None]:
+    async def holding(self, patch: Patch, *, fresh: bool = False) -> AsyncIterator[None]:
+        """`fresh` first takes in what the user has saved."""
         async with self.lock:
             try:
-                await self._write(patch)
+                await self._write(patch, fresh)
                 yield
             finally:
                 await self._reset()
 
     @abstractmethod
-    def site(self, *, confined: bool, network: bool) -> tuple[Path, Sandbox | None]:
+    def site(self, sandbox: Sandbox | None, *, is_check: bool) -> tuple[Path, Sandbox | None]:
         """The folder in which a command runs, and its sandbox."""
 
     @abstractmethod
-    def watching(self, by: Author) -> AbstractAsyncContextManager[Changes]:
-        """Around a command. What it changed is filled in afterwards."""
+    def watching(
+        self, by: Author, *, must_undo: bool = False
+    ) -> AbstractAsyncContextManager[Watch]:
+        """Around a command."""
 
     @abstractmethod
-    async def _write(self, patch: Patch) -> None: ...
+    async def _write(self, patch: Patch, fresh: bool) -> None: ...
 
     @abstractmethod
     async def _reset(self) -> None: ...
@@ -99,26 +109,25 @@ class Copy(Tree):
     async def sync(self) -> None:
         """Takes in what the user has saved. The first one also clears out earlier work."""
         async with self.lock:
-            is_first = not self.mirror.is_leased
-            await _in_thread(lambda: self.mirror.sync(keep_ignored=not is_first))
-            if is_first:
-                await _in_thread(self.mirror.copy_builds)
+            await _in_thread(lambda: self._sync(Patch()))
 
-    def site(self, *, confined: bool, network: bool) -> tuple[Path, Sandbox | None]:
-        if confined:
-            return self.mirror.source, borrowing.as_mounts(self.mirror, network=network)
-        borrowing.as_links(self.mirror)
-        return self.mirror.folder, None
+    def _sync(self, patch: Patch) -> None:
+        is_first = not self.mirror.is_leased
+        self.mirror.sync(keep_ignored=not is_first, patch=patch)
+        if is_first:
+            self.mirror.copy_builds()
+
+    def site(self, sandbox: Sandbox | None, *, is_check: bool) -> tuple[Path, Sandbox | None]:
+        return borrowing.in_copy(self.mirror, sandbox)
 
     @asynccontextmanager
-    async def watching(self, by: Author) -> AsyncIterator[Changes]:
-        found = Changes()
-        yield found
-        vars(found).update(vars(await _in_thread(lambda: changes.in_copy(self.mirror, self._held))))
+    async def watching(self, by: Author, *, must_undo: bool = False) -> AsyncIterator[Watch]:
+        yield (watch := Watch())
+        watch.changes = await _in_thread(lambda: changes.in_copy(self.mirror, self._held))
 
-    async def _write(self, patch: Patch) -> None:
+    async def _write(self, patch: Patch, fresh: bool) -> None:
         self._held = patch
-        await _in_thread(lambda: self.mirror.put(patch))
+        await _in_thread(lambda: self._sync(patch) if fresh else self.mirror.put(patch))
 
     async def _reset(self) -> None:
         """The next write does that."""
@@ -127,36 +136,39 @@ class Copy(Tree):
 class InPlace(Tree):
     """The checkout. A patch is rolled back, and a copy holds whatever a command may overwrite."""
 
-    def site(self, *, confined: bool, network: bool) -> tuple[Path, Sandbox | None]:
-        return self.files.project.root, Sandbox(network) if confined else None
+    def site(self, sandbox: Sandbox | None, *, is_check: bool) -> tuple[Path, Sandbox | None]:
+        # What undo cannot bring back stays read-only. Checks keep what they have been seen to need.
+        if not is_check:
+            spared = borrowing.large(self.mirror, over=MAX_FILE_BYTES)
+        else:
+            spared = () if self.files.journal.work.in_place else borrowing.large(self.mirror)
+        return borrowing.in_checkout(self.mirror, sandbox, spared)
 
-    async def back_up(self, *, only_survey: bool = False) -> str | None:
-        """Gives the reason if it cannot be done."""
-        try:
-            await _in_thread(self.mirror.survey if only_survey else self.mirror.sync)
-        except CopyError as error:
-            return error.reason
-        return None
+    async def obstacle_to_undo(self) -> str | None:
+        return await _problem_of(self.mirror.survey)
 
     @asynccontextmanager
-    async def watching(self, by: Author) -> AsyncIterator[Changes]:
-        found, keeps_lease = Changes(), self.mirror.is_leased
+    async def watching(self, by: Author, *, must_undo: bool = False) -> AsyncIterator[Watch]:
+        watch, keeps_lease = Watch(), self.mirror.is_leased
         heartbeat = asyncio.create_task(self._keep_touching())
 
-        async def finish(problem: str | None) -> None:
-            found.uncovered += [f"what this changed, as {problem}"] * bool(problem)
-            if not problem:
-                vars(found).update(vars(await asyncio.to_thread(self._changes)))
-            await self._record(found, by)
+        async def finish() -> None:
+            if watch.problem:
+                watch.changes.uncovered.append(f"what this changed, as {watch.problem}")
+            else:
+                watch.changes = await asyncio.to_thread(self._changes)
+            await self._record(watch.changes, by)
 
         try:
-            problem = await self.back_up()
-            if not problem and by != "check":
+            watch.problem = await _problem_of(self.mirror.sync)
+            if watch.problem and must_undo:
+                raise not_undoable(watch.problem)
+            if not watch.problem and by != "check":
                 write_atomically(self._marker, self.mirror.name.encode())
             try:
-                yield found
+                yield watch
             finally:
-                await uninterrupted(finish(problem))
+                await uninterrupted(finish())
         finally:
             heartbeat.cancel()
             if not keeps_lease:
@@ -219,7 +231,7 @@ class InPlace(Tree):
         self._marker.unlink(missing_ok=True)
         self._archive.unlink(missing_ok=True)
 
-    async def _write(self, patch: Patch) -> None:
+    async def _write(self, patch: Patch, fresh: bool) -> None:
         await self.files.land(patch)
 
     async def _reset(self) -> None:
@@ -232,6 +244,18 @@ def edited_while_checking(paths: Sequence[str]) -> ConflictError:
         f"{', '.join(paths)} was edited while a patch was being checked, so it was left as it is "
         "and may still hold that patch. `spine-tui undo` shows how it differs."
     )
+
+
+def not_undoable(why: str) -> DeniedError:
+    return DeniedError(f"That could not be undone, as {why}. Use the edit tools.")
+
+
+async def _problem_of(job: Callable[[], object]) -> str | None:
+    try:
+        await _in_thread(job)
+    except CopyError as error:
+        return error.reason
+    return None
 
 
 async def _in_thread(job: Callable[[], T]) -> T:

@@ -25,6 +25,10 @@ _UNDO_LIMIT = (
     "Undo covers the project's files only: not .git, dependencies, build output, large data, "
     "or anything outside."
 )
+_UNCONFINED = (
+    "That code could read, change or send any file of yours. "
+    "`spine-tui doctor` says how to get a sandbox."
+)
 
 
 def artifact_problem(artifact: PhaseArtifact) -> str | None:
@@ -71,10 +75,13 @@ def verification_summary(work: Work) -> str:
 def permission(work: Work, wanted: Permission, reason: str, confined: bool) -> GateOpened:
     where = "In the sandbox" if confined else "No sandbox"
     limit = "" if wanted.is_check else f" {_UNDO_LIMIT}"
+    question = "Run the project's checks?" if wanted.is_check else "Run this command?"
+    if wanted.unconfined:
+        question, limit = "Run the project's checks with no sandbox?", f" {_UNCONFINED}"
     return GateOpened(
         kind="permission",
         phase=work.phase,
-        question="Run the project's checks?" if wanted.is_check else "Run this command?",
+        question=question,
         details=(*(f"$ {c}" for c in (wanted.command, *wanted.also)), f"{where}; {reason}.{limit}"),
         answers=("approve", "reject"),
         permission=wanted,

@@ -16,8 +16,8 @@ Role = Literal["records", "history", "dependencies", "build"]
 _NAMED: dict[str, Role] = {
     ".spine": "records",
     **dict.fromkeys((".git", ".hg", ".svn"), "history"),
-    **dict.fromkeys(("node_modules", "site-packages", ".tox"), "dependencies"),
-    "__pycache__": "build",
+    **dict.fromkeys(("node_modules", "site-packages"), "dependencies"),
+    **dict.fromkeys(("__pycache__", ".tox"), "build"),
 }
 # Virtual environments and caches say what they are, whatever their folder is called.
 _MARKED: dict[str, Role] = {

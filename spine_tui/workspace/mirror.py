@@ -80,7 +80,7 @@ class Mirror:
         self.too_large = _too_large(listing)
         return listing
 
-    def sync(self, *, keep_ignored: bool = False) -> None:
+    def sync(self, *, keep_ignored: bool = False, patch: Patch | None = None) -> None:
         """`keep_ignored` keeps what commands did to ignored files, such as a build."""
         listing = self.survey()
         try:
@@ -92,6 +92,7 @@ class Mirror:
             self._match(keep_ignored)
             if self._unsaved or before != listing:
                 self._save()
+            self._overlay(patch or Patch())
         except OSError as error:
             raise self._failed(error) from error
 
@@ -99,10 +100,7 @@ class Mirror:
         """Makes it the source as last synced, with the patch. Each write takes a new mtime."""
         try:
             self._match(keep_ignored=True)
-            for path, (_, entry) in patch.items():
-                if self._is_inside(path) and not self.listing.hides(path):
-                    _write(self.folder / path, entry)
-                    self._written[path] = stamp_of(f"{self.folder}/{path}")
+            self._overlay(patch)
         except OSError as error:
             raise self._failed(error) from error
 
@@ -110,11 +108,8 @@ class Mirror:
         """So that the first check does not compile every dependency again."""
         for path, role in self.listing.skipped.items():
             source, name = self.source / path, Path(path).name
-            if (
-                role != "build"
-                or name.startswith(("__", "."))
-                or self.folder.is_relative_to(source)
-            ):
+            is_cheap = name.startswith(("__", ".")) and name != ".tox"
+            if role != "build" or is_cheap or self.folder.is_relative_to(source):
                 continue
             with suppress(OSError):
                 if self._builds.get(path) != (mtime := source.stat().st_mtime_ns):
@@ -151,6 +146,12 @@ class Mirror:
 
     def ignores(self, path: str, stamp: Stamp) -> bool:
         return self.is_ignored(path + "/" * stat.S_ISDIR(stamp[0]))
+
+    def _overlay(self, patch: Patch) -> None:
+        for path, (_, entry) in patch.items():
+            if self._is_inside(path) and not self.listing.hides(path):
+                _write(self.folder / path, entry)
+                self._written[path] = stamp_of(f"{self.folder}/{path}")
 
     def _scan(self) -> Scan:
         present = scan(self.folder, skip={*self.listing.skipped, *self.too_large})

@@ -10,7 +10,6 @@ from bench.real_bugs import checks, folders, patches, review, scoring
 from bench.real_bugs.results import Key
 from bench.real_bugs.sandbox import confined
 from bench.real_bugs.trial import Outcome, measure
-from spine_tui.process.sandbox import sandbox_problem
 from tests.bench.conftest import BUGGY, FIXED
 
 OVERFITTED = b"def half(n):\n    return 1.5 if n == 3 else n // 2\n"
@@ -88,8 +87,8 @@ def test_pytest_s_output_gives_the_failing_tests_and_the_first_failure():
     assert not checks.read("no tests ran\n", 0).passed
 
 
-@pytest.mark.skipif(sandbox_problem() is not None, reason="needs bubblewrap")
-def test_the_sandbox_shows_the_task_s_folder_and_not_the_releases_beside_it(tmp_path):
+def test_the_sandbox_shows_the_task_s_folder_and_not_the_releases_beside_it(tmp_path, use_sandbox):
+    use_sandbox("bubblewrap")
     folders.write({"task/calc.py": BUGGY, "release/calc.py": FIXED}, tmp_path)
     command = [*confined(tmp_path / "task"), "cat", "calc.py", "../release/calc.py"]
     assert subprocess.run(command, capture_output=True).stdout == BUGGY

@@ -14,6 +14,7 @@ from unittest import mock
 
 from spine_tui.cli import main
 from spine_tui.settings.approvals import user_folder
+from spine_tui.workspace.pool import pool_folder
 from tests.projects import PYTHON, TASK, UNITTEST
 from tests.scripted import PATIENCE
 
@@ -147,20 +148,26 @@ def wait_until(condition):
 class Hold:
     """A shell command that waits until the test lets it go.
 
-    It signals through `.tox`, which a working copy shares with the checkout.
+    It signals in build output, which is no part of a patch, and listens among the dependencies,
+    which a working copy borrows from the checkout.
     """
 
-    waiting = "{ touch .tox/held; until [ -e .tox/released ]; do sleep 0.02; done; }"
+    waiting = (
+        "{ mkdir -p .tox; touch .tox/held; "
+        "until [ -e site-packages/released ]; do sleep 0.02; done; }"
+    )
 
     def __init__(self, shop):
-        self._signals = shop / ".tox"
-        self._signals.mkdir()
+        self._shop = shop
+        for name in (".tox", "site-packages"):
+            (shop / name).mkdir()
 
     def wait(self):
-        wait_until((self._signals / "held").exists)
+        held = self._shop / ".tox/held"
+        wait_until(lambda: held.exists() or any(pool_folder().glob("*/*/.tox/held")))
 
     def release(self):
-        (self._signals / "released").touch()
+        (self._shop / "site-packages/released").touch()
 
 
 class HeldCheck(Hold):

@@ -132,9 +132,11 @@ async def test_killing_us_leaves_nothing(tmp_path, any_sandbox):
     sleepers = Sleepers(tmp_path)
     script = f"""
 import asyncio, os, pathlib
+from spine_tui.process.backends import find_confinement
 from spine_tui.process.shell import Sandbox, run_command
+sandbox = Sandbox(find_confinement().backend) if {bool(any_sandbox)} else None
 root = pathlib.Path({str(tmp_path)!r})
-asyncio.run(run_command(os.environ["COMMAND"], root, timeout=300, sandbox={any_sandbox!r}))
+asyncio.run(run_command(os.environ["COMMAND"], root, timeout=300, sandbox=sandbox))
 """
     env = {**os.environ, "COMMAND": sleepers.command + "sleep 300"}
     with subprocess.Popen([sys.executable, "-c", script], env=env) as parent:

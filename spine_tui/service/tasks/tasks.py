@@ -282,7 +282,9 @@ class Tasks:
         wanted = gate.permission if gate else None
         if wanted and isinstance(answered, ev.GateAnswered) and answered.scope == "always":
             checks = (wanted.command, *wanted.also) if wanted.is_check else ()
-            self._session.access.approvals.add(checks=checks, patterns=wanted.patterns)
+            self._session.access.approvals.add(
+                checks=checks, patterns=wanted.patterns, unconfined=wanted.unconfined
+            )
 
     async def _to_restore(self, log: Log, work_id: str | None, action: str) -> Journal:
         if work_id:

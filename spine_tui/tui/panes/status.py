@@ -10,6 +10,7 @@ from spine_tui.events.live import Asking, Event, Streamed, Waiting
 from spine_tui.events.recorded import RunStarted
 from spine_tui.events.wording import waiting_for
 from spine_tui.policy.effects import Posture
+from spine_tui.process.backends import Confinement
 from spine_tui.tui.text import ACTIVE, ALERT, MUTED, one_line, plain, row
 
 _GAUGE_CELLS = 6
@@ -22,6 +23,7 @@ class StatusLine(Widget):
     def __init__(self) -> None:
         super().__init__()
         self._setup: list[Content] = []
+        self._gaps: list[str] = []
         self._asking: Asking | None = None
         self._activity = ""
         self._stage = ""
@@ -31,18 +33,19 @@ class StatusLine(Widget):
     def on_mount(self) -> None:
         self.set_interval(0.25, lambda: self._activity and self.refresh())
 
-    def show_setup(self, model: str | None, posture: Posture, sandboxed: bool) -> None:
+    def show_setup(self, model: str | None, posture: Posture, confinement: Confinement) -> None:
         name = PurePath(model).stem if model and model.endswith(".gguf") else model
         shown = one_line(name or "no model", "" if name else ALERT)
         self._setup = [
             shown.truncate(_MAX_MODEL_NAME, ellipsis=True),
             plain(posture, MUTED if posture == Posture.INTERACTIVE else ALERT),
-            plain("sandbox on", MUTED) if sandboxed else plain("sandbox off", ALERT),
+            _sandbox(confinement),
         ]
+        self._gaps = [gap.brief for gap in confinement.gaps]
         self.refresh()
 
     def show_text(self, text: str) -> None:
-        self._setup = [one_line(text)]
+        self._setup, self._gaps = [one_line(text)], []
         self.refresh()
 
     def present(self, event: Event) -> None:
@@ -87,11 +90,28 @@ class StatusLine(Widget):
         right = []
         if self._activity:
             right.append(one_line(" · ".join([f"● {self._activity}", *self._pace()]), ACTIVE))
-        # While something is going on, the gauge is what gives way on a narrow screen.
+        # While something is going on, the gauge and the sandbox's gaps give way on a narrow screen.
         room = self.content_size.width - left.cell_length - sum(p.cell_length + 2 for p in right)
         if self._asking and (gauge := _gauge(self._asking)).cell_length < room:
             right.append(gauge)
+            room -= gauge.cell_length + 2
+        left += _gaps(self._gaps, room)
         return row(left, Content("  ").join(right), self.content_size.width)
+
+
+def _sandbox(confinement: Confinement) -> Content:
+    if confinement.backend:
+        return plain(f"{confinement.backend.name} sandbox", MUTED)
+    return plain("no sandbox" if confinement.is_missing else "sandbox off", ALERT)
+
+
+def _gaps(gaps: list[str], room: int) -> Content:
+    """As many as fit, worst first."""
+    for count in range(len(gaps), 0, -1):
+        text = f": {', '.join(gaps[:count] + ['…'] * (count < len(gaps)))}"
+        if len(text) < room:
+            return plain(text, ALERT)
+    return Content()
 
 
 def _gauge(asking: Asking) -> Content:

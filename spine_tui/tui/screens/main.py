@@ -140,7 +140,7 @@ class MainScreen(Screen[None]):
         self.notify("Copied." if text else "There is nothing to copy yet.")
 
     def _show_setup(self, session: Session) -> None:
-        self.status.show_setup(session.model, session.access.posture, session.access.sandboxed)
+        self.status.show_setup(session.model, session.access.posture, session.access.confinement)
 
     async def _open_casebook(self, path: Path) -> None:
         try:

@@ -9,6 +9,7 @@ from spine_tui.events.recorded import Noted, Purpose
 from spine_tui.languages.language import is_test_path
 from spine_tui.tools.access import DeniedError
 from spine_tui.tools.commands import CommandTools
+from spine_tui.tools.confinement import was_denied
 from spine_tui.tools.tree import Tree
 from spine_tui.workflow.judging.checking import broken, symptoms
 from spine_tui.workflow.run_context import RunContext
@@ -22,8 +23,7 @@ _NO_CHECK = (
     "No test command was found (looked for pytest, unittest, npm, cargo, go and make). "
     "Give one with --check, or as `check:` in the config."
 )
-_READ_ONLY = re.compile("read-?only (file system|database)", re.IGNORECASE)
-# Outside the sandbox the copy is at another path. From there `../sibling` leads nowhere, and a
+# Without mounts the copy is at another path. From there `../sibling` leads nowhere, and a
 # runner that is sent to the checkout objects to modules that come from the copy.
 _MISPLACED = re.compile(
     "no such file|not found|cannot find|no module named|does not exist|failed to (load|read|get)"
@@ -53,21 +53,21 @@ async def _take(run: RunContext, check: Check) -> None:
     if run.work.in_place:
         await _check(run, check, run.checkout, "baseline")
         return
+    mounted = run.files.access.confinement.mounts
     try:
         result = await _check(run, check, run.copy, "baseline")
     except CheckUnusableError:
-        if run.files.access.sandboxed:
+        if mounted:
             raise
         result = None
-    confined = run.files.access.sandboxed
-    is_run = confined or not result or await _runs_the_copy(run, check, result)
+    if result and not mounted and not await _runs_the_copy(run, check, result):
+        await run.work_in_place("the checks do not run a copy's code")
+        await _check(run, check, run.checkout, "baseline")
+        return
     output = " ".join(f"{f.message} {f.detail}" for f in result.failures) if result else ""
-    misplaced = not confined and _MISPLACED.search(output)
-    if not result or not is_run or misplaced or _READ_ONLY.search(output):
+    if not result or (not mounted and _MISPLACED.search(output)) or was_denied(output):
         at_home = await _check(run, check, run.checkout, "baseline")
-        if not is_run:
-            await run.work_in_place("the checks do not run a copy's code")
-        elif not result or symptoms(result) != symptoms(at_home):
+        if not result or symptoms(result) != symptoms(at_home):
             await run.work_in_place("the checks do not run the same way in a copy")
 
 

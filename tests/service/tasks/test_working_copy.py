@@ -28,14 +28,10 @@ ALLOWED = "['sed *', 'mv *', 'ln *', 'chmod *', 'cp *', 'mkdir *', 'sh *', 'touc
 LOOP = "code with tools"
 
 
-@pytest.fixture(params=["sandboxed", "plain"])
-def either_way(request):
-    if request.param == "sandboxed":
-        request.getfixturevalue("sandbox")
-    configure(
-        f"window: 32768\nsandbox: {request.param == 'sandboxed'}\npermissions: {{allow: {ALLOWED}}}"
-    )
-    return request.param
+@pytest.fixture
+def either_way(any_sandbox):
+    configure(f"window: 32768\nsandbox: {bool(any_sandbox)}\npermissions: {{allow: {ALLOWED}}}")
+    return any_sandbox
 
 
 @pytest.fixture
@@ -218,7 +214,7 @@ def test_checks_that_name_the_checkout_run_the_copy_or_else_in_place(shop, model
     model.say(WRONG, FIX)
     result = run(check=f"cd {shop.root} && {UNITTEST}")
     assert (result.outcome, shop.read("cart.py")) == ((0, "completed"), FIXED_CART)
-    assert bool(in_place_because(result)) == (either_way == "plain")
+    assert bool(in_place_because(result)) == (not either_way or not either_way.backend.mounts)
 
 
 def test_checks_that_need_a_sibling_folder_still_get_it(shop, model, either_way):

@@ -192,7 +192,7 @@ def test_a_repair_is_trimmed_and_keeps_the_users_comment(shop, model):
 
 
 def test_a_flaky_test_is_no_proof(shop, model):
-    """It counts its runs in `.tox`, which a working copy shares with the checkout."""
+    """It counts its runs in `.tox`, which lasts from one run to the next."""
     counting = "import os\n        os.makedirs('.tox/' + str(len(os.listdir('.tox'))))\n        "
     flaky = TEST_CART.replace(
         "self.assertEqual(discount(200, 10), 180)", f"{counting}assert len(os.listdir('.tox')) > 1"
