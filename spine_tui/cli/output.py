@@ -37,6 +37,8 @@ def print_worker_log(event: Event) -> None:
         tell(f"{event.work_id}  started")
     elif isinstance(event, ev.Report):
         say(f"{event.work_id}  {event.status}: {' '.join(event.reason.split())} ({cost(event)})")
+        if event.status.waiting and event.next_actions:
+            tell(f"{event.work_id}  next: {', or '.join(event.next_actions)}")
 
 
 class Lines:

@@ -12,8 +12,10 @@ import stat
 import sys
 import threading
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
+from spine_tui.process.git_hooks import GitHooks
 from spine_tui.process.sandbox import (
     Backend,
     Gap,
@@ -87,7 +89,9 @@ class Landlock(Backend):
             except py_landlock.LandlockError as error:
                 raise OSError(f"Landlock refused its rules ({error})") from error
             undo.pop_all()
-        return _wrapper(rulesets, env)
+        wrapper = _wrapper(rulesets, env)
+        is_open = sandbox.trusted and not sandbox.checkout and (root / ".git").exists()
+        return replace(wrapper, finish=GitHooks(root).restore) if is_open else wrapper
 
     def _port_rules(self, abi: int, taken: frozenset[int]) -> int:
         """There is a rule for each port, so they are kept until a service starts or stops."""
@@ -117,8 +121,8 @@ def _gaps(abi: int) -> Iterator[Gap]:
         yield Gap("UDP open", "UDP")
     if abi < _SCOPES:
         yield Gap("signals open", "signals to your other processes")
-    yield Gap("modes open", "files' names, modes and times, and /dev/shm")
-    yield Gap(".git open", ".git, .spine and dependencies, for your own commands and for installs")
+    yield Gap("file modes open", "files' modes and times, and /dev/shm")
+    yield Gap(".git open to !", ".git and .spine, from your own commands and from installs")
 
 
 def _wrapper(rulesets: list[int], env: Mapping[str, str]) -> Wrapper:

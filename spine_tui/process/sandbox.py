@@ -2,7 +2,7 @@
 
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -37,6 +37,7 @@ class Wrapper:
     words: Sequence[str]  # to put before a program
     env: Mapping[str, str] = field(default_factory=dict)
     descriptors: Sequence[int] = ()  # to pass on, and then to close
+    finish: Callable[[], str] = str  # once the command has ended; gives text to add to its output
 
 
 class Gap(NamedTuple):

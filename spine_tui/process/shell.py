@@ -130,7 +130,10 @@ async def run_command(
                     break
             in_time = job.ended.done()
         finally:
-            exit_code = await job.close()
+            try:
+                exit_code = await job.close()
+            finally:
+                job.output.add(wrapper.finish())
     return CommandResult(
         exit_code if in_time else None, str(job.output), time.monotonic() - started
     )

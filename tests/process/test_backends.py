@@ -69,7 +69,7 @@ async def test_an_older_landlock_confines_files_and_says_what_it_cannot(
         pytest.skip(f"this kernel's Landlock is older than ABI {abi}")
     monkeypatch.setattr(landlock, "_abi", lambda: abi)
     said = [gap.brief.split()[0] for gap in sandbox.backend.probe()]
-    assert said == [*gaps.split(), "modes", ".git"]
+    assert said == [*gaps.split(), "file", ".git"]
     (root := tmp_path / "app").mkdir()
     await run_command("touch own ../beside", root, timeout=60, sandbox=sandbox)
     assert [path.name for path in sorted(tmp_path.rglob("*"))] == ["app", "own"]

@@ -67,9 +67,13 @@ async def test_only_the_project_is_written(project, sandbox):
 
 
 async def test_a_command_that_a_person_typed_makes_files_beside_git(project, sandbox):
-    project.write({".git/config": "", ".spine/ledger": ""})
-    command = "mkdir new && touch file && ln file new/link && ! touch ../beside"
+    project.write({".git/config": "mine", ".git/hooks/pre-push": "mine", ".spine/ledger": ""})
+    command = "echo x > .git/config; rm .git/hooks/*; touch .git/hooks/pre-commit; "
+    command += "mkdir new && touch file && ln file new/link && ! touch ../beside"
     assert (await confined(command, project.root, replace(sandbox, trusted=True))).exit_code == 0
+    git = project.root / ".git"
+    assert [(git / name).read_text() for name in ("config", "hooks/pre-push")] == ["mine"] * 2
+    assert not (git / "hooks/pre-commit").exists()
 
 
 async def test_a_file_moves_between_folders(project, sandbox):

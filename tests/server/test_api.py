@@ -180,6 +180,16 @@ def test_a_checkpoint_is_rolled_back_and_that_can_be_undone(repository):
     assert (spine("undo").code, repository.read("cart.py")) == (0, "mine")
 
 
+def test_a_checkpoint_outlasts_the_pruning_of_saved_copies(repository, monkeypatch):
+    monkeypatch.setattr("spine_tui.service.tasks.locks.MAX_STORE_BYTES", 0)
+    with serving() as api:
+        made = api.post("/checkpoints").json()["checkpointId"]
+        repository.write({"cart.py": "mine"})
+        spine("exec", "ls")
+        api.send_json("/checkpoints/rollback", checkpointId=made)
+    assert repository.read("cart.py") == CART
+
+
 def test_schemathesis_finds_no_server_error(repository, tmp_path):
     # The limiter would answer most of its requests, so this server has none to speak of.
     hook = Folder(tmp_path / "hook", {"sitecustomize.py": UNLIMITED})

@@ -167,3 +167,9 @@ async def test_a_saved_task_opens_with_no_project_and_can_be_stepped(ready, mode
 def test_a_diff_keeps_lines_that_look_like_its_own_headers():
     shown = render_diff(unified_diff("a.sql", b"-- a/x\nkeep\n", b"keep\n++ b/y\n")).plain
     assert shown.split("\n") == ["a.sql  +1 -1", "1 - -- a/x", "1   keep", "2 + ++ b/y"]
+
+
+async def test_the_status_line_names_the_sandbox_and_its_worst_gap(shop, model, sandbox):
+    gaps = [f": {gap.brief}" for gap in sandbox.backend.probe()[:1]]
+    async with using((80, 24)) as user:
+        await user.sees("".join([f"{sandbox.backend.name} sandbox", *gaps]))

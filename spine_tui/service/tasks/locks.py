@@ -10,6 +10,7 @@ from spine_tui.events.live import Notice
 from spine_tui.events.log import Journal, Log
 from spine_tui.events.vocabulary import Status
 from spine_tui.events.work import Work
+from spine_tui.ledger.tables import Records
 from spine_tui.service.session import Session
 from spine_tui.tools.files import FileTools
 from spine_tui.tools.tree import InPlace
@@ -87,7 +88,7 @@ class Locks:
         return self._project.worktree(work.id) if work.branch else self._project
 
     async def _prune(self, log: Log) -> None:
-        """Never the saved copies that waiting or recent work names."""
+        """Never the saved copies that waiting or recent work names, or a checkpoint."""
         snapshots, needed = self._project.snapshots, set[str]()
         if not await asyncio.to_thread(snapshots.is_over, MAX_STORE_BYTES):
             return
@@ -95,6 +96,9 @@ class Locks:
             events = await log.events(work_id=work_id)
             if age < _RECENT_WORK or Work.of(work_id, events).status in _UNFINISHED:
                 needed.update(*(_HASH.findall(event.model_dump_json()) for event in events))
+        checkpoints = Records(log.ledger, self._project.origin, "checkpoint", None, lambda it: it)
+        for checkpoint in await checkpoints.newest():
+            needed.update(checkpoint["files"].values())
         await asyncio.to_thread(snapshots.prune, MAX_STORE_BYTES, needed)
 
     async def _unfinished(self, log: Log) -> Journal | None:
