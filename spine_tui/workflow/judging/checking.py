@@ -80,7 +80,7 @@ class Checker:
         if self._work.baseline is None:
             self.check = None
             if split.edits and not (self._work.run and self._work.run.check):
-                root, _ = self.tree.site(confined=False, network=False)
+                root, _ = self.tree.site(None, is_check=True)
                 self.check = await asyncio.to_thread(find_check, root, None)
 
     async def examine(
