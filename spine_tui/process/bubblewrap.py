@@ -47,6 +47,8 @@ _REFUSALS = (
 _SYSCTL = Path("/proc/sys")
 _CONTAINER_MARKS = ("/.dockerenv", "/run/.containerenv")
 
+_CACHE_USERS = ("find-cache-dir*", "webpack", "webpack@*", "ava", "ava@*", "jiti*", "esm")
+
 
 class Bubblewrap(Backend):
     name = "bubblewrap"
@@ -114,7 +116,8 @@ def _package_caches(root: Path, sandbox: Sandbox) -> Iterator[Path]:
     for packages in (root / path for path in sandbox.read_only if path.endswith("node_modules")):
         for cache in (packages / name for name in PACKAGE_CACHES):
             with contextlib.suppress(OSError):
-                if not cache.name.startswith(".vite") or any(packages.glob("vite*")):
+                users = ("vite*",) if cache.name.startswith(".vite") else _CACHE_USERS
+                if any(any(packages.glob(f"{at}{n}")) for n in users for at in ("", ".pnpm/")):
                     cache.mkdir(exist_ok=True)
             if cache.is_dir() and not cache.is_symlink():
                 yield cache

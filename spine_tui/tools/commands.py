@@ -33,6 +33,7 @@ from spine_tui.tools.files import Author
 from spine_tui.tools.tree import Copy, InPlace, Tree, Watch, not_undoable
 from spine_tui.workspace.changes import Changes
 from spine_tui.workspace.files import is_alike
+from spine_tui.workspace.guarding import guarded
 from spine_tui.workspace.patch import Patch
 from spine_tui.workspace.project import home_of
 
@@ -185,7 +186,10 @@ class CommandTools:
             reason = f"{ruling.reason}. It cannot be undone, as {why}"
             call = replace(call, ruling=replace(ruling, reason=reason))
         async with perform(journal, call) as outcome, self._watching(call, by, must_undo) as watch:
-            result = await self._execute(tree, call, timeout, MAX_OUTPUT_CHARS)
+            is_hidden = call.confined and self._access.confinement.mounts
+            at_risk = isinstance(tree, InPlace) and ruling.effect is Effect.DESTRUCTIVE
+            with guarded(self._root) if at_risk and not is_hidden else nullcontext():
+                result = await self._execute(tree, call, timeout, MAX_OUTPUT_CHARS)
             outcome.ok, outcome.output = result.exit_code == 0, result.output
             outcome.summary = describe_exit(result)
         return result, watch.changes

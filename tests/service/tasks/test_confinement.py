@@ -54,7 +54,7 @@ def test_a_candidate_cannot_write_the_checkout_from_its_copy(shop, model, sandbo
 def test_a_pytest_suite_may_write_files_and_caches_of_its_own(shop, model, sandbox):
     own = "import os\nopen('out.tmp', 'w').close()\nos.remove('out.tmp')\n"
     own += "os.makedirs('node_modules/.cache/tool', exist_ok=True)\n"
-    shop.write({"test_cart.py": own + TEST_CART, "node_modules/a/index.js": ""})
+    shop.write({"test_cart.py": own + TEST_CART, "node_modules/find-cache-dir/index.js": ""})
     model.say(FIX)
     result = run(check=f"{PYTHON} -m pytest")
     assert (result.outcome, shop.read("cart.py")) == ((0, "completed"), FIXED_CART)

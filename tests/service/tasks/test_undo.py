@@ -130,7 +130,8 @@ def test_a_folder_that_became_a_file_comes_back(shop):
 
 
 @pytest.mark.parametrize("command", ["git restore .", "git reset --hard", "git clean -xfd"])
-def test_uncommitted_work_that_git_threw_away_comes_back(shop, sandbox, command):
+def test_uncommitted_work_that_git_threw_away_comes_back(shop, any_sandbox, command):
+    configure(f"sandbox: {bool(any_sandbox)}")
     shop.commit()
     shop.write({"cart.py": "# uncommitted\n", "draft.txt": "untracked"})
     before = shop.state()
