@@ -2,6 +2,7 @@
 
 import json
 
+from tests import briefs
 from tests.llm.stand_in import StandIn
 
 
@@ -44,8 +45,8 @@ class CutOff(str):
 class CapableModel(StandIn):
     """`on` queues the replies to prompts that hold a text; the last reply repeats.
 
-    A reply is text, a dict for a JSON answer, a list of calls, or a function from the request's
-    body to one of those. Texts given later are tried first.
+    A reply is text, a dict for a JSON answer, a list of calls and words, or a function from the
+    request's body to one of those. Texts given later are tried first.
     """
 
     def __init__(self, name="scripted"):
@@ -57,6 +58,9 @@ class CapableModel(StandIn):
         self.routes = {"/v1/chat/completions": self._chat}
         self.on("", "Done.")
         self.on("You write tests", "")
+        self.label = None  # what it takes any request for
+        self.on("You classify a request", lambda body: briefs.record(prompt_of(body), self.label))
+        self.on(briefs.CLOSED_CHOICE, lambda body: briefs.picks(body, self.label))
         self.on("short specification", {"summary": "As asked.", "requirements": ["It works."]})
         self.on("You review a", {"reason": "It is sound.", "status": "PASSED"})
 
@@ -66,6 +70,10 @@ class CapableModel(StandIn):
 
     def on(self, text, *replies):
         self._scripts.insert(0, (text, [*replies]))
+
+    def plans(self, *replies):
+        self.label = "large"
+        self.on("You plan a change", *replies)
 
     def works(self, *replies, at=""):
         """Its turns in the tool loop, for one slice or for any."""
@@ -77,11 +85,15 @@ class CapableModel(StandIn):
     def _chat(self, request):
         self.requests.append(body := request.body)
         replies = next(queue for text, queue in self._scripts if text in prompt_of(body))
+        if self.label == "large" and "`Brief: large`" in prompt_of(body):
+            replies = ["Brief: large"] if len(body["messages"]) == 2 else replies
         reply = replies.pop(0) if replies[1:] else replies[0]
         reply = reply(body) if callable(reply) else reply
         deltas = [{"content": json.dumps(reply) if isinstance(reply, dict) else reply}]
         if isinstance(reply, list):
-            deltas = [d for i, made in enumerate(reply) for d in self._in_pieces(i, *made)]
+            deltas = [{"content": words} for words in reply if isinstance(words, str)]
+            calls = (made for made in reply if not isinstance(made, str))
+            deltas += [d for i, made in enumerate(calls) for d in self._in_pieces(i, *made)]
         ending = "length" if isinstance(reply, CutOff) else "stop"
         chunks = [{"choices": [{"delta": delta}]} for delta in deltas]
         chunks.append({"choices": [{"delta": {}, "finish_reason": ending}]})

@@ -3,6 +3,7 @@
 import json
 import threading
 
+from tests import briefs
 from tests.llm.stand_in import StandIn
 
 PATIENCE = 60  # seconds
@@ -40,7 +41,9 @@ class ScriptedModel(StandIn):
     def __init__(self):
         super().__init__()
         self.environment = {"OLLAMA_HOST": self.url, "SPINE_MODEL": self.spec}
-        self.requests = []  # the body of each chat request
+        self.requests = []  # the body of each chat request, but for the brief's
+        self.choices = []  # the prompts of those
+        self.label = None  # what it takes any request for
         self._replies = [""]
         self._pauses = []
         self.routes = {"/api/show": self._show, "/api/chat": self._chat}
@@ -62,8 +65,13 @@ class ScriptedModel(StandIn):
         return [_text(body) for body in self.requests]
 
     def _chat(self, request):
-        self.requests.append(request.body)
         prompt, last = _text(request.body), request.body["messages"][-1]
+        if briefs.CLOSED_CHOICE in prompt.partition("\n")[0]:
+            self.choices.append(prompt)
+            request.begin()
+            _send(request, briefs.picks(request.body, self.label), done=True, done_reason="stop")
+            return
+        self.requests.append(request.body)
         reply = self._replies.pop(0) if self._replies[1:] else self._replies[0]
         reply = reply(prompt) if callable(reply) else reply
         pause = reply if isinstance(reply, Pause) else None

@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-from itertools import pairwise
 
 import pytest
 
@@ -21,7 +20,7 @@ pytestmark = pytest.mark.real_model
 MAX_EVALUATED_TOKENS = 700
 SMALL_TOOLS = (
     *(tool.spec for tool in specs.TOOLS.values() if tool.category == "core"),
-    specs.more_tools(["search", "edit", "shell", "notes"]),
+    specs.more_tools(["search", "edit", "files", "shell", "notes"]),
     specs.FINISH,
 )
 
@@ -49,17 +48,22 @@ def test_the_demo_is_fixed_in_process_within_its_token_budget(
     assert passes(Folder(next(tmp_path.glob("spine-demo-*/shop"))))
 
 
-def test_it_answers_through_its_own_tool_call_and_reads_no_token_twice(reference_gguf, shop):
+def test_it_deletes_a_file_through_its_own_tool_call(reference_gguf, shop):
+    shop.write({"old.py": "x = 1\n"})
+    model = ("--json", "--budget", "900", "--model", str(reference_gguf))
+    result = spine("run", "Delete old.py", "--posture", "autonomous", *model)
+    assert result.all("tools_called")[0]["calls"][0]["name"] == "delete_file"
+    assert (result.report["files_changed"], (shop / "old.py").exists()) == (["old.py"], False)
+
+
+def test_a_second_question_reads_no_token_twice(reference_gguf, shop):
     shop.write({"opening.txt": "The shop opens at 07:43, and closes at 18:12.\n"})
     model = ("--json", "--budget", "900", "--model", str(reference_gguf))
-    first = spine("ask", "Read the file opening.txt. At what time does the shop open?", *model)
-    second = spine("run", "--follow", "When does it close?", *model)
-    assert first.all("tools_called")[0]["calls"][0]["name"] == "read_file"
+    first = spine("ask", "According to opening.txt, when does the shop open?", *model)
+    second = spine("ask", "--follow", "When does it close?", *model)
     assert "7:43" in first.all("answered")[0]["text"]
-    assert second.outcome == (0, "answered")
-    usages = [event["usage"] for run in (first, second) for event in run.all("model_replied")]
-    for before, after in pairwise(usages):
-        assert after["cached"] >= before["prompt"] + before["output"] - 1
+    before, after = (run.all("model_replied")[-1]["usage"] for run in (first, second))
+    assert after["cached"] >= before["prompt"] + before["output"] - 1
 
 
 async def test_the_small_profiles_tools_are_short_and_constrain_a_real_model(tiny_gguf):

@@ -20,6 +20,7 @@ from spine_tui.policy.effects import Posture
 
 @command("", "open the app", json=False)
 @option("place", nargs="?", type=Path, metavar="DIR or FILE.spine.sqlite")
+@option("--continue", dest="go_on", action="store_true", help="with the last conversation")
 @run_options
 def open_app(args: Args) -> int:
     if not on_terminal():
@@ -28,7 +29,8 @@ def open_app(args: Args) -> int:
 
     if args.place and not args.place.is_dir():
         return SpineApp(options_from(args, attended=True), casebook=args.place).run_to_end()
-    return SpineApp(options_from(args, args.place, attended=True)).run_to_end()
+    task = "/continue" * args.go_on
+    return SpineApp(options_from(args, args.place, attended=True), task=task).run_to_end()
 
 
 @command("demo", "fix a small buggy project in a temporary folder", "--model ollama:qwen3.5:4b")

@@ -7,7 +7,7 @@ from spine_tui.cli.terminal import exit_code, say, tell
 from spine_tui.events import cases, steps
 from spine_tui.events import recorded as ev
 from spine_tui.events.live import Event, Notice, Waiting
-from spine_tui.events.wording import cost, is_milestone, waiting_for, with_sources
+from spine_tui.events.wording import cost, from_the_model, is_milestone, waiting_for, with_sources
 from spine_tui.visible import visible
 
 _OUTPUT_LINES = 8
@@ -67,6 +67,8 @@ class Lines:
             case ev.CandidateJudged():
                 self._diff = event.diff if event.best else self._diff
                 return f"  {event.headline}"
+            case steps.ModelCalledTools() if event.calls and event.prose:
+                return f"{from_the_model(event.prose)}\n  {event.headline}"
             case _ if isinstance(event, ev.CheckRan | ev.ModelReplied) or is_milestone(event):
                 return f"  {event.headline}"
             case steps.Answered():
@@ -121,6 +123,7 @@ class Fetches(Lines):
 def _report_lines(report: ev.Report) -> list[str]:
     # While work waits, its gate has just said why.
     lines = [report.status if report.status.waiting else f"{report.status}: {report.reason}"]
+    lines[:0] = [from_the_model(report.said)] * bool(report.said and not report.status.waiting)
     if report.files_changed:
         fails = report.proof and report.proof.is_known_to_fail
         proof = "verified" if report.verified else "fails its checks" if fails else "unverified"

@@ -3,7 +3,9 @@
 import argparse
 import json
 import os
+import select
 import signal
+import stat
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -38,6 +40,19 @@ def answer(args: argparse.Namespace, fields: object, text: str) -> None:
 
 def on_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def has_piped_input(seconds: float) -> bool:
+    """A caller may leave a pipe open and never write to it."""
+    try:
+        mode = os.fstat(sys.stdin.fileno()).st_mode
+    except (OSError, ValueError, AttributeError):
+        return False
+    if not stat.S_ISFIFO(mode):
+        return stat.S_ISREG(mode)
+    if not (ready := bool(select.select([sys.stdin], [], [], seconds)[0])):
+        tell(f"Nothing came on stdin in {seconds:g} s, so it is left out. `-` waits for it.")
+    return ready
 
 
 def mute() -> None:

@@ -12,6 +12,7 @@ from spine_tui.cli.command import (
     Args,
     command,
     flag,
+    model_option,
     one_of,
     open_session,
     option,
@@ -31,6 +32,9 @@ if TYPE_CHECKING:
     from spine_tui.service.tasks.tasks import Tasks
 
 _TYPES = ("task", "critical_task", "reviewed_task", "critical_reviewed_task")
+_KINDS = ("answer", "repair", "change")
+_PIPE_SECONDS = 3
+_PIPED_BYTES, _PIPED_CHARACTERS = 2**26, 6000
 _NO_WORK = 'There is no work in this project yet. Start some with `spine-tui run "..."`.'
 _TASK_CHARACTERS = 60
 _follow = option(
@@ -47,6 +51,7 @@ _after = option("--after", dest="follow", metavar="ID", help="go on from that wo
 )
 @option("text", nargs="+", metavar="TEXT", help="the task; - reads it from stdin")
 @one_of("--type", _TYPES, "default: task")
+@one_of("--kind", _KINDS, "what the request is; by default the model says")
 @flag("--worktree", "work on a branch of its own")
 @_follow
 @_after
@@ -54,9 +59,12 @@ _after = option("--after", dest="follow", metavar="ID", help="go on from that wo
 async def run(args: Args) -> int:
     from spine_tui.events.vocabulary import WorkType
 
-    text, work_type = typed_text(args), args.type and WorkType(args.type)
+    text, work_type = _with_piped(args), args.type and WorkType(args.type)
     return await drive(
-        args, lambda t: t.start(text, work_type, in_worktree=args.worktree, follows=args.follow)
+        args,
+        lambda t: t.start(
+            text, work_type, kind=args.kind, in_worktree=args.worktree, follows=args.follow
+        ),
     )
 
 
@@ -68,8 +76,22 @@ async def run(args: Args) -> int:
 async def ask(args: Args) -> int:
     from spine_tui.events.vocabulary import WorkType
 
-    text = typed_text(args)
+    text = _with_piped(args)
     return await drive(args, lambda t: t.start(text, WorkType.QUESTION, follows=args.follow))
+
+
+@command("brief", "show how a request is understood, changing nothing", '-- "Speed up the parser"')
+@option("text", nargs="+", metavar="TEXT", help="the request; - reads it from stdin")
+@model_option
+async def brief(args: Args) -> None:
+    from spine_tui.cli.output import Fetches
+    from spine_tui.service.briefs import briefer
+    from spine_tui.service.session import Session
+
+    async with Session.open(options_from(args), Fetches()) as session, briefer(session) as read:
+        found = await read(typed_text(args))
+    fields = found.model_dump(mode="json", include={"kind", "job", "forbidden", "by"})
+    terminal.answer(args, fields, found.headline)
 
 
 @command(
@@ -84,6 +106,7 @@ async def ask(args: Args) -> int:
 @option("--rework", metavar="TEXT", help="go back, with this feedback", exclusive=True)
 @option("--plan", type=Path, metavar="FILE", help="use this edited plan.json", exclusive=True)
 @option("--drop-slice", action="append", metavar="SLICE", exclusive=True)
+@option("--kind", choices=_KINDS, help="correct its brief, and do it again", exclusive=True)
 @option("--scope", choices=("once", "task", "always"), help="how long an approved command stays so")
 @run_options
 async def resume(args: Args) -> int:
@@ -92,6 +115,8 @@ async def resume(args: Args) -> int:
     if args.plan or args.drop_slice:
         change = PlanChange(args.plan and args.plan.read_bytes(), tuple(args.drop_slice or ()))
         return await drive(args, lambda tasks: tasks.change_plan(args.id, change))
+    if args.kind:
+        return await drive(args, lambda tasks: tasks.correct(args.id, args.kind))
     decision = None
     if args.approve or args.reject:
         decision = Decision("approve" if args.approve else "reject", scope=args.scope)
@@ -157,6 +182,17 @@ def typed_text(args: Args) -> str:
     if args.text == ["-"]:
         return terminal.read_input(4 * MAX_TASK_CHARACTERS + 1).decode(errors="replace")
     return " ".join(args.text)
+
+
+def _with_piped(args: Args) -> str:
+    """What is piped in beside a request, such as a log, is part of it."""
+    from spine_tui.context.packs import clip, fenced
+
+    text = typed_text(args)
+    if args.text == ["-"] or not terminal.has_piped_input(_PIPE_SECONDS):
+        return text
+    piped = terminal.read_input(_PIPED_BYTES).decode("utf-8-sig", errors="replace").strip()
+    return f"{text}\n\n{fenced(clip(piped, _PIPED_CHARACTERS), '')}" if piped else text
 
 
 async def drive(

@@ -11,9 +11,8 @@ _MAX_CHARACTERS_PER_TOKEN = 16  # more than this is refused without being counte
 
 
 class Need(IntEnum):
-    """Lowest goes first. The first two give way to the aim; the others only to the window."""
+    """Lowest goes first. The first gives way to the aim; the others only to the window."""
 
-    OLD_OUTPUT = 0
     RELATED = 1
     GIVEN = 2  # the user pointed at it
     EVIDENCE = 3
@@ -80,14 +79,16 @@ async def fit(prompt: Prompt, provider: Provider) -> Fitted:
     return best
 
 
+def in_full(prompt: Prompt) -> Request:
+    return _render(prompt, Counter())[0]
+
+
 def _steps(pieces: tuple[Piece, ...]) -> list[int]:
     """Each step shortens the piece at that index by one form."""
 
     def order(step: tuple[int, int]) -> tuple[int, int, int]:
         index, depth = step
-        need = pieces[index].need
-        # Old output goes oldest first. Elsewhere every body goes before any signature does.
-        return (need, index, depth) if need == Need.OLD_OUTPUT else (need, depth, -index)
+        return pieces[index].need, depth, -index  # every body goes before any signature does
 
     steps = [(i, depth) for i, piece in enumerate(pieces) for depth in range(1, len(piece.forms))]
     return [index for index, _ in sorted(steps, key=order)]

@@ -13,6 +13,7 @@ from spine_tui.masking.cutting import head, tail
 from spine_tui.recall.results import Hit
 from spine_tui.workspace.lines import require_utf8
 
+LAYOUT = "the layout"
 _HOUSE_RULES = "AGENTS.md"
 _PROHIBITION = re.compile(r"\b(never|do not|don['’]t|must not|avoid|forbidden)\b", re.IGNORECASE)
 _MAX_OUTLINE_SYMBOLS = 40
@@ -42,7 +43,7 @@ def source_of(lines: list[str], symbol: Symbol) -> str:
 
 def output_piece(name: str, heading: str, text: str, need: Need) -> Piece:
     forms = [f"{heading}\n{clip(text.strip(), limit)}" for limit in (600, 200)]
-    return _piece(name, [*forms, ""] if need == Need.OLD_OUTPUT else forms, need)
+    return _piece(name, forms, need)
 
 
 def symbol_piece(sources: Sources, path: str, symbol: Symbol) -> Piece:
@@ -70,7 +71,7 @@ def layout_piece(sources: Sources, test_command: str) -> Piece:
         f"Files: {' '.join(paths[:count])}{' ...' * (len(paths) > count)}{tests}"
         for count in (_MAX_LAYOUT_FILES, _MAX_LAYOUT_FILES // 4)
     )
-    return _piece("the layout", [*forms, tests.strip()], Need.GIVEN)
+    return _piece(LAYOUT, [*forms, tests.strip()], Need.GIVEN)
 
 
 def hits_piece(hits: Sequence[Hit]) -> Piece:

@@ -39,6 +39,10 @@ def rewrite(ask: Ask, *, keep_signature: bool = True) -> Prompt:
         heading, order = f"This {part.noun} has a bug.", f"Write the corrected {part.noun}."
     else:
         heading, order = f"From {path}:", f"Write the {part.noun} with that change made."
+    if part.code.startswith("<<<<<<< "):
+        heading = f"A merge conflict in {path}:"
+        order = "Each side changed something different. Write the lines with both changes made."
+        ask = replace(ask, failures=())
     shown = f"{heading}\n{fenced(part.code, path)}"
     if not part.code.strip():
         shown, order = "", f"Write the file {path}."
@@ -86,14 +90,18 @@ def _expectation(failure: Failure, code: str) -> str:
     return "\n".join(line for line in told if " ".join(line.removesuffix("...").split()) not in own)
 
 
-def code_in(reply: str) -> str:
-    """The first fenced block, which need not be closed; with no fence, the whole reply."""
+def code_in(reply: str, *, nests: bool = False) -> str:
+    """The first fenced block, which need not be closed; with no fence, the whole reply.
+
+    With `nests` it may hold blocks of its own, as a document does.
+    """
     opened = re.search(r"^(`{3,})[^`\n]*\n", reply, re.MULTILINE)
     if not opened:
         return reply.strip("\n")
     rest = reply[opened.end() :]
-    closed = re.search(rf"^{opened[1]}", rest, re.MULTILINE)
-    return rest[: closed.start() if closed else None].rstrip()
+    fences = [*re.finditer(r"(?m)^`{3,}" if nests else rf"(?m)^{opened[1]}", rest)]
+    closing = fences[-1:] * (len(fences) % 2) if nests else fences[:1]
+    return rest[: closing[0].start() if closing else None].rstrip()
 
 
 def _description(part: Excerpt) -> list[Piece]:
@@ -127,6 +135,6 @@ def _prompt(ask: Ask, pieces: list[Piece], keep_signature: bool) -> Prompt:
         max_tokens=len(part.code) // 3
         + _ROOM_TO_GROW * (2 if part.is_unwritten or not part.code else 1),
         begin=begin,
-        stop=(f"\n{fence}", *(language.reply_stops if language and part.target.symbol else ())),
+        stop=(f"\n{fence}", *language.reply_stops * bool(part.target.symbol)) if language else (),
     )
     return Prompt(request, (*ask.standing, *ask.related, *pieces))

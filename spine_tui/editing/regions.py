@@ -27,6 +27,7 @@ def replace_lines(path: str, before: bytes, start_line: int, end_line: int, text
             "Read the file again."
         )
     new = split_lines(incoming("The new text", text))
+    new = _with_tabs(new) if _uses_tabs(document.lines) else new
     return _splice(document, start_line - 1, min(end_line, count), new)
 
 
@@ -53,6 +54,19 @@ def replace_symbol(path: str, before: bytes, name: str, code: str) -> bytes:
             f"Begin it as the file does: {target.header}"
         )
     return after
+
+
+def _uses_tabs(lines: list[str]) -> bool:
+    return sum(x.startswith("\t") for x in lines) > sum(x.startswith("  ") for x in lines)
+
+
+def _with_tabs(lines: list[str]) -> list[str]:
+    """Models write spaces for tabs, which a Makefile does not survive."""
+    widths = [len(x) - len(x.lstrip(" ")) for x in lines]
+    unit = min((w for w, x in zip(widths, lines, strict=True) if w > 1 and x.strip()), default=0)
+    if not unit or any(line.startswith("\t") for line in lines):
+        return lines
+    return ["\t" * (w // unit) + x[w - w % unit :] for w, x in zip(widths, lines, strict=True)]
 
 
 def _splice(document: Document, start: int, stop: int, new: list[str]) -> bytes:

@@ -66,6 +66,7 @@ def _parse_yaml(text: str) -> None:
 
 _DATA_PARSERS: dict[str, list[_Parser]] = {
     ".json": [json.loads],
+    ".ipynb": [json.loads],
     ".toml": [tomllib.loads],
     ".yaml": [_parse_yaml],
     ".yml": [_parse_yaml],

@@ -10,6 +10,7 @@ from spine_tui.events import recorded as ev
 from spine_tui.events.knowledge import KNOWLEDGE
 from spine_tui.events.live import Listener
 from spine_tui.events.nodes import as_stored, from_node, links, new_node_id, now, storable, to_node
+from spine_tui.events.steps import Talk
 from spine_tui.events.work import Work
 from spine_tui.ledger.store import Ledger
 from spine_tui.masking.secrets import Secrets
@@ -103,6 +104,7 @@ class Journal:
         self.work = work
         self.emit = log.listener
         self.secrets = log.secrets
+        self.unmasked: dict[str, Talk] = {}  # by id: what this run said, for a local model
         self.secrets.look_again()
 
     def storable(self, value: Any) -> Any:

@@ -331,5 +331,6 @@ class Report(Recorded):
     slices: tuple[SliceResult, ...] = ()
     model_written_test: str | None = None  # the file that the proof rests on
     proof: Proof | None = None
+    said: str = ""  # the model's closing words, which nothing has checked
     best_patch: str = ""  # a diff that was not applied
     next_actions: tuple[str, ...] = ()

@@ -4,10 +4,13 @@ from typing import Literal
 
 from spine_tui.checks.results import Failure
 from spine_tui.events.artifacts import Critique, GapPlan, Plan, SliceResult, Target
+from spine_tui.events.brief import STATED
 from spine_tui.events.recorded import Recorded
 from spine_tui.events.vocabulary import Phase
 from spine_tui.llm.provider import ToolCall
 from spine_tui.workspace.patch import FileVersions
+
+Why = Literal["verdict", "nudge", "steer", "request", "task", "context"]
 
 
 class Revised(Recorded):
@@ -101,6 +104,10 @@ class ModelCalledTools(Talk):
     repaired: bool = False  # they were written as text, or needed mending
 
     @property
+    def prose(self) -> str:
+        return STATED.sub("", self.text).strip()
+
+    @property
     def headline(self) -> str:
         calls = ", ".join(f"{call.name} {call.arguments[:80]}" for call in self.calls)
         return (calls or "no tool call") + (" (repaired)" if self.repaired else "")
@@ -119,12 +126,30 @@ class ToolAnswered(Talk):
 
 
 class ModelTold(Talk):
-    """What code put to the model between its turns: a verdict, a nudge, or the user's steer."""
+    """What code put to the model: a conversation's request or a loop's own task, and the rest."""
 
     template = "{text}"
     event: Literal["model_told"] = "model_told"
     text: str
-    why: Literal["verdict", "nudge", "steer"]
+    why: Why
+    heard: int = 0  # how many pieces of the user's feedback have been passed on
+
+    @property
+    def opens(self) -> bool:
+        return self.why in ("request", "task")
+
+
+class Compacted(Recorded):
+    """From here on, the loop's prompt leaves out these old parts. Each is named by a step's id."""
+
+    node_type = "ToolStep"
+    template = "older parts of the conversation were shortened to fit the window"
+    event: Literal["compacted"] = "compacted"
+    talk: str
+    dropped_through: str = ""  # tool output
+    summed_through: str = ""
+    summary: str = ""
+    turns: tuple[str, ...] = ()  # a line for each earlier message, as the summary lists them
 
 
 class TalkEnded(Recorded):
@@ -167,3 +192,4 @@ class Answered(Recorded):
     text: str
     citations: tuple[str, ...]  # path:line, each checked to exist
     places: tuple[Target, ...] = ()  # what a follow-up is likely to mean
+    by_code: bool = False  # no model wrote it

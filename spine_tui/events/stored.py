@@ -6,17 +6,17 @@ from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter
 
-from spine_tui.events import cases, knowledge, recorded, steps
+from spine_tui.events import brief, cases, knowledge, recorded, steps
 
-_KINDS = {
+KINDS = {
     kind: None
-    for module in (recorded, knowledge, steps, cases)
+    for module in (recorded, brief, knowledge, steps, cases)
     for kind in vars(module).values()
     if isinstance(kind, type) and issubclass(kind, recorded.Recorded)
     if not kind.model_fields["event"].is_required()  # else it is only a base of others
 }
-_UNION: Any = reduce(or_, _KINDS)
+_UNION: Any = reduce(or_, KINDS)
 RECORDED: TypeAdapter[recorded.Recorded] = TypeAdapter(
     Annotated[_UNION, Field(discriminator="event")]
 )
-NODE_TYPES = sorted({kind.node_type for kind in _KINDS})
+NODE_TYPES = sorted({kind.node_type for kind in KINDS})

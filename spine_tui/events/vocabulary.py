@@ -25,11 +25,18 @@ class WorkType(StrEnum):
         return self in (WorkType.REVIEWED_TASK, WorkType.CRITICAL_REVIEWED_TASK)
 
     @property
+    def critical(self) -> bool:
+        return self in (WorkType.CRITICAL_TASK, WorkType.CRITICAL_REVIEWED_TASK)
+
+    @property
+    def uses_a_model(self) -> bool:
+        return self not in (WorkType.PATCH, WorkType.COMMAND)
+
+    @property
     def phases(self) -> tuple["Phase", ...]:
         if self in (WorkType.PATCH, WorkType.COMMAND, WorkType.QUESTION):
             return ()
-        critical = self in (WorkType.CRITICAL_TASK, WorkType.CRITICAL_REVIEWED_TASK)
-        return tuple(phase for phase in Phase if critical or phase != Phase.CRITIC_SPECIFY)
+        return tuple(phase for phase in Phase if self.critical or phase != Phase.CRITIC_SPECIFY)
 
 
 class Phase(StrEnum):

@@ -1,13 +1,16 @@
 """Phrases that every front end uses for the same thing."""
 
 from spine_tui.events import steps
+from spine_tui.events.brief import Briefed
 from spine_tui.events.live import Waiting
 from spine_tui.events.recorded import AttemptStarted, Noted, Permission, Recorded, Report
 from spine_tui.events.vocabulary import Scope
 
 _MILESTONES = (
+    Briefed,
     AttemptStarted,
     Noted,
+    steps.Compacted,
     steps.Revised,
     steps.PlanEdited,
     steps.HunksChosen,
@@ -32,8 +35,13 @@ def is_milestone(event: Recorded) -> bool:
     )
 
 
+def from_the_model(words: str) -> str:
+    return f"The model says: {words}"
+
+
 def with_sources(answer: steps.Answered) -> str:
-    return answer.text + f"\nSources: {', '.join(answer.citations)}" * bool(answer.citations)
+    text = answer.text if answer.by_code else from_the_model(answer.text)
+    return text + f"\nSources: {', '.join(answer.citations)}" * bool(answer.citations)
 
 
 def cost(report: Report) -> str:

@@ -17,6 +17,7 @@ from spine_tui.events.artifacts import (
     Specification,
     Verification,
 )
+from spine_tui.events.brief import Briefed, Kind, KindChosen
 from spine_tui.events.proof import Proof
 from spine_tui.events.vocabulary import Phase, Scope, Status, WorkType
 from spine_tui.llm.provider import Usage
@@ -36,6 +37,8 @@ class Work:
     follows: str | None = None
     branch: str | None = None
     apart: bool = False
+    kind: Kind | None = None  # as the user gave it
+    brief: Briefed | None = None
     run: ev.RunStarted | None = None
     status: Status = Status.PENDING
     reason: str = ""
@@ -54,6 +57,12 @@ class Work:
     test: steps.TestWritten | None = None
     talks: dict[str, list[steps.Talk]] = field(default_factory=dict)  # unfinished, by slice
     paused: set[str] = field(default_factory=set)  # those whose slice ended; a rework goes on
+    main_talk: str = ""  # the loop that is part of the conversation
+    transcript: list[steps.Talk] = field(default_factory=list)  # its steps, also once it has ended
+    compactions: dict[str, steps.Compacted] = field(default_factory=dict)  # by loop
+    said: str = ""  # the model's closing words
+    output: str = ""  # of the user's own command
+    amends: ev.CandidateJudged | None = None  # the accepted patch that feedback is to change
     slices: dict[str, steps.SliceFinished] = field(default_factory=dict)
     settled: tuple[FileVersions, ...] = ()  # what those slices made, together
     made: set[str] = field(default_factory=set)  # the slices whose work is in `settled`
@@ -151,6 +160,8 @@ class Work:
         self._forget_from(first)
         self.best, self.slices, self.settled, self.gaps = None, {}, (), []
         self.made = set()
+        if self.amends:
+            self.best, self.settled = self.amends, self.amends.files
 
     def _reopen(self, slice_ids: Iterable[str] = ()) -> None:
         """Implement again: those slices and the blocked ones, on top of what all have made."""
@@ -162,7 +173,13 @@ class Work:
         }
 
     def _rework(self, gate: ev.GateOpened) -> None:
-        self.objections, talks = {}, self.talks
+        self.objections, talks, best = {}, self.talks, self.best
+        approved, self.said = set[Phase](), ""
+        if gate.phase == Phase.VERIFY and "approve" in gate.answers and self.verdict != "FAILED":
+            approved = self.approved_phases & {Phase.CRITIC_PLAN, Phase.CRITIC_SPECIFY}
+            # A loop that goes on has the patch as its draft.
+            has_draft = len(self.slices) == 1 and any(name in talks for name in self.slices)
+            self.amends, talks = (self.amends, talks) if has_draft else (best, {})
         blocked = [ended.result.status == "blocked" for ended in self.slices.values()]
         if any(blocked) and not all(blocked):
             self._reopen()
@@ -172,6 +189,7 @@ class Work:
         else:  # past the plan the files may have moved on, so the baseline is taken again
             self._redo_from(Phase.SPECIFY)
         self.talks, self.paused = talks, set(talks)
+        self.approved_phases |= approved
 
     @singledispatchmethod
     def _on(self, event: ev.Recorded) -> None:
@@ -182,6 +200,21 @@ class Work:
         self.task, self.exact_task = event.task, event.exact_task
         self.work_type, self.started_at = event.work_type, event.at
         self.follows, self.branch, self.apart = event.follows, event.branch, event.apart
+        self.kind = "answer" if event.work_type == WorkType.QUESTION else None
+
+    @_on.register
+    def _(self, event: KindChosen) -> None:
+        self.kind, self.brief, self.amends, self.status = event.kind, None, None, Status.RUNNING
+        self._redo_from(Phase.SPECIFY)
+
+    @_on.register
+    def _(self, event: Briefed) -> None:
+        self.brief = event
+
+    @_on.register
+    def _(self, event: ev.EffectFinished) -> None:
+        if self.work_type == WorkType.COMMAND:
+            self.output = event.output
 
     @_on.register
     def _(self, event: ev.RunStarted) -> None:
@@ -216,7 +249,7 @@ class Work:
             return
         self.status = Status.RUNNING
         if event.answer == "rework" and gate.kind == "question":
-            self.told[gate.details[0]] = event.feedback
+            self.told[gate.details[0]], self.said = event.feedback, ""
         elif event.answer == "rework":
             self.feedback += [event.feedback] if event.feedback else []
             self._rework(gate)
@@ -236,6 +269,7 @@ class Work:
 
     @_on.register
     def _(self, event: ev.Restarted) -> None:
+        self.amends, self.said = None, ""
         self._redo_from(Phase.SPECIFY)
         self.objections = {}
 
@@ -281,8 +315,24 @@ class Work:
 
     @_on.register
     def _(self, event: steps.Talk) -> None:
-        self.talks.setdefault(event.talk, []).append(event)
+        talk = self.talks.setdefault(event.talk, [])
         self.paused.discard(event.talk)
+        if isinstance(event, steps.ModelTold) and event.opens:
+            talk.insert(0, event)  # a loop of an earlier release gets its opening late
+            self.compactions.pop(event.talk, None)
+            if event.why == "request" or event.talk == self.main_talk:
+                self.main_talk = event.talk * (event.why == "request")
+                self.transcript = talk if self.main_talk else []
+            return
+        talk.append(event)
+        parts = self.plan.feature_slices if Phase.PLAN in self.artifacts else ()
+        is_ours = event.talk.removesuffix("/stronger") in (self.main_talk, *(p.id for p in parts))
+        if isinstance(event, steps.ModelCalledTools) and is_ours:
+            self.said = "" if event.calls else event.prose
+
+    @_on.register
+    def _(self, event: steps.Compacted) -> None:
+        self.compactions[event.talk] = event
 
     @_on.register
     def _(self, event: steps.TalkEnded) -> None:
@@ -375,6 +425,8 @@ class Work:
     def _(self, event: ev.CandidateJudged) -> None:
         if event.best:
             self.best = event
+        if event.verdict in ("passed", "unchecked") and not self.talks:
+            self.said = ""  # those words were about another patch
 
     @_on.register
     def _(self, event: ev.StatusChanged) -> None:

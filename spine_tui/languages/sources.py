@@ -1,5 +1,6 @@
 """A bounded, read-once view of the project's files and the symbols in them."""
 
+import os
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -14,15 +15,20 @@ from spine_tui.policy.denied_paths import DeniedPaths
 from spine_tui.workspace.files import FileError, read_file
 from spine_tui.workspace.lines import split_lines
 from spine_tui.workspace.listing import project_files
+from spine_tui.workspace.patch import Patch
 from spine_tui.workspace.scan import MAX_ENTRIES
 
 MAX_FILE_BYTES = 2**20  # a larger one is not parsed or indexed
 _MAX_KEPT_BYTES = 128 * 2**20  # past this, a file is read each time
 _FILES_PARSED_PER_NAME = 8
+_FOLDERS_TRIED = 500
 
 
 class Sources:
-    def __init__(self, root: Path, list_paths: Callable[[], list[str]]) -> None:
+    def __init__(
+        self, root: Path, list_paths: Callable[[], list[str]], denied: Iterable[str] = ()
+    ) -> None:
+        self._denied = DeniedPaths(root, denied)
         self.root = root
         self._list_paths = list_paths
         self._room = _MAX_KEPT_BYTES
@@ -42,7 +48,7 @@ class Sources:
                 )
             return [*DeniedPaths(root, denied).listed(paths)]
 
-        return cls(root, list_paths)
+        return cls(root, list_paths, denied)
 
     @cached_property
     def paths(self) -> dict[str, None]:
@@ -52,6 +58,33 @@ class Sources:
     @cached_property
     def code_paths(self) -> list[str]:
         return [path for path in self.paths if language_of(path)]
+
+    def admit(self, name: str) -> list[str]:
+        """Takes in an ignored file that the user has named, at the top or beside known files."""
+        parts = PurePosixPath(name).parts
+        if not parts or not {"/", "..", ".git", ".spine"}.isdisjoint(map(str.lower, parts)):
+            return []
+        for folder in self._folders[: 1 if parts[1:] else _FOLDERS_TRIED]:
+            place = self.root / (path := f"{folder}{name}")
+            is_own = os.path.isfile(place) and place.resolve() == place  # noqa: PTH113
+            if is_own and not self._denied.rule_for(path):
+                self.paths[path] = None
+                vars(self).pop("code_paths", None)
+                return [path]
+        return []
+
+    @cached_property
+    def _folders(self) -> list[str]:
+        return [*dict.fromkeys(["", *(path[: path.rfind("/") + 1] for path in self.paths)])]
+
+    def with_patch(self, patch: Patch) -> "Sources":
+        """The files as they would be."""
+        after = {path: patch[path].after for path in patch.files}
+        paths = [path for path in {**self.paths, **after} if after.get(path, True)]
+        patched = Sources(self.root, lambda: paths)
+        patched._denied = self._denied
+        patched._kept = self._kept | {path: entry.content for path, entry in after.items() if entry}
+        return patched
 
     def lines(self, path: str) -> list[str]:
         return split_lines(self.content(path))

@@ -9,12 +9,15 @@ from spine_tui.llm.provider import Provider
 
 @dataclass(frozen=True)
 class Profile:
-    plans: bool  # it writes specifications, plans and whole test files, and may stray from a plan
+    plans: bool  # it writes the specification and plan of large work, and may stray from a plan
     leads_with_tools: bool  # rather than getting one short job at a time from code
     with_logits: tuple[str, ...]  # the order of the rewriting strategies, in-process
     reply_tokens: int  # in the tool loop
     thinking_tokens: int
-    reading_rounds: int  # for a question
+    reading_rounds: int  # of a loop that only reads
+    rounds: int
+    rounds_without_edit: int
+    result_characters: int  # at most, of one tool result; the window may allow fewer
     with_odds: tuple[str, ...] = ("direct patch", "branching", "resampling", "more branching")
     with_text_only: tuple[str, ...] = ("direct patch", "resampling", "branching")
     # Of the time that is left when each begins.
@@ -32,6 +35,9 @@ PROFILES = {
         reply_tokens=512,
         thinking_tokens=0,
         reading_rounds=5,
+        rounds=25,
+        rounds_without_edit=10,
+        result_characters=4000,
     ),
     "capable": Profile(
         plans=True,
@@ -40,6 +46,9 @@ PROFILES = {
         reply_tokens=8000,
         thinking_tokens=2000,
         reading_rounds=12,
+        rounds=100,
+        rounds_without_edit=30,
+        result_characters=60_000,
     ),
 }
 # What its first tool loop showed. A provider lasts as long as its session.

@@ -35,6 +35,10 @@ class ConflictError(SpineError):
         self.diff = diff
 
 
+class BudgetError(SpineError):
+    """The work parks, and can go on with a fresh budget."""
+
+
 class QuestionError(SpineError):
     """The work parks until a person answers."""
 

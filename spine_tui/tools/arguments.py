@@ -10,7 +10,7 @@ from spine_tui.llm.call_formats import lenient_json
 from spine_tui.llm.provider import Tool, ToolCall
 
 _ALIASES = {
-    "file_path": ("path", "file", "filename", "filepath", "file_name"),
+    "file_path": ("path", "file", "filename", "filepath", "file_name", "source"),
     "path": ("file_path", "dir", "directory", "folder"),
     "old_string": ("old", "old_str", "old_text", "search"),
     "new_string": ("new", "new_str", "new_text", "replace"),
@@ -21,6 +21,8 @@ _ALIASES = {
     "pattern": ("query", "regex", "glob"),
     "query": ("pattern", "text"),
     "start_line": ("offset", "line", "start"),
+    "end_line": ("end", "stop_line"),
+    "new_path": ("destination", "dest", "to", "target"),
     "summary": ("answer", "message", "text"),
 }
 

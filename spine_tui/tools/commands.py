@@ -1,7 +1,7 @@
 """Runs the project's checks and other commands in a tree, each with its ruling and its receipt."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -36,10 +36,12 @@ from spine_tui.workspace.files import is_alike
 from spine_tui.workspace.guarding import guarded
 from spine_tui.workspace.patch import Patch
 from spine_tui.workspace.project import home_of
+from spine_tui.workspace.scan import CopyError
 
 T = TypeVar("T")
 Versions = Sequence[Mapping[str, bytes]]
 Trial = Callable[[Tree, Versions, Sequence[str], float, float], Awaitable[list[CheckResult]]]
+_DETAILED_FAILURES, _NAMED_FAILURES = 5, 50
 _LINT_SECONDS = 120
 _LINT_CHARACTERS = 2_000_000
 _FILE_CHANGING = {Effect.READ, Effect.WRITE, Effect.DESTRUCTIVE}
@@ -161,6 +163,21 @@ class CommandTools:
             by: Author = "edit" if is_edit else "command"
             result, changes = await self._run(call, timeout, by, must_undo=True)
         return result, changes if is_edit else Changes()
+
+    async def run_aside(self, command: str, *, timeout: float) -> CommandResult:
+        """For an answer: whatever it changes is discarded."""
+        analysis, tree = analyse(command), self.tree
+        call = self._command_call(command, analysis)
+        if call.ruling.effect is Effect.READ:
+            checkout = CommandTools(InPlace(tree.files, tree.mirror))
+            return (await checkout._run(call, timeout, "command"))[0]
+        if isinstance(tree, Copy) and not self._needs_the_checkout(call, analysis):
+            with suppress(CopyError):
+                async with tree.holding(Patch(), fresh=True):
+                    return (await self._run(call, timeout, "edit"))[0]
+        raise DeniedError(
+            "This request asks only for an answer, and that command could change the user's files."
+        )
 
     def _needs_the_checkout(self, call: Call, analysis: Analysis) -> bool:
         """Whether it is meant for the user's own files, which a copy would only seem to change."""
@@ -304,6 +321,15 @@ class CommandTools:
 def _complaints(result: CheckResult) -> str:
     said = [f"{failure.message} {failure.detail}" for failure in result.failures]
     return " ".join([*said, result.output]) if said else ""
+
+
+def failure_report(result: CheckResult) -> str:
+    lines = []
+    for number, failure in enumerate(result.failures):
+        where = "".join(f" at {frame.path}:{frame.line}" for frame in failure.frames[-1:])
+        detail = f"\n{failure.detail or failure.message}" * (number < _DETAILED_FAILURES)
+        lines.append(f"{failure.test_id} fails{where}{detail}")
+    return "\n".join(lines[:_NAMED_FAILURES])
 
 
 def describe_exit(result: CommandResult) -> str:

@@ -1,29 +1,22 @@
-"""The tools that change the draft, and those that speak to the user."""
+"""The tools that change the draft."""
 
-import os
 from pathlib import Path
+from typing import Literal
 
-from spine_tui.editing import regions
+from spine_tui.editing import notebooks, regions
 from spine_tui.editing.additions import add_symbol
+from spine_tui.editing.losses import unexplained_loss
 from spine_tui.editing.search_replace import search_replace
 from spine_tui.languages.symbols import find_symbols
 from spine_tui.masking.cutting import head
-from spine_tui.policy.paths import Place, locate
-from spine_tui.tools.access import ConflictError, QuestionError
-from spine_tui.tools.commands import CommandTools, describe_exit
-from spine_tui.tools.read_tools import current, relative
+from spine_tui.tools.read_tools import all_paths, current, relative
 from spine_tui.tools.specs import ToolContext, ToolError, tool
-from spine_tui.tools.tree import Copy
-from spine_tui.tools.unmasking import objection_to_call, objection_to_masks, unmasked
-from spine_tui.workspace.changes import Changes
+from spine_tui.tools.unmasking import objection_to_masks, unmasked
 from spine_tui.workspace.files import Entry
 from spine_tui.workspace.lines import split_lines
 from spine_tui.workspace.patch import Change, Patch
 
-_USUAL_SECONDS, _MOST_SECONDS = 30, 120
 _DIFF_CHARACTERS = 800
-_MAX_NEW_FILES = 500  # from one command
-_MAX_NOTES = 5
 
 
 @tool("core")
@@ -34,11 +27,14 @@ async def edit_file(context: ToolContext, file_path: str, old_string: str, new_s
         before = await _editable(context, path)
         if before is None or not old_string:
             raise ToolError("edit_file needs a file and text in it. Use write_file to make one.")
+        if notebooks.is_notebook(path):
+            raise ToolError(f"{path} is a notebook. Use edit_notebook.")
         old, new = (_unmasked(context, path, before, text) for text in (old_string, new_string))
         edit = search_replace(path, before.content, old, new)
         if edit.already_applied:
             return "Already applied."
-        return f"Edited (tier {edit.tier}).\n{_put(context, path, before, edit.after)}"
+        diff = _put(context, path, before, edit.after)
+        return "Edited." if edit.tier == 1 else f"Edited, where the text nearly matched:\n{diff}"
 
 
 @tool("core")
@@ -48,12 +44,10 @@ async def write_file(context: ToolContext, file_path: str, content: str) -> str:
     async with context.tree.files.drafting("write_file", path):
         before = await _editable(context, path)
         old = before.content if before else b""
-        if old and path not in context.seen:
-            raise ToolError(f"{path} exists. Read it first, and prefer edit_file.")
         content = _unmasked(context, path, before, content)
         new = regions.replace_lines(path, old, 1, len(split_lines(old)), content)
+        _require_whole(context, path, old, new)
         _put(context, path, before, new)
-        context.seen.add(path)
         return f"Wrote {path}."
 
 
@@ -80,86 +74,89 @@ async def revert_changes(context: ToolContext, file_path: str = "") -> str:
         return "Reverted."
 
 
-@tool("shell")
-async def bash(context: ToolContext, command: str, timeout: int = _USUAL_SECONDS) -> str:
-    """Run a shell command in the project."""
-    if objection := objection_to_call(command):
+@tool("files")
+async def delete_file(context: ToolContext, file_path: str) -> str:
+    """Delete a file."""
+    path = relative(context, file_path, follow=False)
+    async with context.tree.files.drafting("edit_file", path):
+        _take(context, Patch({path: Change(await _existing(context, path), None)}))
+        return f"Deleted {path}."
+
+
+@tool("files")
+async def move_file(context: ToolContext, file_path: str, new_path: str) -> str:
+    """Move or rename a file. Its importers are not changed."""
+    path, files = relative(context, file_path, follow=False), context.tree.files
+    target = relative(context, new_path)
+    if new_path.endswith("/") or any(p.startswith(f"{target}/") for p in all_paths(context)):
+        target = f"{target}/{Path(path).name}"
+    async with files.drafting("edit_file", path), files.drafting("write_file", target):
+        entry = await _existing(context, path)
+        if entry.is_link:
+            raise ToolError(f"{path} is a link, which may lead elsewhere once moved. Use bash.")
+        if await _editable(context, target) is not None:
+            raise ToolError(f"{target} exists. Delete it first, or choose another name.")
+        _take(context, Patch({path: Change(entry, None), target: Change(None, entry)}))
+        return f"Moved {path} to {target}."
+
+
+@tool("edit")
+async def edit_notebook(
+    context: ToolContext,
+    file_path: str,
+    cell: int,
+    source: str = "",
+    mode: notebooks.Mode = "replace",
+    cell_type: Literal["code", "markdown"] = "code",
+) -> str:
+    """Replace, insert or delete a notebook's cell, counted from 1."""
+    path = relative(context, file_path)
+    async with context.tree.files.drafting("edit_file", path):
+        if (before := await _editable(context, path)) is None:
+            raise ToolError(f"There is no file {path}. Use write_file to make one.")
+        source = _unmasked(context, path, before, source)
+        after = notebooks.edit_cell(path, before.content, cell, source, mode, cell_type)
+        _put(context, path, before, after)
+        return f"Cell {cell}: done. Later cells are renumbered after an insert or a delete."
+
+
+async def _existing(context: ToolContext, path: str) -> Entry:
+    if objection := objection_to(context, path, Change(None, None)):
         raise ToolError(objection)
-    tree, seconds = context.tree, max(1, min(timeout, _MOST_SECONDS))
-    work = tree.files.journal.work
-    started = work.seq
-    result, seen = await CommandTools(tree).run_on_draft(command, context.draft, timeout=seconds)
-    changes, was_apart = seen or Changes(), bool(context.draft and not seen)
-    notes = ["It ran in the user's own files, without your edits."] * was_apart
-    lasting = [path for path, trail in work.changes.items() if trail[-1].seq > started]
-    if lasting and isinstance(tree, Copy):
-        await tree.sync()
-    tree.forget([path for path in (*lasting, *changes.found) if path not in context.draft])
-    for path in lasting:
-        if work.changes[path][0].before and (why := _objection(context, path, None)):
-            raise ConflictError(
-                f"{path} changed while `{command[:60]}` ran. {why} If that was not you, "
-                f"`spine-tui undo {work.id}` restores it."
+    entry = context.draft[path].after if path in context.draft else await context.tree.read(path)
+    if entry is None or entry.is_folder:
+        raise ToolError(f"There is no file {path}. For a folder, name each of its files.")
+    return entry
+
+
+def _require_whole(context: ToolContext, path: str, old: bytes, new: bytes) -> None:
+    """A rewrite may drop only lines that the model has seen, and not many definitions."""
+    journal, shown, kept = context.tree.files.journal, context.shown(), {*split_lines(new)}
+    is_its_own = path in context.draft and not context.draft[path].before
+    for number, line in enumerate(() if is_its_own else split_lines(old), 1):
+        text = line.strip()
+        if line not in kept and text not in shown and journal.secrets.mask(text) not in shown:
+            raise ToolError(
+                f"That would drop lines of {path} that you have not read, from line {number}. "
+                "Read it first, and prefer edit_file."
             )
-    notes += _take(context, changes)
-    return "\n".join([result.output.rstrip(), f"[{describe_exit(result)}]", *notes]).strip()
+    others = (change.after for name, change in context.draft.items() if name != path)
+    told = [journal.work.task, *journal.work.feedback]
+    told += [entry.content.decode(errors="replace") for entry in others if entry]
+    if loss := unexplained_loss(path, old, new, "\n".join(told)):
+        raise ToolError(f"{loss} If that is meant, use edit_file, or delete_file first.")
 
 
-@tool("notes")
-async def ask_user(context: ToolContext, question: str) -> str:
-    """Ask the user what only they can know."""
-    journal = context.tree.files.journal
-    if (answer := journal.work.told.get(journal.storable(question))) is not None:
-        return answer or "The user gave no answer. Decide for yourself."
-    if journal.work.run and journal.work.run.attended:
-        raise QuestionError(question)
-    return "Nobody is there to answer. Decide for yourself."
-
-
-@tool("notes")
-async def inject_context(context: ToolContext, label: str, content: str) -> str:
-    """Keep a note that outlasts old output."""
-    return "Noted."  # the call itself is the note, and a summary keeps it
-
-
-def _take(context: ToolContext, changes: Changes) -> list[str]:
-    """Adds a command's changes to the draft. Gives what the model should know of the rest."""
-    patch, root = changes.patch, context.tree.files.project.root
-    refused = dict.fromkeys(changes.uncovered, "it made a file that is too large to keep.")
-    if len(new := [path for path in patch if not patch[path].before]) > _MAX_NEW_FILES:
-        refused |= dict.fromkeys(new, f"it made more than {_MAX_NEW_FILES} files.")
-    for path in patch.files:
-        entry = patch[path].after
-        target = Path(path).parent / os.fsdecode(entry.content) if entry and entry.is_link else None
-        if target and locate(str(target), root) is not Place.INSIDE:
-            refused[path] = f"{path} would lead out of the project's files."
-        elif why := _objection(context, path, patch[path]):
-            refused[path] = why
-    patch = patch.without({*refused, *(str(up) for path in refused for up in Path(path).parents)})
-    if contested := [path for path in changes.contested if path in patch]:
-        raise ConflictError(
-            f"{', '.join(contested)} was edited meanwhile, so it was left as it is.", patch.diff
-        )
-    context.draft |= patch
-    notes = [f"Its change was taken back: {why}" for why in dict.fromkeys(refused.values())]
-    known = context.tree.mirror.listing.stamps
-    notes += [
-        f"Git ignores {path}, so the user will not get that change."
-        for path in sorted(changes.ignored)
-        if path in known
-    ]
-    return notes[:_MAX_NOTES]
-
-
-def _objection(context: ToolContext, path: str, change: Change | None) -> str | None:
-    assert context.objection
+def objection_to(context: ToolContext, path: str, change: Change | None) -> str | None:
+    if context.objection is None:
+        return "This request asks only for an answer, so no file may change."
     files = context.tree.files
     masks = objection_to_masks(files.journal, path, change) if change else None
     return files.objection(path) or context.objection(path, change) or masks
 
 
 async def _editable(context: ToolContext, path: str) -> Entry | None:
-    if objection := _objection(context, path, Change(None, None)):
+    if objection := objection_to(context, path, Change(None, None)):
         raise ToolError(objection)
     return await current(context, path)
 
@@ -168,9 +165,14 @@ def _unmasked(context: ToolContext, path: str, before: Entry | None, text: str) 
     return unmasked(context.tree.files.journal, path, before.content if before else b"", text)
 
 
+def _take(context: ToolContext, edit: Patch) -> None:
+    for path, change in edit.items():
+        if objection := objection_to(context, path, change):
+            raise ToolError(objection)
+    context.draft |= edit
+
+
 def _put(context: ToolContext, path: str, before: Entry | None, after: bytes) -> str:
     edit = Patch({path: Change.to(before, after)})
-    if edit and (objection := _objection(context, path, edit[path])):
-        raise ToolError(objection)
-    context.draft |= edit
+    _take(context, edit)
     return head(edit.diff.partition("\n@@")[2].partition("\n")[2], _DIFF_CHARACTERS)

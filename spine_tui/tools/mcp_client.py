@@ -15,6 +15,7 @@ from spine_tui.events.live import Notice
 from spine_tui.events.log import Journal
 from spine_tui.events.vocabulary import Scope
 from spine_tui.llm.provider import Tool
+from spine_tui.policy.effects import Effect
 from spine_tui.policy.permissions import rule_on_foreign_tool
 from spine_tui.settings.resolve import expand_variables
 from spine_tui.settings.schema import McpServer
@@ -59,7 +60,12 @@ class McpTools:
         return [self._offered[name].tool for name in sorted(self._offered)]
 
     async def call(
-        self, journal: Journal, access: Access, name: str, arguments: dict[str, Any]
+        self,
+        journal: Journal,
+        access: Access,
+        name: str,
+        arguments: dict[str, Any],
+        only_reads: bool,
     ) -> str:
         offered = self._offered[name]
         subject = f"mcp {offered.server} {offered.name}"
@@ -68,6 +74,8 @@ class McpTools:
         ruling = rule_on_foreign_tool(
             manifest, offered.name, subject, access.posture, allowed, access.rules.deny
         )
+        if only_reads and ruling.effect is not Effect.READ:
+            raise ToolError(f"This request asks only for an answer, and {name} may change things.")
         command = f"{subject} {json.dumps(arguments, ensure_ascii=False)}"
         if objection := objection_to_call(command):
             raise ToolError(objection)

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError, create_model
 
+from spine_tui.checks.discover import Check
 from spine_tui.errors import SpineError
 from spine_tui.languages.sources import Sources
 from spine_tui.llm.provider import Tool
@@ -32,13 +33,15 @@ class ToolContext:
     base: Patch = field(default_factory=Patch)  # what earlier slices made; part of the draft
     objection: Callable[[str, Change | None], str | None] | None = None  # None: to any change
     research: Callable[[str], Awaitable[str]] | None = None
-    seen: set[str] = field(default_factory=set)
+    check: Check | None = None
+    room: int = 4000  # characters, for one result
+    shown: Callable[[], str] = str  # all that the model can see
 
 
 @dataclass(frozen=True)
 class BuiltInTool:
     spec: Tool
-    category: str  # in a small window only "core" is offered at first
+    category: str  # a small model is offered only "core" at first
     only_reads: bool
     arguments: type[BaseModel]
     function: _Function
@@ -67,7 +70,9 @@ def tool(category: str, *, only_reads: bool = False) -> Callable[[_Function], Bu
         schema = arguments.model_json_schema()
         terse = {
             name: {
-                key: value for key, value in described.items() if key not in ("title", "default")
+                key: value
+                for key, value in described.get("anyOf", [described])[0].items()  # `| None`
+                if key not in ("title", "default")
             }
             for name, described in schema["properties"].items()
         }

@@ -4,11 +4,13 @@ import asyncio
 import difflib
 from collections.abc import Awaitable, Callable
 from pathlib import Path
+from typing import get_args
 
 from textual.content import Content
 
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
+from spine_tui.events.brief import Kind
 from spine_tui.events.cases import CaseOpened
 from spine_tui.events.vocabulary import WorkType
 from spine_tui.events.work import Work
@@ -24,6 +26,7 @@ from spine_tui.service.history.knowledge import Knowledge
 from spine_tui.service.queue.queue import Mode, Queue
 from spine_tui.service.session import Session
 from spine_tui.service.tasks.branches import Branches
+from spine_tui.service.tasks.continuing import last_conversation
 from spine_tui.service.tasks.decisions import Decision, PlanChange, plan_to_edit
 from spine_tui.service.tasks.hunks import hunks_of
 from spine_tui.service.tasks.locks import Locks
@@ -56,7 +59,7 @@ class Commands:
     async def carry_out(self, line: str) -> None:
         name, rest = _first_word(line)
         if line.startswith("!"):
-            await self._tasks.start(line[1:], WorkType.COMMAND)
+            await self._tasks.send(line[1:], WorkType.COMMAND)
         elif name.startswith("/") and name[1:].isalpha():  # a path starts with a slash too
             await _command(name.lower()).handler(self, rest)
         elif self.answering:
@@ -142,7 +145,27 @@ class Commands:
 
     @slash("/ask QUESTION", "Answer it, changing nothing")
     async def _ask(self, text: str) -> None:
-        await self._tasks.start(text, WorkType.QUESTION)
+        await self._tasks.send(text, WorkType.QUESTION)
+
+    @slash("/brief KIND", "Take the last request as an answer, repair or change")
+    async def _brief(self, rest: str) -> None:
+        kind = next((kind for kind in get_args(Kind) if kind == rest.lower()), None)
+        if kind is None:
+            raise SpineError("Say /brief answer, /brief repair or /brief change.")
+        await self._tasks.correct((await self._work_in_view()).id, kind)
+
+    @slash("/new", "Begin a new conversation")
+    async def _new(self, _: str) -> None:
+        self._tasks.go_on_from(None)
+        self._panes.replay([])
+        self._tell("A new conversation begins.")
+
+    @slash("/continue", "Go back to the last conversation")
+    async def _continue(self, _: str) -> None:
+        if not (events := await last_conversation((await self._history()).log)):
+            raise SpineError("There is no conversation here yet.")
+        self._panes.replay(events)
+        self._tasks.go_on_from(events[-1].work_id)
 
     @slash("/plan", "Edit the waiting plan")
     async def _edit_plan(self, _: str) -> None:
@@ -192,6 +215,8 @@ class Commands:
             raise SpineError("No recent work is unfinished. /open lists it all.")
         await self.show_project()
         self.answering = False
+        if not wanted[-1].branch:
+            self._tasks.go_on_from(wanted[-1].id)
         events = await history.log.events(work_id=wanted[-1].id)
         self._panes.replay(events[:-1] if isinstance(events[-1], ev.Report) else events)
         return wanted[-1].id

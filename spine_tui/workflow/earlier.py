@@ -1,20 +1,14 @@
 """What the workflow asks of recall: likely places in the code, and notes from earlier work."""
 
-from dataclasses import dataclass
 from typing import Protocol
 
-from spine_tui.context.packs import clip
-from spine_tui.events.artifacts import Target
 from spine_tui.events.recorded import GateAnswered
-from spine_tui.events.work import Work
-from spine_tui.llm.provider import Message
 from spine_tui.recall.memory import Filters, Remembered
 from spine_tui.recall.results import Hit
 
 _NOTES = 5
 _NOTE_CHARACTERS = 200
 _LOOKED_AT = 30
-_EARLIER_CHARACTERS = 600
 
 
 class Searches(Protocol):
@@ -23,30 +17,6 @@ class Searches(Protocol):
     async def ledger(
         self, query: str, filters: Filters | None = None, k: int = 5
     ) -> list[Remembered]: ...
-
-
-@dataclass(frozen=True)
-class Earlier:
-    """What a follow-up knows of the work before it."""
-
-    told: str
-    targets: tuple[Target, ...]
-    conversation: tuple[Message, ...] = ()  # of a question, as the model's cache holds it
-
-    @classmethod
-    def of(cls, work: Work) -> "Earlier":
-        outcome = f"Answer: {work.answer.text}" if work.answer else f"It ended as {work.status}."
-        if work.changes:
-            outcome = f"That changed {', '.join(work.changes)}."
-        best = work.best.target if work.best else None
-        places = [Target(path=best.path, symbol=best.symbol)] if best else []
-        told = f"Earlier (already dealt with): {clip(work.task, _EARLIER_CHARACTERS)}"
-        last = work.last_reply if work.answer else None
-        return cls(
-            f"{told}\n{clip(outcome, _EARLIER_CHARACTERS)}\nNow:",
-            (*places, *(work.answer.places if work.answer else ())),
-            (*last.messages, Message("assistant", last.text)) if last else (),
-        )
 
 
 async def earlier_notes(searches: Searches, query: str, work_id: str) -> list[str]:

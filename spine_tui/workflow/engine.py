@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 from spine_tui.cancellation import uninterrupted
 from spine_tui.errors import SpineError
@@ -10,7 +11,13 @@ from spine_tui.events import recorded as ev
 from spine_tui.events.artifacts import Specification
 from spine_tui.events.steps import GapsPlanned
 from spine_tui.events.vocabulary import Phase, Status
-from spine_tui.tools.access import ConflictError, DeniedError, PermissionNeededError, QuestionError
+from spine_tui.tools.access import (
+    BudgetError,
+    ConflictError,
+    DeniedError,
+    PermissionNeededError,
+    QuestionError,
+)
 from spine_tui.tools.commands import CommandTools, describe_exit
 from spine_tui.tools.files import FileTools
 from spine_tui.tools.restore import roll_back
@@ -23,9 +30,11 @@ from spine_tui.workflow.planning import critics, phases
 from spine_tui.workflow.report import files_changed, report
 from spine_tui.workflow.run_context import RunContext
 from spine_tui.workflow.transitions import Action, keeps_edits, next_step
+from spine_tui.workflow.understanding import understand
 from spine_tui.workspace.files import digest_of, read_entry
 from spine_tui.workspace.worktree import commit, committable
 
+T = TypeVar("T")
 COMMAND_SECONDS = 120
 _GRACE_SECONDS = 20
 
@@ -48,6 +57,8 @@ async def advance(run: RunContext) -> ev.Report:
         await halt(run.files, gates.permission(work, ask.permission, str(ask), ask.confined))
     except QuestionError as question:
         await halt(run.files, gates.question(work, str(question)))
+    except BudgetError as spent:
+        await halt(run.files, gates.blocked(work.phase, str(spent)))
     except (SpineError, OSError) as error:
         mendable = isinstance(error, ConflictError | DeniedError) and work.work_type.phases
         diff = error.diff if isinstance(error, ConflictError) else ""
@@ -101,13 +112,17 @@ async def _run_phase(run: RunContext, phase: Phase) -> ev.PhaseFinished:
     """Implement ends itself with its best patch, and a proof is never cut short."""
     if phase in (Phase.IMPLEMENT, Phase.VERIFY):
         return await _PHASES[phase](run)
-    task, began = asyncio.ensure_future(_PHASES[phase](run)), time.monotonic()
+    return await _within_budget(run, _PHASES[phase](run), phase)
+
+
+async def _within_budget(run: RunContext, step: Awaitable[T], name: str) -> T:
+    task, began = asyncio.ensure_future(step), time.monotonic()
     try:
         # The time left grows while a model is being fetched, so it is looked at again and again.
         while run.seconds_left() > 0 or time.monotonic() - began < _GRACE_SECONDS:
             if (await asyncio.wait([task], timeout=1))[0]:
                 return task.result()
-        raise SpineError(f"The time budget of {run.budget:g} s ran out during {phase}.")
+        raise BudgetError(f"The time budget of {run.budget:g} s ran out during {name}.")
     finally:
         task.cancel()
         await uninterrupted(asyncio.wait([task]))
@@ -128,8 +143,9 @@ async def _take_steps(run: RunContext) -> None:
             case GapsPlanned():
                 planned = await record(step)
                 write_artifact(run.files.project, work.id, "gap_plan", planned.artifact)
-            case Action.ANSWER:
-                await answer(run)
+            case Action.BRIEF | Action.ANSWER:
+                act = understand if step is Action.BRIEF else answer
+                await _within_budget(run, act(run), f"the {step.name.lower()}")
             case Action.RUN_COMMAND:
                 result = await CommandTools(run.checkout).run(run.task, timeout=COMMAND_SECONDS)
                 status = Status.COMPLETED if result.exit_code == 0 else Status.FAILED

@@ -14,6 +14,7 @@ from spine_tui.events.artifacts import (
 )
 from spine_tui.events.recorded import GateOpened, Permission
 from spine_tui.events.vocabulary import Phase
+from spine_tui.events.wording import from_the_model
 from spine_tui.events.work import Work
 from spine_tui.policy.effects import Posture
 from spine_tui.workflow.report import files_changed
@@ -124,6 +125,8 @@ def _plan_details(work: Work) -> tuple[str, ...]:
         changes = [f"May change: {_places(plan.feature_slices[0])}{others}"]
     else:
         changes = [f"{part.id} {part.title}: {_places(part)}" for part in plan.feature_slices]
+    forbidden = work.brief.forbidden if work.brief else ()
+    changes += [f"Must not change: {', '.join(forbidden)}"] * bool(forbidden)
     return *changes, f"Check: {plan.testing_strategy}"
 
 
@@ -134,25 +137,32 @@ def _places(part: Slice) -> str:
     return "; ".join(f"{path} ({', '.join(own)})" if own else path for path, own in names.items())
 
 
+def _said(work: Work) -> list[str]:
+    return [from_the_model(work.said)] if work.said else []
+
+
 def keep(work: Work) -> GateOpened:
     return GateOpened(
         kind="keep",
         phase=Phase.VERIFY,
         question="Keep this change?",
-        details=(f"Changed {', '.join(files_changed(work))}. {verification_summary(work)}",),
+        details=(
+            f"Changed {', '.join(files_changed(work))}. {verification_summary(work)}",
+            *_said(work),
+        ),
         diff=work.best.diff if work.best else "",
     )
 
 
 def review(work: Work) -> GateOpened:
     if work.best is None:
-        return blocked(Phase.VERIFY, verification_summary(work))
+        return blocked(Phase.VERIFY, verification_summary(work), *_said(work))
     in_place = work.verdict == "UNVERIFIED"
     return GateOpened(
         kind="review",
         phase=Phase.VERIFY,
         question="Keep this unverified change?" if in_place else "Apply the best patch anyway?",
-        details=(verification_summary(work),),
+        details=(verification_summary(work), *_said(work)),
         diff=work.best.diff,
     )
 

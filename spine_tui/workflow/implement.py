@@ -5,7 +5,7 @@ from typing import Literal
 
 from spine_tui.events.artifacts import Implementation, Slice, SliceResult, Target
 from spine_tui.events.recorded import Noted, PhaseFinished
-from spine_tui.events.steps import SliceFinished, TestDropped
+from spine_tui.events.steps import SliceFinished, TalkEnded, TestDropped
 from spine_tui.events.vocabulary import Phase
 from spine_tui.workflow.gates import listed
 from spine_tui.workflow.judging.judge import CollisionError, Judge, Progress
@@ -20,7 +20,10 @@ from spine_tui.workspace.patch import Change, Patch
 
 async def implement(run: RunContext) -> PhaseFinished:
     work, parts = run.work, run.work.plan.feature_slices
-    progress = Progress(await run.tree.load(work.settled))
+    outdated = run.tree.outdated(work.settled) if work.amends else []
+    progress = Progress(await run.tree.load([f for f in work.settled if f.path not in outdated]))
+    if work.plan.author == "model" and work.main_talk in work.talks:
+        await run.journal.record(TalkEnded(talk=work.main_talk, reason="the plan takes over"))
     if test := work.test:
         content = run.files.project.snapshots.load(test.saved, "the test")
         progress.settled |= Patch({test.path: Change.to(None, content)})

@@ -18,10 +18,11 @@ def report(work: Work, more_seconds: float = 0.0) -> Report:
         tokens=work.tokens,
         seconds=round(work.seconds + more_seconds, 2),
         cost=round(work.cost, 6),
-        branch=work.branch,
+        branch=None if work.status == Status.ANSWERED else work.branch,
         slices=tuple(ended.result for ended in work.slices.values()),
         model_written_test=_model_written_test(work),
         proof=proof,
+        said="" if work.answer else work.said,
         best_patch=work.best.diff if work.best and not changed else "",
         next_actions=_next_actions(work, bool(changed)),
     )

@@ -9,18 +9,23 @@ from spine_tui.checks.discover import Check
 from spine_tui.checks.results import CheckResult, Failure
 from spine_tui.context.model import Model
 from spine_tui.context.models import Models
+from spine_tui.events.brief import Briefed
 from spine_tui.events.log import Journal
 from spine_tui.events.recorded import Noted
 from spine_tui.events.vocabulary import Phase
 from spine_tui.events.work import Work
+from spine_tui.languages.sources import Sources
 from spine_tui.settings.resolve import Settings
 from spine_tui.tools.files import FileTools
 from spine_tui.tools.mcp_client import McpTools
 from spine_tui.tools.tree import Copy, InPlace, Tree
-from spine_tui.workflow.earlier import Earlier, Searches
+from spine_tui.workflow.conversation import Conversation
+from spine_tui.workflow.earlier import Searches
 from spine_tui.workflow.judging.checking import Checker
 from spine_tui.workflow.locate.coverage_scores import suspicion
 from spine_tui.workflow.locate.suspects import Locator, Suspect
+from spine_tui.workflow.planning import briefing
+from spine_tui.workflow.planning.names import mentions_in
 from spine_tui.workspace.patch import Patch
 from spine_tui.workspace.scan import CopyError
 
@@ -40,9 +45,10 @@ class RunContext:
     mcp: McpTools
     can_ask: bool  # a person is there to permit a command
     standing: Sequence[str] = ()  # the user's context for queued work
-    earlier: Earlier | None = None  # the work that this one follows
+    conversation: Conversation = field(default_factory=Conversation)
     started: float = field(default_factory=time.monotonic)
-    _locator: tuple[str, Locator] | None = None
+    _sources: Sources | None = None
+    _locator: tuple[tuple[str, str], Locator] | None = None
     _with_old_tests: dict[Patch, CheckResult] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -69,9 +75,16 @@ class RunContext:
     def instructions(self) -> str:
         return "\n".join([self.task, *self.work.feedback])
 
-    def with_earlier(self, label: str = "") -> str:
-        """The instructions, after what a follow-up must know of the work before it."""
-        return (f"{self.earlier.told}\n" if self.earlier else "") + label + self.instructions
+    @property
+    def brief(self) -> Briefed:
+        assert self.work.brief
+        return self.work.brief
+
+    def with_earlier(self, label: str = "", *, in_full: bool = False) -> str:
+        """The instructions, after the turns before them, for a prompt that has no transcript."""
+        in_full = in_full or self.brief.refers_back or self.model.profile.leads_with_tools
+        told = self.conversation.told(in_full=in_full)
+        return f"{told}\n" * bool(told) + label + self.instructions
 
     def seconds_left(self) -> float:
         # Fetching a model is set-up, not work on the task.
@@ -91,14 +104,27 @@ class RunContext:
         text = f"Patches are tried in your own files and rolled back, as {reason}."
         await self.journal.record(Noted(text=text, in_place=True))
 
+    async def sources(self) -> Sources:
+        if self._sources is None:
+            self._sources = sources = await self.files.survey()
+            await asyncio.to_thread(lambda: sources.paths)
+        return self._sources
+
+    async def mentioned(self) -> list[str]:
+        return (await asyncio.to_thread(mentions_in, self.instructions, await self.sources()))[0]
+
     async def locator(self) -> Locator:
         """Made anew when the user steers, since that may name or forbid a file."""
-        said = self.instructions
-        if self._locator is None or self._locator[0] != said:
-            sources = self._locator[1].sources if self._locator else await self.files.survey()
-            before = self.earlier.targets if self.earlier else ()
-            locator = await asyncio.to_thread(Locator, sources, said, self.check, before)
-            self._locator = said, locator
+        sources, said, feedback = await self.sources(), self.instructions, self.work.feedback
+        if self._locator is None or self._locator[0] != (said, self.brief.id):
+            is_stale = self.brief.kind != "answer" and self.brief.heard < len(feedback)
+            if is_stale and (
+                new := await briefing.updated(self.model, self.brief, feedback, sources)
+            ):
+                await self.journal.record(new)
+            brief, before = self.brief, self.conversation.targets * self.brief.refers_back
+            locator = await asyncio.to_thread(Locator, sources, said, brief, self.check, before)
+            self._locator = (said, brief.id), locator
         return self._locator[1]
 
     async def suspects(self, failures: Sequence[Failure]) -> list[Suspect]:

@@ -11,10 +11,13 @@ from spine_tui.context.budget import Need, Piece, Prompt
 from spine_tui.context.excerpt import excerpt
 from spine_tui.context.model import Model
 from spine_tui.context.prompts import Ask, code_in
+from spine_tui.editing.conflicts import MARKER
 from spine_tui.editing.search_replace import EditError
 from spine_tui.events.artifacts import Slice, Target
 from spine_tui.events.log import Journal
 from spine_tui.events.work import Work
+from spine_tui.languages.language import language_of
+from spine_tui.languages.sources import Sources
 from spine_tui.llm.provider import ContextOverflowError
 from spine_tui.tools.tree import Tree
 from spine_tui.workflow.judging.judge import Candidate, Judge, Verdict
@@ -43,10 +46,11 @@ class SliceContext:
     afresh: bool = False  # an unfinished tool loop is not taken up
     skipped: dict[Target, str] = field(default_factory=dict)  # with the reason
     notes: list[str] = field(default_factory=list)
-    intent: Intent = field(default_factory=Intent)
+    intent: Intent = field(init=False)
     verdict: Verdict | None = None  # on the last candidate
     harmless: Patch | None = None  # the first candidate that broke nothing
     gave_up: str = ""
+    declined: bool = False  # a capable model has said why nothing should change
 
     @property
     def journal(self) -> Journal:
@@ -67,12 +71,10 @@ class SliceContext:
 
     @property
     def starts_with_tools(self) -> bool:
-        """A capable model is better at finding the place than a weak guess is."""
-        if self.part.id in self.work.talks or not self.suspects:
-            return True
-        first, total = self.likeliest()[0], sum(suspect.score for suspect in self.suspects)
-        clear = first.evidence.keys() - {"index"} and first.score >= total / 2
-        return self.model.profile.leads_with_tools and not (self.intent.rename or clear)
+        has_no_place = not self.suspects or self.intent.moves_files
+        return (
+            self.model.profile.leads_with_tools or self.part.id in self.work.talks or has_no_place
+        )
 
     @property
     def is_repair(self) -> bool:
@@ -82,16 +84,20 @@ class SliceContext:
             self.intent.adds
             or any(s.target.new for s in self.suspects)
             or "NotImplemented" in failures
+            or any(MARKER.search(self.judge.first_content(s.target.path)) for s in self.suspects)
         )
         return bool(self.judge.unmet) and self.intent.repairs and not (unwritten or self.work.test)
 
     def can_rewrite(self) -> bool:
-        return bool(self.likeliest()) and not (self.intent.rename or self.intent.tested)
+        is_other_job = self.intent.rename or self.intent.tested or self.intent.moves_files
+        return bool(self.likeliest()) and not is_other_job
 
     async def weigh_suspects(self) -> None:
         """The planned places, by the failures that are left."""
         self.intent = (await self.locator()).intent
-        if planned := {suspect.target for suspect in self.suspects}:
+        if self.work.amends:
+            self.intent = replace(self.intent, rename=None, tested=None)
+        elif planned := {suspect.target for suspect in self.suspects}:
             ranked = await self.rank(self.judge.unmet)
             left = [s for s in ranked if s.target in planned] or self.suspects
             # A rewrite that only half helped may be the cause of what still fails.
@@ -132,7 +138,7 @@ class SliceContext:
         except ContextOverflowError as error:
             self.skipped[target] = str(error)
             return None
-        code = code_in(request.begin + reply.text)
+        code = code_in(request.begin + reply.text, nests=not language_of(target.path))
         defect = _DEFECTS.get(reply.finish, "" if code.strip() else "the reply holds no code")
         return Candidate(target, code, defect)
 
@@ -156,15 +162,15 @@ class SliceContext:
             *(packs.file_piece(sources, path) for path in mentioned),
         ]
         uses = f"{part.code} {' '.join(f'{s.bare_name}(' for _, s in locator.intent.symbols)}"
-        related = _related(uses, target, locator)
+        made = sources.with_patch(self.judge.base) if self.judge.base else sources
+        related = _related(uses, target, locator, made)
         if part.is_new and sources.content(target.path):
             related = [replace(packs.file_piece(sources, target.path), need=Need.RELATED)]
         return Ask(part, self.instructions, failures, standing, related)
 
 
-def _related(code: str, target: Target, locator: Locator) -> list[Piece]:
+def _related(code: str, target: Target, locator: Locator, sources: Sources) -> list[Piece]:
     """The project's own functions that the code calls, and what sets up its object."""
-    sources = locator.sources
     owner = target.symbol.rpartition(".")[0]
     found = [
         (target.path, symbol)

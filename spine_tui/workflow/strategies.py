@@ -8,7 +8,6 @@ from functools import partial
 
 from spine_tui.context.excerpt import excerpt
 from spine_tui.events.recorded import AttemptStarted
-from spine_tui.events.vocabulary import Phase
 from spine_tui.workflow.agent.editing import ToolLoop
 from spine_tui.workflow.earlier import earlier_notes
 from spine_tui.workflow.locate.suspects import grid
@@ -34,6 +33,7 @@ async def try_strategies(run: RunContext, context: SliceContext, token_limit: in
     """Returns why it gave up, or nothing when a candidate was accepted."""
     work, judge = run.work, context.judge
     await context.weigh_suspects()
+    await _read_suspects(context)
     trim = context.is_repair
     topic = " ".join([run.task, *(suspect.target.label for suspect in context.suspects[:2])])
     context.notes = [*run.standing, *await earlier_notes(run.searches, topic, work.id)]
@@ -42,6 +42,7 @@ async def try_strategies(run: RunContext, context: SliceContext, token_limit: in
         await run.journal.record(
             AttemptStarted(number=work.attempts + 1, strategy=strategy.name, slice_id=slice_id)
         )
+        await _read_suspects(context)  # a command may have made the tree forget one
         async with aclosing(strategy.propose()) as candidates:
             async for candidate in candidates:
                 verdict = context.verdict = await judge.judge(candidate, trim=trim)
@@ -55,19 +56,19 @@ async def try_strategies(run: RunContext, context: SliceContext, token_limit: in
                     return ""
                 if work.tokens_spent > token_limit:
                     return f"The budget of {TOKEN_BUDGET:,} tokens ran out."
+        if context.declined:
+            break
     return " ".join(context.skipped.values()) or context.gave_up or "The model found no fix."
+
+
+async def _read_suspects(context: SliceContext) -> None:
+    for suspect in context.suspects:
+        await context.tree.read(suspect.target.path)
 
 
 def _in_order(run: RunContext, context: SliceContext) -> list[Strategy]:
     work, model = run.work, context.model
-    tools = ToolLoop(
-        context,
-        run.searches,
-        run.mcp,
-        researcher=run.models.at(Phase.IMPLEMENT, "researcher"),
-        check_command=run.check.command if run.check else "",
-        can_ask=run.can_ask,
-    )
+    tools = ToolLoop(run, context)
     stronger = []
     if escalation := run.models.stronger():
         stronger = [Strategy("stronger model", partial(tools.with_stronger, *escalation))]

@@ -14,6 +14,7 @@ from spine_tui.workflow.gaps import gap_plan
 
 class Action(Enum):
     RUN_COMMAND = auto()
+    BRIEF = auto()
     ANSWER = auto()
     ROLL_BACK = auto()
     LAND_BEST = auto()
@@ -32,8 +33,14 @@ def next_step(work: Work, posture: Posture) -> Step:
         return StatusChanged(status=Status.REJECTED, reason="You rejected it.")
     if work.work_type == WorkType.COMMAND:
         return Action.RUN_COMMAND
-    if work.work_type == WorkType.QUESTION:
+    if work.brief is None and Phase.VERIFY not in work.artifacts:
+        return Action.BRIEF
+    if work.brief and work.brief.kind == "answer":
         return Action.ANSWER
+    return _in_phases(work, posture)
+
+
+def _in_phases(work: Work, posture: Posture) -> Step:
     previous = None
     for phase in work.work_type.phases:
         if phase not in work.artifacts:

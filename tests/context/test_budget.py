@@ -49,8 +49,8 @@ outputs = st.one_of(st.sampled_from(list(HUGE)).map(HUGE.get), st.text(max_size=
 def test_no_request_exceeds_the_window(window, reply, history):
     pieces = [
         Piece(f"{n}", (text, ""), need)
-        if whole
-        else packs.output_piece(f"{n}", "Output:", text, Need.OLD_OUTPUT)
+        if whole or n > 0
+        else packs.output_piece(f"{n}", "Output:", text, Need.EVIDENCE)
         for n, (text, need, whole) in enumerate(history)
     ]
     fitted = asyncio.run(fit(prompt_of(TASK, *pieces, reply=reply, aim=window), estimating(window)))
@@ -74,7 +74,7 @@ async def test_the_real_tokenizer_agrees(tiny_gguf, window):
     assert len(fitted.dropped) == len(HUGE)
 
 
-async def test_old_output_goes_first_then_bodies_then_signatures():
+async def test_bodies_go_before_signatures():
     def words(name, count):
         return f"{name} " * count
 
@@ -82,14 +82,12 @@ async def test_old_output_goes_first_then_bodies_then_signatures():
         TASK,
         Piece("f", (words("body", 300), words("sig", 100), "name"), Need.RELATED),
         Piece("g", (words("body", 300), words("sig", 100), "name"), Need.RELATED),
-        Piece("older", (words("old", 300), ""), Need.OLD_OUTPUT),
-        Piece("newer", (words("new", 300), ""), Need.OLD_OUTPUT),
     )
     seen = []
     for window in range(1600, 300, -50):
         dropped = (await fit(prompt_of(*pieces, aim=window), estimating(window))).dropped
         seen += [cut for cut in dropped if cut not in seen]
-    assert seen == ["older: left out", "newer: left out", "g: shortened", "f: shortened"]
+    assert seen == ["g: shortened", "f: shortened"]
 
 
 async def test_what_cannot_fit_is_named_and_never_cut():

@@ -179,7 +179,7 @@ def project(scenario, folder):
         small.say(FIX)
         capable.on("root cause", "")
         slices = part("s1", "tax.py"), part("s2", "shipping.py", needs=["s1"])
-        capable.on("You plan a change", plan(*slices))
+        capable.plans(plan(*slices))
         model = capable if "capable" in scenario.__code__.co_varnames else small
         with mock.patch.dict(os.environ, model.environment):
             scenario(shop, model)

@@ -1,5 +1,6 @@
 """Drives the real app as a person would: by keys, and by reading the screen."""
 
+import asyncio
 import time
 from contextlib import asynccontextmanager
 
@@ -41,7 +42,7 @@ class User:
         deadline, pause = time.monotonic() + PATIENCE, 0.02
         while not condition():
             assert time.monotonic() < deadline, f"never saw {what}:\n{self.screen}"
-            await self.pilot.pause(pause)
+            await asyncio.sleep(pause)
             pause = min(0.4, pause * 1.5)  # each look draws the whole screen
 
     async def sees(self, *texts):

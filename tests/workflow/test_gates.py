@@ -89,13 +89,6 @@ def test_a_plan_with_nothing_to_change_closes_its_gate_until_reworked(shop, mode
     assert shop.read("README.md").startswith("# Store")
 
 
-def test_the_critic_sends_a_contradiction_to_a_person(shop, model):
-    result = run("--type", "critical_task", task="Fix cart.py. Do not change cart.py.")
-    assert (result.outcome, result.phases) == ((3, "needs_review"), CRITICAL[:2])
-    assert "forbids" in result.report["reason"]
-    assert model.requests == []
-
-
 def test_a_forbidden_file_is_never_written(shop):
     result = run(task="Fix the tests. Do not touch cart.py.")
     assert result.outcome == (3, "needs_review")

@@ -35,7 +35,7 @@ def notices(result):
 
 
 def test_a_model_that_never_calls_a_tool_is_demoted_and_still_answers(shop, capable):
-    capable.on("You answer", "<tool_call>garbled")
+    capable.works("<tool_call>garbled")
     capable.on("You explain", "It adds a share.")
     result = spine("ask", "--json", "How does discount work?")
     assert (result.all("answered")[0]["text"], len(notices(result))) == ("It adds a share.", 1)
@@ -43,7 +43,7 @@ def test_a_model_that_never_calls_a_tool_is_demoted_and_still_answers(shop, capa
 
 def test_the_users_profile_is_never_overruled(shop, capable):
     configure("profile: capable")
-    capable.on("You answer", "<tool_call>garbled")
+    capable.works("<tool_call>garbled")
     result = spine("ask", "--json", "How does discount work?")
     assert (notices(result), capable.asked("You explain")) == ([], [])
 

@@ -42,7 +42,7 @@ FILES = ["README.md", "shipping.py", "tax.py", "total.py"]
 @pytest.fixture(autouse=True)
 def _knows_how(shop, capable):
     shop.write({"cart.py": FIXED_CART, "test_total.py": TEST})
-    capable.on("You plan a change", plan(*SLICES))
+    capable.plans(plan(*SLICES))
     capable.works(write("tax.py", TAX), "Done.", at="s1")
     capable.works(write("shipping.py", SHIPPING), "Done.", at="s2")
     capable.works(write("total.py", TOTAL) + edit("README.md", "sels", "totals"), "Done.", at="s3")

@@ -64,7 +64,7 @@ def test_functions_that_the_tests_import_are_added_one_slice_each(sound, model):
     test = TEST_CART.replace("subtotal\n", "subtotal, tip, fee\n", 1)
     sound.write({"test_cart.py": f"{test}        self.assertEqual(tip(50) + fee(), 7)\n"})
     model.say(lambda prompt: TIP if "function `tip`" in prompt else "def fee():\n    return 2\n")
-    result = run(task="Implement what the tests need.")
+    result = run("--kind", "repair", task="Implement what the tests need.")
     assert (result.outcome, len(result.report["slices"])) == ((0, "completed"), 2)
 
 

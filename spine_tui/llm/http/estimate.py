@@ -1,6 +1,7 @@
 """Bounds on a prompt's size, for backends whose tokenizer is out of reach."""
 
 import re
+from dataclasses import replace
 
 from spine_tui.llm.provider import Request
 from spine_tui.llm.written_tools import written_out
@@ -27,6 +28,29 @@ def most_tokens(request: Request) -> int:
     reasoning = sum(len(call.reasoning) for message in request.messages for call in message.calls)
     framing += reasoning // _REASONING_PER_TOKEN
     return bites + framing + (_TOOL_TEMPLATE if request.tools else 0)
+
+
+class Estimator:
+    """Tightens the bound with the server's own count of the last request that offered tools."""
+
+    def __init__(self) -> None:
+        self._last: Request | None = None
+        self._spared = self._spared_by_tools = 0
+
+    def note(self, request: Request, counted: int) -> None:
+        least = sum(1 for _ in _WORD.finditer(_text(written_out(request))))
+        if request.tools and least <= counted < (bound := most_tokens(request)):
+            tools = most_tokens(replace(request, messages=request.messages[:1]))
+            # JSON is what the bound overrates most, so this share of it is safe to take off.
+            self._spared_by_tools = tools * (bound - counted) // bound
+            self._last, self._spared = request, bound - counted
+
+    def count(self, request: Request) -> int:
+        last, bound = self._last, most_tokens(request)
+        if last is None or (last.tools, last.messages[:1]) != (request.tools, request.messages[:1]):
+            return bound
+        extends = request.messages[: len(last.messages)] == last.messages
+        return bound - (self._spared if extends else self._spared_by_tools)
 
 
 def looks_cut(request: Request, read: int) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 from spine_tui.llm.chat_template import Template
 from spine_tui.llm.http.control_text import disarmed, restored
 from spine_tui.llm.http.endpoint import Endpoint, RefusedError
-from spine_tui.llm.http.estimate import looks_cut, most_tokens
+from spine_tui.llm.http.estimate import Estimator, looks_cut
 from spine_tui.llm.http.retrying import retrying
 from spine_tui.llm.provider import (
     DEFAULT_WINDOW,
@@ -25,6 +25,7 @@ from spine_tui.llm.provider import (
     Reply,
     Request,
     Update,
+    Usage,
     require_room,
 )
 from spine_tui.llm.replies import Ended, Leeway, as_sent, collect_reply
@@ -49,6 +50,7 @@ class ServedProvider(ABC):
     optional_fields: tuple[str, ...]  # of a request's body
     schema_field: str
     forces_calls = True  # by `tool_choice`
+    counts_whole_prompts = True  # the cached part too
     names_a_host = False  # then any other address is taken for a gateway to that host
 
     def __init__(self, config: ProviderConfig, server: Endpoint) -> None:
@@ -64,7 +66,7 @@ class ServedProvider(ABC):
         self._server = server
         self._tuning = tuning
         self._wanted_window = window
-        self._leeway = Leeway()
+        self._leeway, self._estimator = Leeway(), Estimator()
         self._refused: set[str] = set()
         self._template = Template()
         self._loaded = False
@@ -109,7 +111,7 @@ class ServedProvider(ABC):
         return self._leeway
 
     async def _count(self, request: Request) -> int:
-        return most_tokens(request)
+        return self._estimator.count(request)
 
     def _note(
         self, window: int | None, tools: bool | None = None, schema: bool | None = None
@@ -143,6 +145,8 @@ class ServedProvider(ABC):
                     async for event in events:
                         if fitted.must_call and _ends_without_a_call(event):
                             self.forces_calls = False  # it took `tool_choice` and ignored it
+                        if isinstance(event, Usage) and self.counts_whole_prompts:
+                            self._estimator.note(fitted, event.prompt)
                         begun = begun or isinstance(event, Delta)
                         yield event
                 return

@@ -96,6 +96,7 @@ def server_url(base_url: str | None) -> str:
 
 class OllamaProvider(ServedProvider):
     optional_fields = ("think",)
+    counts_whole_prompts = False
     schema_field = "format"
     forces_calls = False  # it has no `tool_choice`
     _server: OllamaServer

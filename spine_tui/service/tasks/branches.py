@@ -54,6 +54,7 @@ class Branches:
             work = (await log.open(work_id or latest)).work
             kept = work.status in _KEPT and not work.branch and work.work_type != WorkType.COMMAND
             if kept and (changed := files_changed(work)):
+                _refuse_nested(self._project.root, changed)
                 paths = await asyncio.to_thread(worktree.committable, self._project.root, changed)
                 if not (names := shlex.join(paths)):
                     raise SpineError(f"Work {work.id} changed no file that git would commit.")
@@ -158,6 +159,15 @@ def _refuse_leak(root: Path, branch: str, secrets: Secrets) -> None:
             f"{branch} puts one of your secrets into a file, so it was not pushed. "
             f"`git log -p HEAD..{branch}` shows where."
         )
+
+
+def _refuse_nested(root: Path, paths: tuple[str, ...]) -> None:
+    for path in paths:
+        for inner in (up for up in Path(path).parents[:-1] if (root / up / ".git").exists()):
+            raise SpineError(
+                f"{path} is in the submodule {inner}. Commit it there, with "
+                f"`git -C {shlex.quote(str(inner))} commit -a`, and then commit {inner} here."
+            )
 
 
 def _title(work: Work) -> str:

@@ -13,6 +13,7 @@ from spine_tui.context.models import Models
 from spine_tui.editing.search_replace import Edit
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
+from spine_tui.events.brief import Kind, KindChosen
 from spine_tui.events.live import Notice
 from spine_tui.events.log import Journal, Log
 from spine_tui.events.steps import HunksChosen, PlanEdited, Steered
@@ -20,6 +21,7 @@ from spine_tui.events.vocabulary import Phase, Status, WorkType
 from spine_tui.events.work import Work
 from spine_tui.service.choosing import ensure_model
 from spine_tui.service.session import Session
+from spine_tui.service.tasks.continuing import continues, is_bare, stopped_work
 from spine_tui.service.tasks.decisions import (
     Decision,
     PlanChange,
@@ -32,14 +34,13 @@ from spine_tui.service.tasks.locks import Locks
 from spine_tui.tools import restore
 from spine_tui.tools.files import FileTools
 from spine_tui.workflow import engine
-from spine_tui.workflow.earlier import Earlier
+from spine_tui.workflow.conversation import Conversation
 from spine_tui.workflow.patching import apply_patch
-from spine_tui.workflow.planning.messages import goes_on, is_question
-from spine_tui.workflow.report import report
+from spine_tui.workflow.report import files_changed, report
 from spine_tui.workflow.run_context import RunContext
 from spine_tui.workspace import worktree
 
-_Opening = ev.GateAnswered | ev.Restarted | PlanEdited | HunksChosen
+_Opening = ev.GateAnswered | ev.Restarted | PlanEdited | HunksChosen | KindChosen | Steered
 
 
 class Tasks:
@@ -51,23 +52,33 @@ class Tasks:
         self._running: Journal | None = None
         self._last: str | None = None
 
-    async def send(self, text: str) -> ev.Report:
-        """One message of a conversation, which may go on from the one before."""
-        return await self.start(text, follows=self._last if goes_on(text) else None)
+    async def send(self, text: str, work_type: WorkType | None = None) -> ev.Report:
+        """The next message of the conversation."""
+        return await self.start(text, work_type, follows=self._last)
+
+    def go_on_from(self, work_id: str | None) -> None:
+        """None begins a new conversation."""
+        self._last = work_id
 
     async def start(
         self,
         task: str,
         work_type: WorkType | None = None,
         *,
+        kind: Kind | None = None,
         in_worktree: bool = False,
         follows: str | None = None,
     ) -> ev.Report:
         """`follows` is an id, or empty for the latest work."""
+        work_type = WorkType.QUESTION if kind == "answer" else work_type
         if work_type != WorkType.COMMAND:
-            checked_text(task, "task")
+            task = checked_text(task, "task")
             await ensure_model(self._session)
         log = await self._session.log()
+        if follows is not None and not (work_type or kind):
+            stopped = await stopped_work(log, (await self._followed(log, follows)).id)
+            if stopped and await continues(self._session, stopped, task):
+                return await self._continue(stopped.work.id, task)
         journal = log.new()
         opening = await self._opening(journal, task, work_type, follows, in_worktree=in_worktree)
         if bool(opening.branch) and await asyncio.to_thread(
@@ -80,12 +91,33 @@ class Tasks:
             else:
                 await turn.enter_async_context(self._locks.in_checkout())
             await journal.record(opening)
-            return await self._advance(journal)
+            chosen = KindChosen(kind=kind) if kind and kind != "answer" else None
+            return await self._advance(journal, chosen)
+
+    async def _continue(self, work_id: str, message: str) -> ev.Report:
+        async with self._locks.at(work_id) as journal:
+            work = journal.work
+            is_reply = work.gate is not None and work.gate.kind == "question"
+            added = "" if is_bare(message) and not is_reply else message
+            if work.gate:
+                return await self._advance(journal, answered(work, Decision("rework", added)))
+            return await self._advance(journal, Steered(text=added) if added else None)
+
+    async def correct(self, work_id: str, kind: Kind) -> ev.Report:
+        """Does the request again, as that kind."""
+        async with self._locks.at(work_id) as journal:
+            work = journal.work
+            if not work.work_type.uses_a_model or (work.status.final and files_changed(work)):
+                raise SpineError(f"Work {work.id} is {work.status}. Undo it, and ask again.")
+            if work.work_type.phases and not work.status.final:
+                return await self._advance(journal, KindChosen(kind=kind))
+        task, apart = self.exact_task(work), bool(work.branch)
+        return await self.start(task, kind=kind, in_worktree=apart, follows=work.follows)
 
     async def file(self, task: str, work_type: WorkType | None, follows: str | None) -> Journal:
         """Records work for a worktree, and leaves it for `resume` to start."""
         journal = (await self._session.log()).new()
-        usual = None if is_question(task) else self._session.settings.work_type or WorkType.TASK
+        usual = self._session.settings.work_type or WorkType.TASK
         await journal.record(
             await self._opening(journal, task, work_type or usual, follows, in_worktree=True)
         )
@@ -106,8 +138,6 @@ class Tasks:
         session = self._session
         task = checked_text(task, "command" if work_type == WorkType.COMMAND else "task")
         usual = WorkType.REVIEWED_TASK if session.options.attended else WorkType.TASK
-        if work_type is None and is_question(task):
-            work_type = WorkType.QUESTION
         work_type = work_type or session.settings.work_type or usual
         earlier = None if follows is None else await self._followed(await session.log(), follows)
         branch = None
@@ -159,7 +189,7 @@ class Tasks:
                 if work.branch:  # a kill may have come between the end and the clearing up
                     await asyncio.to_thread(self._clear_worktree, work)
                 return report(work)
-            if work.work_type in (WorkType.PATCH, WorkType.COMMAND):
+            if not work.work_type.uses_a_model:
                 raise SpineError(f"Work {work.id} was a single {work.work_type}; give it again.")
             return await self._advance(
                 journal, answered(work, Decision("rework")) if gate else None
@@ -195,7 +225,7 @@ class Tasks:
     async def _followed(self, log: Log, work_id: str) -> Work:
         async for latest in log.recent_work(ev.WorkStarted):
             work = (await log.open(work_id or latest)).work
-            if work_id or work.work_type not in (WorkType.COMMAND, WorkType.PATCH):
+            if work_id or work.work_type != WorkType.PATCH:
                 return work
         raise SpineError("There is no earlier work here to follow.")
 
@@ -231,7 +261,7 @@ class Tasks:
             await journal.record(opening)
             self._remember(gate, opening)
         self._running = journal
-        self._last = self._last if work.work_type == WorkType.COMMAND else work.id
+        self._last = self._last if work.branch else work.id
         try:
             with session.search.paused():
                 return await self._carry_out(journal, chosen, command)
@@ -242,7 +272,10 @@ class Tasks:
         self, journal: Journal, model: str | None, command: str | None
     ) -> ev.Report:
         session, work, project = self._session, journal.work, self._project
-        before = (await (await session.log()).open(work.follows)).work if work.follows else None
+        earlier = Conversation()
+        if work.work_type.uses_a_model:
+            earlier = await Conversation.before(await session.log(), work)
+        before = next((t for t in reversed(earlier.turns) if t.branch and not t.answer), None)
         async with AsyncExitStack() as exits:
             if work.branch:
                 start, kept = "HEAD", (Status.COMPLETED, Status.APPROVED)
@@ -263,7 +296,7 @@ class Tasks:
                 searches=session.search,
                 mcp=session.mcp,
                 can_ask=session.options.attended or session.options.can_ask,
-                earlier=Earlier.of(before) if before else None,
+                conversation=earlier,
             )
             return await engine.advance(run)
 
@@ -275,7 +308,8 @@ class Tasks:
 
     def _clear_worktree(self, work: Work) -> None:
         if work.status.final:
-            clear = worktree.delete_branch if work.status == Status.REJECTED else worktree.remove
+            is_empty = work.status in (Status.REJECTED, Status.ANSWERED)
+            clear = worktree.delete_branch if is_empty else worktree.remove
             clear(self._project, work.id)
 
     def _remember(self, gate: ev.GateOpened | None, answered: ev.Recorded) -> None:

@@ -9,9 +9,9 @@ from textual.widgets import Static
 from spine_tui.events import recorded as ev
 from spine_tui.events.cases import CaseOpened
 from spine_tui.events.live import Event, Notice, Streamed
-from spine_tui.events.steps import Answered, Steered
+from spine_tui.events.steps import Answered, ModelCalledTools, Steered
 from spine_tui.events.vocabulary import Phase, Status, WorkType
-from spine_tui.events.wording import cost, is_milestone, with_sources
+from spine_tui.events.wording import cost, from_the_model, is_milestone, with_sources
 from spine_tui.tools.restore import UndoConflictError
 from spine_tui.tui.case_story import case_entry
 from spine_tui.tui.panes.diff import render_diff
@@ -101,6 +101,9 @@ class Conversation(VerticalScroll):
                 self.said(f"!{event.task}" if event.work_type == WorkType.COMMAND else event.task)
             case ev.CheckRan(purpose="baseline") | ev.PhaseFinished(phase=Phase.PLAN):
                 self.add(plain(f"▸ {event.headline}", MUTED))
+            case ModelCalledTools() if event.calls and event.prose:
+                self.add(plain(from_the_model(event.prose)))
+                self.add(plain(f"▸ {event.headline}", MUTED))
             case _ if is_milestone(event):
                 self.add(plain(f"▸ {event.headline}", MUTED))
             case Answered():
@@ -131,6 +134,8 @@ class Conversation(VerticalScroll):
             case ev.FilesRestored() if event.by != "rollback":
                 self.tell(f"✓ {event.headline}", GOOD)
             case ev.Report() if not event.status.waiting:
+                if event.said and event.files_changed:
+                    self.tell(from_the_model(event.said))
                 glyph, style = _ENDINGS.get(event.status, ("✗", BAD))
                 ending = plain(f"{glyph} {event.status}: {event.reason}", style)
                 self.add(lines(ending, plain(f"  {_after(event)}", MUTED)), "-apart")

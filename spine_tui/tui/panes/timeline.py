@@ -38,7 +38,7 @@ class Timeline(Widget, can_focus=True):
         self.refresh(layout=True)
 
     def present(self, event: ev.Recorded) -> None:
-        if isinstance(event, ev.WorkStarted) and event.work_type.phases:
+        if isinstance(event, ev.WorkStarted) and event.work_type.uses_a_model:
             self.reset()
             self._work = Work(event.work_id)
         elif isinstance(event, CaseOpened):
@@ -59,7 +59,10 @@ class Timeline(Widget, can_focus=True):
 
     @property
     def _phases(self) -> tuple[Phase, ...]:
-        return (self._work.work_type if self._work else WorkType.TASK).phases
+        work = self._work
+        if work and work.brief and work.brief.kind == "answer":
+            return ()
+        return (work.work_type if work else WorkType.TASK).phases
 
     def render(self) -> Content:
         return Content("\n").join(self._lines(self.content_size.width))
@@ -68,7 +71,7 @@ class Timeline(Widget, can_focus=True):
         return len(self._lines(width))
 
     def _lines(self, width: int) -> list[Content]:
-        steps = self._case.steps if self._case else [self._step(phase) for phase in self._phases]
+        steps = self._case.steps if self._case else [self._brief(), *map(self._step, self._phases)]
         parts = [plain("Timeline", "bold")] if self.screen.has_class("-narrow") else []
         for index, (glyph, name, style) in enumerate(steps):
             chosen = " reverse" if self.has_focus and index == self._cursor else ""
@@ -80,6 +83,13 @@ class Timeline(Widget, can_focus=True):
             else:
                 shown[-1] += "  " + part
         return shown
+
+    def _brief(self) -> tuple[str, str, str]:
+        work = self._work
+        if work and work.brief:
+            return "✓", work.brief.kind, GOOD
+        is_due = work and work.status == Status.RUNNING and not work.artifacts
+        return ("●", "brief", ACTIVE) if is_due else ("○", "brief", MUTED)
 
     def _step(self, phase: Phase) -> tuple[str, str, str]:
         work, name = self._work, _NAMES.get(phase, phase.value)
@@ -97,9 +107,10 @@ class Timeline(Widget, can_focus=True):
         return "○", name, MUTED
 
     def action_move(self, step: int) -> None:
-        self._cursor = (self._cursor + step) % len(self._phases)
+        self._cursor = (self._cursor + step) % (len(self._phases) + 1)
         self.refresh()
 
     def action_open(self) -> None:
-        if finished := self._finished.get(self._phases[self._cursor]):
-            self.post_message(EvidenceWanted(finished))
+        steps = [self._work.brief if self._work else None, *map(self._finished.get, self._phases)]
+        if step := steps[self._cursor % len(steps)]:
+            self.post_message(EvidenceWanted(step))

@@ -16,6 +16,7 @@ from textual.widgets import Footer, Static
 
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
+from spine_tui.events.brief import KindChosen
 from spine_tui.events.cases import CaseOpened
 from spine_tui.events.live import Asking
 from spine_tui.events.steps import HunksChosen, PlanEdited
@@ -185,7 +186,9 @@ class MainScreen(Screen[None]):
             self._asked = event
         elif isinstance(event, ev.Report):
             self._naming = False  # the files may have changed
-        elif isinstance(event, ev.GateAnswered | ev.StatusChanged | PlanEdited | HunksChosen):
+        elif isinstance(
+            event, ev.GateAnswered | ev.StatusChanged | PlanEdited | HunksChosen | KindChosen
+        ):
             if self._asked and self._asked.work_id == event.work_id:
                 self._close_gate()
         elif isinstance(event, ev.RunStarted) and commands:

@@ -2,28 +2,29 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import astuple, replace
-from typing import Literal
 
-from spine_tui.context.budget import Piece, Prompt
+from spine_tui.context.budget import Piece
 from spine_tui.context.model import Model
-from spine_tui.context.packs import clip
+from spine_tui.context.packs import LAYOUT, clip
 from spine_tui.editing.search_replace import EditError
 from spine_tui.errors import SpineError
-from spine_tui.events.steps import ModelCalledTools, ModelTold, Talk, TalkEnded, ToolAnswered
+from spine_tui.events.steps import ModelCalledTools, ModelTold, Talk, TalkEnded, ToolAnswered, Why
 from spine_tui.llm.call_formats import looks_like_a_call, words_before_calls, written_calls
-from spine_tui.llm.provider import ContextOverflowError, Message, Reply, Request, Tool, ToolCall
+from spine_tui.llm.provider import ContextOverflowError, Message, Request, Tool, ToolCall
 from spine_tui.llm.written_tools import one_call_schema
 from spine_tui.tools import specs
 from spine_tui.tools.access import DeniedError, PermissionNeededError
 from spine_tui.tools.arguments import ArgumentError, arguments_of
-from spine_tui.tools.read_tools import MAX_RESULT_CHARACTERS
 from spine_tui.workflow.agent import transcript, watchdog
 from spine_tui.workflow.agent.toolbox import Toolbox
+from spine_tui.workflow.agent.window import CHARACTERS_PER_TOKEN, Window
+from spine_tui.workflow.conversation import Conversation
 from spine_tui.workspace.files import FileError
 
-_MAX_CALLS = 16  # of one reply
+_MAX_CALLS = 32  # of one reply
+_MIN_RESULT, _FINDINGS = 2000, 400  # characters
 _LEAD_IN = re.compile(r"(?:^|(?<=[.!?]) )(?:(?![.!?] ).){1,200}:\s*\Z", re.MULTILINE)
 _GARBLED = "That is not a valid call."
 _THE_MODELS_TO_MEND = (specs.ToolError, ArgumentError, EditError, DeniedError, FileError)
@@ -41,68 +42,136 @@ class Loop:
         *,
         name: str,
         role: str,
-        opening: Sequence[Piece],
-        goal: str = "",  # repeated after each round of results
+        standing: Sequence[Piece],  # said once in a conversation
+        shown: Sequence[Piece],
+        request: Callable[[], str],  # with all that the user has added
         limits: watchdog.Limits,
+        goal: str = "",  # repeated after each round of results
         token_cap: float = float("inf"),
         can_ask: bool = False,  # a person is there to permit a command
-        earlier: Sequence[Message] = (),  # a conversation that the opening continues
+        earlier: Sequence[Message] = (),  # a prompt that the opening continues
+        conversation: Conversation | None = None,  # of which this loop is the latest turn
+        hear: Callable[[ModelCalledTools], Awaitable[None]] | None = None,
     ) -> None:
-        self._model, self._toolbox, self._can_ask = model, toolbox, can_ask
-        files = toolbox.context.tree.files
-        self._journal, self._snapshots = files.journal, files.project.snapshots
-        self._name, self._opening = name, tuple(opening)
+        self._model, self._toolbox, self._can_ask, self._hear = model, toolbox, can_ask, hear
+        context = toolbox.context
+        self._journal = context.tree.files.journal
+        self._snapshots = context.tree.files.project.snapshots
+        self._name, self._standing, self._shown, self._request = name, standing, shown, request
         self._before = (Message("system", role), *earlier)
-        self._reminder = goal and f"\n(Your task: {' '.join(goal.split())[:100]})"
-        self._limits = limits
-        self._tokens_left = token_cap
-        self._history: list[Talk] = []  # as it was said; the ledger's copy may be redacted
-        self._summed_up = 0
-        self._heard = len(self._journal.work.feedback)
+        self._limits, self._tokens_left, self._is_main = limits, token_cap, conversation is not None
+        self._history: list[Talk] = []  # as it was said; the ledger's copy may be masked
         self._unasked: PermissionNeededError | None = None
+        reminder = goal and f"\n(Your task: {' '.join(goal.split())[:100]})"
+        self._window = Window(
+            model, self._journal, name, conversation or Conversation(), self._essentials, reminder
+        )
+        fitting = model.provider.window * CHARACTERS_PER_TOKEN // 5
+        context.room = max(_MIN_RESULT, min(model.profile.result_characters, fitting))
+        context.shown = lambda: self._window.text(self._history)
 
-    async def take_up(self) -> None:
-        """Go on from where a gate, a kill or the end of its slice stopped this loop."""
+    async def begin(self, situation: str = "") -> None:
+        seen = self._window.text([])
+        # The list of files changes often, and is not worth saying twice.
+        standing = [p for p in self._standing if not (p.name == LAYOUT and "Files: " in seen)]
+        new = [p for p in (*standing, *self._shown) if p.forms[0] not in seen]
+        task = Piece("the task", ("\n\n".join(filter(None, [self._request(), situation])),))
+        text = await self._window.opening(self._form(self._tools()), [*new, task])
+        await self.tell(text, "request" if self._is_main else "task")
+
+    async def take_up(self, situation: str = "") -> None:
+        """Go on from where its brief, a gate, a kill or the end of its slice stopped this loop."""
         work, context = self._journal.work, self._toolbox.context
-        for step in work.talks.get(self._name, []):
-            if isinstance(step, ModelCalledTools) and step.exact_calls:
-                exact = json.loads(self._snapshots.load(step.exact_calls, "a tool call"))
-                step = step.model_copy(update={"calls": tuple(ToolCall(*c) for c in exact)})
-            self._history.append(step)
+        was_paused = self._name in work.paused
+        self._history = [*map(self._as_said, work.talks.get(self._name, []))]
+        if not any(isinstance(step, ModelTold) and step.opens for step in self._history):
+            await self.begin(situation)
         drafts = (step.draft for step in reversed(self._history) if isinstance(step, ToolAnswered))
         last = next((draft for draft in drafts if draft is not None), ())
         # The model's test may have been written anew since.
         files = [f for f in last if not (work.test and f.path == work.test.path)]
         outdated = context.tree.outdated(files)
         context.draft |= await context.tree.load([f for f in files if f.path not in outdated])
+        told = transcript.text_of([s for s in self._history if isinstance(s, ModelTold)])
         news = [f"The user has changed {path}, so your edit of it is gone." for path in outdated]
-        if self._name in work.paused:
-            told = "\n".join(step.text for step in self._history if isinstance(step, ModelTold))
-            news += [f"The user adds: {said}" for said in work.feedback if said not in told]
-            news = news or ["Go on."]
-        if news:
+        news += ["Go on."] * (was_paused and not news and self._heard == len(work.feedback))
+        if (words := self._closing) and self._journal.storable(words) in work.told:
+            news.append(work.told[self._journal.storable(words)] or "Decide for yourself.")
+        if news or (situation not in told and not last and self._closing is None):
             await self._answer_calls()
-            await self.tell("\n".join(news), "steer")
+            await self.tell("\n".join(news) or situation, "steer" if news else "context")
 
     async def until_done(self) -> str:
         """The model's closing words. May be called again after `tell`."""
-        await self._model.load()
+        return (await self.until(lambda _: False)).prose
+
+    async def until(self, stops: Callable[[ModelCalledTools], bool]) -> ModelCalledTools:
+        """Its closing reply, or the first that `stops` it, whose calls then wait."""
         while True:
+            last = self._history[-1]
+            if isinstance(last, ModelCalledTools) and stops(last):
+                return last
+            draft = self._toolbox.context.draft
             await self._answer_calls()
-            for said in self._journal.work.feedback[self._heard :]:
-                self._heard += 1
-                await self.tell(f"The user adds: {said}", "steer")
+            is_done = self._limits.one_edit and self._toolbox.context.draft != draft
+            if is_done and isinstance(last, ModelCalledTools):
+                return last
+            if added := self._journal.work.feedback[self._heard :]:
+                text = "\n".join(f"The user adds: {said}" for said in added)
+                await self.tell(text, "steer", hears=True)
+            if isinstance(last := self._history[-1], ModelCalledTools):
+                if last.prose or not last.text.strip():
+                    return last
+                await self.tell("Go on.", "nudge")  # it gave only its brief
             if reason := watchdog.reason_to_stop(self._history, self._limits):
                 await self._give_up(reason)
             if self._tokens_left <= 0:
                 await self._give_up("The stronger model reached its cap on tokens.")
             if nudge := watchdog.nudge(self._history, self._limits):
                 await self.tell(nudge, "nudge")
-            if (closing := await self._take_turn()) is not None:
-                return closing
+            await self._take_turn()
 
-    async def tell(self, text: str, why: Literal["verdict", "nudge", "steer"]) -> None:
-        await self._note(ModelTold(talk=self._name, text=text, why=why))
+    async def tell(self, text: str, why: Why, *, hears: bool = False) -> None:
+        step = ModelTold(talk=self._name, text=text, why=why)
+        heard = len(self._journal.work.feedback) * (hears or step.opens)
+        await self._note(step.model_copy(update={"heard": heard}))
+
+    def was_told(self, text: str) -> bool:
+        """Last of all."""
+        told = [step.text for step in self._history if isinstance(step, ModelTold)]
+        return told[-1].startswith(text)
+
+    @property
+    def uses_tools(self) -> bool:
+        return any(answer.ok for _, answer in watchdog.exchanges(self._history))
+
+    @property
+    def findings(self) -> str:
+        """What it has said, for a strategy that takes over."""
+        said = [s.prose for s in self._history if isinstance(s, ModelCalledTools) and s.calls]
+        return clip(" ".join(dict.fromkeys(said)).strip(), _FINDINGS)
+
+    @property
+    def _heard(self) -> int:
+        return max(step.heard for step in self._history if isinstance(step, ModelTold))
+
+    @property
+    def _closing(self) -> str | None:
+        last = self._history[-1]
+        return last.prose if isinstance(last, ModelCalledTools) and not last.calls else None
+
+    def _as_said(self, step: Talk) -> Talk:
+        if step.id in self._journal.unmasked:
+            return self._journal.unmasked[step.id]
+        if isinstance(step, ModelCalledTools) and step.exact_calls:
+            exact = json.loads(self._snapshots.load(step.exact_calls, "a tool call"))
+            return step.model_copy(update={"calls": tuple(ToolCall(*c) for c in exact)})
+        return step
+
+    def _essentials(self) -> transcript.Essentials:
+        brief = self._journal.work.brief
+        request = "\n".join([self._request(), *([brief.headline] if brief else [])])
+        return transcript.Essentials(self._standing, request, self._toolbox.context.draft.diff)
 
     async def end(self, reason: str) -> None:
         await self._journal.record(TalkEnded(talk=self._name, reason=reason))
@@ -113,13 +182,17 @@ class Loop:
                 f"The user has now been asked. Try again: {wanted.permission.command}", "steer"
             )
             raise wanted
-        self._model.note_tool_use(worked=any(a.ok for _, a in watchdog.exchanges(self._history)))
+        self._model.note_tool_use(worked=self.uses_tools)
         await self.end(reason)
         raise GaveUpError(reason)
 
     async def _note(self, step: Talk) -> None:
-        self._history.append(step)
-        await self._journal.record(step)
+        step = step.model_copy(update={"id": (await self._journal.record(step)).id})
+        self._journal.unmasked[step.id] = step
+        opens = isinstance(step, ModelTold) and step.opens
+        self._history.insert(0 if opens else len(self._history), step)
+        if self._hear and isinstance(step, ModelCalledTools):
+            await self._hear(step)
 
     @property
     def _constrained(self) -> bool:
@@ -128,15 +201,21 @@ class Loop:
             self._model.profile.leads_with_tools or abilities.native_tools
         )
 
-    def _was_told(self, text: str) -> bool:
-        last = self._history[-1] if self._history else None
-        return isinstance(last, ModelTold) and last.text.startswith(text)
+    def _just_told(self, text: str) -> bool:
+        return any(isinstance(s, ModelTold) and s.text.startswith(text) for s in self._history[-1:])
 
-    async def _take_turn(self) -> str | None:
+    def _tools(self) -> list[Tool]:
         tools = self._toolbox.offered(self._model, self._history)
-        tools += [specs.FINISH] * self._constrained
-        hurried = self._limits.hurries and self._was_told(watchdog.ANSWER_NOW)
-        reply = await self._ask(tools)
+        return tools + [specs.FINISH] * self._constrained
+
+    async def _take_turn(self) -> None:
+        tools = self._tools()
+        hurried = self._limits.hurries and self._just_told(watchdog.ANSWER_NOW)
+        try:
+            reply = await self._window.ask(self._form(tools), self._history)
+        except ContextOverflowError as error:
+            await self._give_up(str(error))
+            raise
         self._tokens_left -= reply.usage.prompt + reply.usage.output
         whole, names = reply.finish == "stop", [tool.name for tool in tools]
         calls = [*reply.calls] or (written_calls(reply.text, names) if whole else [])
@@ -150,37 +229,20 @@ class Loop:
             await self.tell("Your reply was cut off, so nothing ran. Make a smaller edit.", "nudge")
         elif not calls and looks_like_a_call(text):
             await self.tell(f"{_GARBLED} The tools are: {', '.join(names)}.", "nudge")
-        elif not calls:
-            return text
-        return None
 
-    async def _ask(self, tools: Sequence[Tool]) -> Reply:
-        try:
-            return await self._model.ask(self._prompt(tools))
-        except ContextOverflowError:
-            self._summed_up = transcript.last_round(self._history)
-        try:
-            return await self._model.ask(self._prompt(tools))
-        except ContextOverflowError as error:
-            await self._give_up(str(error))
-            raise
-
-    def _prompt(self, tools: Sequence[Tool]) -> Prompt:
-        model, window = self._model, self._model.provider.window
-        request = Request(
+    def _form(self, tools: Sequence[Tool]) -> Request:
+        model = self._model
+        return Request(
             self._before,
-            min(model.profile.reply_tokens, window // 4),
+            min(model.profile.reply_tokens, model.provider.window // 4),
             watchdog.temperature(self._history),
             seed=self._journal.work.replies,
             schema=one_call_schema(tools) if self._constrained else None,
-            thinking_budget=model.thinking_budget,
+            thinking_budget=min(model.thinking_budget, model.provider.window // 8),
             tools=tuple(tools),
             # Only the reply after a garbled call is held to a grammar, so prose never is.
-            must_call=self._was_told(_GARBLED) and not self._constrained,
+            must_call=self._just_told(_GARBLED) and not self._constrained,
         )
-        old, recent = self._history[: self._summed_up], self._history[self._summed_up :]
-        pieces = (*self._opening, *transcript.summary(old))
-        return Prompt(request, pieces, window, transcript.turns(recent, self._reminder))
 
     def _mended(self, call: ToolCall, tools: Sequence[Tool]) -> tuple[dict[str, object], bool]:
         try:
@@ -226,7 +288,7 @@ class Loop:
                 ToolAnswered(
                     talk=self._name,
                     call_id=call.id,
-                    output=clip(output, MAX_RESULT_CHARACTERS),
+                    output=clip(output, context.room),
                     ok=ok,
                     draft=None if context.draft == before else context.draft.save(self._snapshots),
                 )
@@ -257,8 +319,8 @@ class Loop:
             if not (earlier.name in specs.TOOLS and specs.TOOLS[earlier.name].only_reads):
                 return None
             # After a resume the stored answer may be redacted, and the files may have moved on.
-            if (earlier.name, earlier.arguments) == (call.name, call.arguments) and not answer.seq:
-                return answer.output if answer.ok else None
+            if (earlier.name, earlier.arguments) == (call.name, call.arguments):
+                return answer.output if answer.ok and answer.id in self._journal.unmasked else None
         return None
 
 

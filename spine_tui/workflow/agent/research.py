@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from spine_tui.context import packs
 from spine_tui.context.budget import Piece
 from spine_tui.context.model import Model
-from spine_tui.languages.sources import Sources
 from spine_tui.llm.provider import Message
 from spine_tui.tools.specs import ToolContext
 from spine_tui.workflow.agent.loop import GaveUpError, Loop
@@ -21,34 +20,36 @@ RESEARCHER = (
 async def research(model: Model, asker: ToolContext, question: str, name: str) -> str:
     """For another loop: it sees that one's draft, but none of its conversation."""
     tools = ToolContext(asker.tree, asker.sources, asker.search, asker.draft)
-    opening = [*surroundings(asker.sources), Piece("the question", (question,))]
+    loop = await reading_loop(model, tools, name, RESEARCHER, question)
     try:
-        return await look_into(model, tools, opening, name)
+        text = await loop.until_done()
     except GaveUpError as error:
         return f"No answer was found. {error}"
-
-
-def surroundings(sources: Sources) -> list[Piece]:
-    return [*packs.house_rules(sources), packs.layout_piece(sources, "")]
-
-
-async def look_into(
-    model: Model,
-    tools: ToolContext,
-    opening: Sequence[Piece],
-    name: str,
-    earlier: Sequence[Message] = (),
-) -> str:
-    limits = Limits(model.profile.reading_rounds, None, hurries=not model.profile.leads_with_tools)
-    loop = Loop(
-        model,
-        Toolbox(tools),
-        name=name,
-        role=RESEARCHER,
-        opening=opening,
-        limits=limits,
-        earlier=earlier,
-    )
-    text = await loop.until_done()
     await loop.end("it answered")
     return text
+
+
+async def reading_loop(
+    model: Model,
+    tools: ToolContext,
+    name: str,
+    role: str,
+    request: str,
+    shown: Sequence[Piece] = (),
+    earlier: Sequence[Message] = (),
+) -> Loop:
+    await model.load()
+    standing = [*packs.house_rules(tools.sources), packs.layout_piece(tools.sources, "")]
+    loop = Loop(
+        model,
+        Toolbox(tools, only_reads=True),
+        name=name,
+        role=role,
+        standing=() if earlier else standing,
+        shown=shown,
+        request=lambda: request,
+        limits=Limits(model.profile.reading_rounds, None, not model.profile.leads_with_tools),
+        earlier=earlier,
+    )
+    await loop.begin()
+    return loop

@@ -7,20 +7,23 @@ from spine_tui.context.model import Model
 from spine_tui.events.steps import Talk
 from spine_tui.llm.calls import parsed_arguments
 from spine_tui.llm.provider import Tool
-from spine_tui.tools.edit_tools import bash
+from spine_tui.tools import edit_tools, run_tools  # noqa: F401 - they register their tools
 from spine_tui.tools.mcp_client import McpTools
 from spine_tui.tools.specs import TOOLS, ToolContext, more_tools
 from spine_tui.workflow.agent import watchdog
 
-_SMALL_WINDOW = 16_384
-
 
 class Toolbox:
     def __init__(
-        self, context: ToolContext, mcp: McpTools | None = None, foreign: Sequence[Tool] = ()
+        self,
+        context: ToolContext,
+        mcp: McpTools | None = None,
+        foreign: Sequence[Tool] = (),
+        *,
+        only_reads: bool = False,
     ) -> None:
         self.context = context
-        self._mcp = mcp
+        self._mcp, self._only_reads = mcp, only_reads
         self._categories: dict[str, list[Tool]] = {}
         for known in TOOLS.values():
             self._categories.setdefault(known.category, []).append(known.spec)
@@ -29,12 +32,14 @@ class Toolbox:
 
     def offered(self, model: Model, history: Sequence[Talk]) -> list[Tool]:
         """Tools come first in a prompt, so any change to them means reading all of it again."""
-        if self.context.objection is None:
+        if self._only_reads:
             return [known.spec for known in TOOLS.values() if known.only_reads]
-        leads = model.profile.leads_with_tools
-        if leads and model.provider.window > _SMALL_WINDOW:
+        if model.profile.leads_with_tools:
             return [*self._core, *(tool for more in self._categories.values() for tool in more)]
-        tools = [*self._core, *[bash.spec] * leads, more_tools([*self._categories])]
+        brief = self.context.tree.files.journal.work.brief
+        if brief and brief.job == "files":
+            return [*self._categories["files"], edit_tools.edit_file.spec, TOOLS["read_file"].spec]
+        tools = [*self._core, more_tools([*self._categories])]
         for call in (c for c, _ in watchdog.exchanges(history) if c.name == "more_tools"):
             more = self._categories.get(str(parsed_arguments(call).get("category")), ())
             tools += [tool for tool in more if tool not in tools]
@@ -47,5 +52,5 @@ class Toolbox:
         if name in TOOLS:
             return await TOOLS[name](self.context, arguments)
         assert self._mcp
-        files = self.context.tree.files
-        return await self._mcp.call(files.journal, files.access, name, arguments)
+        files, only_reads = self.context.tree.files, self.context.objection is None
+        return await self._mcp.call(files.journal, files.access, name, arguments, only_reads)

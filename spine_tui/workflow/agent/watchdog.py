@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from spine_tui.events.steps import ModelCalledTools, ModelTold, Talk, ToolAnswered
+from spine_tui.llm.profile import Profile
 from spine_tui.llm.provider import ToolCall
 
 _NUDGES = 2
@@ -19,10 +20,11 @@ class Limits:
     rounds: int
     rounds_without_edit: int | None
     hurries: bool = False  # one repeated call is enough to ask for the answer
+    one_edit: bool = False  # each edit goes to the judge, without waiting for closing words
 
     @classmethod
-    def for_slices(cls, count: int) -> "Limits":
-        return cls(min(40, 25 + 2 * max(0, count - 5)), min(20, 10 + 2 * (count - 1)))
+    def of(cls, profile: Profile, *, one_edit: bool = False) -> "Limits":
+        return cls(profile.rounds, profile.rounds_without_edit, one_edit=one_edit)
 
 
 ANSWER_NOW = "Answer now, from what you have seen."
@@ -62,7 +64,7 @@ def nudge(history: Sequence[Talk], limits: Limits) -> str | None:
         return "You are repeating yourself, and the result will not change. Do something else."
     idle, limit = _rounds(_since_edit(history)), limits.rounds_without_edit
     if limit and idle >= limit - _NUDGES:
-        return "You have read enough. Make an edit now."
+        return "You have read enough. Make an edit now, or answer."
     return ANSWER_NOW if _rounds(history) == limits.rounds - 1 else None
 
 
@@ -73,7 +75,7 @@ def failures_in_a_row(history: Sequence[Talk], tool: str) -> int:
 
 def temperature(history: Sequence[Talk]) -> float:
     """Down, up, then back: each refusal shifts it, so that the same answer does not return."""
-    refusals = sum(isinstance(step, ModelTold) and step.why != "steer" for step in history)
+    refusals = sum(isinstance(s, ModelTold) and s.why in ("verdict", "nudge") for s in history)
     return round(_TEMPERATURE + _SHIFTS[refusals % len(_SHIFTS)], 2)
 
 

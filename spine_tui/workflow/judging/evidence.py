@@ -3,6 +3,7 @@
 import re
 
 from spine_tui.checks.results import CheckResult
+from spine_tui.editing.conflicts import drops_a_side
 from spine_tui.languages.language import language_of
 from spine_tui.languages.nodes import tokens
 from spine_tui.workflow.judging.checking import Checker, broken
@@ -41,7 +42,7 @@ async def gather(scope: Scope, split: Split, checker: Checker) -> Evidence:
         unaided=unaided,
         commands=(check.command, *check.linters * bool(work.baseline)) if check else (),
         doubt=_doubt(scope, split),
-        is_repair=bool(work.targets) or (intent.says_repair and intent.repairs),
+        is_repair=bool(work.targets) or intent.repairs,
         is_defined=lambda name: any(
             not scope.splitter.is_test_file(path) for path, _ in sources.definitions(name)
         ),
@@ -83,6 +84,8 @@ def _differs(path: str, change: Change) -> bool:
 
 def _doubt(scope: Scope, split: Split) -> str:
     intent = scope.locator.intent
+    if any(drops_a_side(*map(content_of, change)) for change in split.whole.values()):
+        return "It keeps one side of a merge conflict, and no test says that the other may go."
     if not (split.edits or scope.work.targets):
         return ""
     if why := scope.shortcut(split):

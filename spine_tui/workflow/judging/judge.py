@@ -8,7 +8,9 @@ from typing import Literal
 
 from spine_tui.cancellation import uninterrupted
 from spine_tui.checks.results import Failure
+from spine_tui.editing import conflicts
 from spine_tui.editing.additions import add_symbol
+from spine_tui.editing.losses import unexplained_loss
 from spine_tui.editing.regions import replace_lines, replace_symbol
 from spine_tui.editing.search_replace import EditError
 from spine_tui.editing.syntax import new_syntax_error
@@ -82,8 +84,9 @@ class Judge:
         self._seen: set[int] = set()
         self._kept_gain = 0
         self.base = progress.settled
+        is_due = self._is_last and not self._work.amends
         self.kept: dict[Target, str] = {}  # rewrites that helped; later candidates build on them
-        self.unmet: Sequence[Failure] = self._work.failures_to_fix if self._is_last else ()
+        self.unmet: Sequence[Failure] = self._work.failures_to_fix if is_due else ()
         self.misses = Counter[Target]()
         self.accepted: Verdict | None = None
 
@@ -192,6 +195,8 @@ class Judge:
                 files[path] = edit(path, content, target.symbol, code)
             else:
                 end = target.end_line or len(split_lines(content))
+                old = "\n".join(split_lines(content)[target.start_line - 1 : end])
+                code = conflicts.indented_like(old, code) if old.startswith("<<<<<<< ") else code
                 files[path] = replace_lines(path, content, target.start_line, end, code)
         changed = {path: new for path, new in files.items() if new != self.first_content(path)}
         return Patch({path: Change.to(self.start(path), new) for path, new in changed.items()})
@@ -205,6 +210,13 @@ class Judge:
             masks = objection_to_masks(self._journal, path, patch[path])
             if objection := scope.objection(path, patch[path]) or masks:
                 raise EditError(objection)
+        told = "\n".join([self._work.task, *self._work.feedback])
+        for path in patch.files if rewrites else ():
+            before, after = map(content_of, patch[path])
+            if loss := unexplained_loss(path, before, after, told):
+                raise EditError(loss)
+        if conflicts.MARKER.search(candidate.code.encode(errors="replace")):
+            raise EditError("the reply still has a merge conflict's markers")
         if not patch:
             raise EditError("the reply changes nothing")
         if self._work.must_pass and (why := scope.shortcut(scope.splitter.split(patch))):

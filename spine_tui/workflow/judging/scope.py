@@ -35,10 +35,10 @@ class Scope:
 
     def objection(self, path: str, change: Change | None) -> str | None:
         """With no `change`, it was made in the checkout, where no run can set it aside."""
-        work, locator = self.work, self.locator
+        work = self.work
         specification = work.artifact(Phase.SPECIFY, Specification)
         is_test = self.splitter.is_test_file(path)
-        if path in locator.intent.forbidden_files or crosses_boundary(path, specification):
+        if (work.brief and work.brief.forbids(path)) or crosses_boundary(path, specification):
             return f"{path} must not be changed."
         if (work.test and path == work.test.path) or (is_test and change is None):
             return f"{path} defines success, so it must not be changed."
@@ -47,7 +47,8 @@ class Scope:
         planned = [
             *dict.fromkeys(p for part in work.plan.feature_slices for p in part.target_files)
         ]
-        if path in planned or work.plan.open_scope or is_test:
+        amended = [file.path for file in work.amends.files] if work.amends else []
+        if path in planned or path in amended or work.plan.open_scope or is_test:
             return None
         return f"{path} is outside the plan, which covers {listed(planned)}."
 

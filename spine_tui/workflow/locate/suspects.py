@@ -4,17 +4,21 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from difflib import get_close_matches
+from functools import cache, cached_property
 
+from spine_tui.checks.compare import is_test
 from spine_tui.checks.configuration import check_scripts
 from spine_tui.checks.discover import Check
 from spine_tui.checks.results import WHOLE_CHECK, Failure
 from spine_tui.events.artifacts import Target
+from spine_tui.events.brief import Briefed
 from spine_tui.events.recorded import Cell, GridRow, GridUpdated
 from spine_tui.languages.conventions import existing_tests, new_test_path
 from spine_tui.languages.language import is_test_path, language_of
 from spine_tui.languages.sources import Sources
 from spine_tui.recall.results import Hit
+from spine_tui.workflow.locate import shapes
 from spine_tui.workflow.locate.call_graph import CallGraph, Tracer, missing_code
 from spine_tui.workflow.locate.coverage_scores import Line
 from spine_tui.workflow.planning.intent import read_intent
@@ -48,11 +52,16 @@ class Locator:
     """Reads and parses files as it goes, so call it off the event loop."""
 
     def __init__(
-        self, sources: Sources, task: str, check: Check | None, earlier: Sequence[Target] = ()
+        self,
+        sources: Sources,
+        task: str,
+        brief: Briefed,
+        check: Check | None,
+        earlier: Sequence[Target] = (),
     ) -> None:
         self.sources = sources
         self._earlier = earlier  # what "it" means in a follow-up
-        self.intent = read_intent(task, sources)
+        self.intent = read_intent(task, sources, brief)
         self.check = check
         self.scripts = check_scripts(check, sources, self.intent.files) if check else frozenset()
         self._tracer = Tracer(sources, self.scripts)
@@ -61,7 +70,7 @@ class Locator:
 
     def protected(self, target: Target) -> bool:
         """Whether it is no place to look for the change."""
-        if target.path in self.intent.forbidden_files:
+        if self.intent.brief.forbids(target.path):
             return True
         return self._tracer.is_test(target.path, target.symbol) and not self.intent.changes_tests
 
@@ -70,35 +79,26 @@ class Locator:
         if check_is_users and [failure.test_id for failure in failures] == [WHOLE_CHECK]:
             return list(failures)
         intent = self.intent
-        if not intent.repairs:
-            return [failure for failure in failures if self._waits_for_the_change(failure)]
-        if named := [f for f in failures if self._names_test(f.test_id)]:
+        if self._conflicts:
+            return [f for f in failures if not is_test(f)]
+        may_name = not (intent.wants_tests or intent.keeps_behaviour)
+        if named := [f for f in failures if may_name and self._names_test(f.test_id)]:
             in_named_file = [f for f in named if self._follow(f).test_files & {*intent.files}]
             return in_named_file or named
+        waits = self._waits_for_the_change
+        if not intent.repairs:
+            return [*filter(waits, failures)]
+        is_repair = intent.brief.kind == "repair"
         if not (intent.files or intent.symbols or intent.new_symbols or intent.new_files):
-            return list(failures)
-        related = [f for f in failures if self._names_reached(f) or self._waits_for_the_change(f)]
+            return [f for f in failures if is_repair or waits(f) or self._shares_words(f)]
+        related = [f for f in failures if waits(f) or self._names_reached(f)]
         # "The tests fail" means all of them, whatever place the task goes on to suggest.
-        return list(failures) if intent.about_tests and not related else related
+        return list(failures) if is_repair and not related else related
 
-    def surely_asks_for(self, failures: Sequence[Failure]) -> bool:
-        """Whether the task's words alone show that it is about these failures."""
-        intent = self.intent
-        if any(self._names_test(f.test_id) or self._waits_for_the_change(f) for f in failures):
-            return True
-        to_write = any(missing_code(failure, self.sources) for failure in failures)
-        if intent.about_tests and to_write and not intent.changes_tests:
-            return True
-        told = _words(" ".join(intent.telling_words))
-        if intent.says_repair and (not told or intent.about_tests) and not intent.adds:
-            return True
-        seen = (
-            text
-            for failure in _one_per_test(failures)
-            for graph in [self._follow(failure)]
-            for text in (failure.test_id, failure.detail, *(t.label for t in graph.targets))
-        )
-        return intent.says_repair and not told.isdisjoint(_words(" ".join(seen)) - _ANY_TEST)
+    def _shares_words(self, failure: Failure) -> bool:
+        seen = (failure.test_id, failure.detail, *(t.label for t in self._follow(failure).targets))
+        told = _words(" ".join(self.intent.telling_words)) - _ANY_TEST
+        return not told.isdisjoint(_words(" ".join(seen)))
 
     def open_question(self, failures: Sequence[Failure]) -> str:
         """What to ask the index; nothing when the place is clear without it."""
@@ -111,11 +111,14 @@ class Locator:
         return " ".join([told, *(f"{f.test_id} {f.detail}" for f in _one_per_test(failures)[:3])])
 
     def rank(self, failures: Sequence[Failure], hits: Sequence[Hit]) -> list[Suspect]:
-        if unwritten := self._unwritten(failures, hits):
-            return [
-                Suspect(t, 1 / n, {"task": "it is yet to be written"})
-                for n, t in enumerate(unwritten, 1)
-            ]
+        known_places = {
+            "it has a merge conflict": self._conflicts,
+            "the option passes through it": self._option_route(),
+            "it is yet to be written": self._unwritten(failures, hits),
+        }
+        for why, places in known_places.items():
+            if places:
+                return [Suspect(t, 1 / n, {"task": why}) for n, t in enumerate(places, 1)]
         suspects = self._weighed(failures, hits)
         if failures and all(suspect.evidence.keys() == {"index"} for suspect in suspects):
             known = {suspect.target for suspect in suspects}
@@ -124,11 +127,37 @@ class Locator:
 
     def separate_jobs(self, failures: Sequence[Failure]) -> list[Target]:
         """The places that each need a change of their own, if the task is like that."""
+        if shaped := self._conflicts or self._option_route():
+            return shaped
         if unwritten := self._unwritten(failures, ()):
             others = [Target(path=p, symbol=s.name) for p, s in self.intent.also_changed]
             return [*dict.fromkeys(unwritten + others)][:_MAX_SUSPECTS]
         named = [Target(path=p, symbol=s.name) for p, s in self.intent.symbols if s.is_stub]
         return [] if failures or self.intent.rename else named or self._stubs_in_named_files()
+
+    @cached_property
+    def _conflicts(self) -> list[Target]:
+        intent = self.intent
+        paths: Collection[str] = intent.files
+        if not (paths or intent.symbols) and intent.brief.job == "conflict":
+            paths = self.sources.paths
+        elif not (paths or intent.symbols) and intent.repairs:
+            paths = [path for path in self.sources.code_paths if not is_test_path(path)]
+        found = (place for path in paths for place in shapes.conflicts_in(self.sources, path))
+        return [place for place in found if not intent.brief.forbids(place.path)]
+
+    def _option_route(self) -> list[Target]:
+        """For a new option: the function that it is for, and then the command line."""
+        intent, sources = self.intent, self.sources
+        if not (intent.options and intent.adds) or intent.new_symbols:
+            return []
+        parsers = [t for t in shapes.option_parsers(sources, intent.files) if not self.protected(t)]
+        if not parsers or intent.options[0].encode() in sources.content(parsers[0].path):
+            return []
+        named = [Target(path=path, symbol=symbol.name) for path, symbol in intent.symbols]
+        called = [t for t in shapes.called_by(sources, parsers[0]) if not self.protected(t)]
+        inner = [t for t in called if t in named or t.path in intent.files or len(called) == 1]
+        return [*inner[:1], parsers[0]]
 
     def _stubs_in_named_files(self) -> list[Target]:
         wanted = {"implement", "fill", "finish", "complete", "stub", "stubs"}
@@ -151,8 +180,13 @@ class Locator:
             Target(path=p or home, symbol=n, new=True) for p, n in intent.new_symbols if p or home
         ]
         # A name that a test cannot import may only be misspelt, unless the task adds something.
-        found = named + missing * (intent.adds or not self._weighed(failures, ()))
+        is_new = intent.adds or not any(map(self._has_a_namesake, missing))
+        found = named + missing * (is_new or not self._weighed(failures, ()))
         return [*dict.fromkeys(found)][:_MAX_SUSPECTS]
+
+    def _has_a_namesake(self, target: Target) -> bool:
+        names = [symbol.name for symbol in self.sources.symbols(target.path)]
+        return bool(get_close_matches(target.symbol, names, 1))
 
     def _waits_for_the_change(self, failure: Failure) -> bool:
         """Whether it fails for want of something that the task names."""
@@ -161,7 +195,7 @@ class Locator:
         named = {part for word in intent.telling_words for part in re.split(r"[./]", word)}
         wanted = any((quoted or bare).rpartition(".")[2] in named for quoted, bare in lacking)
         is_stubbed = "implemented" in failure.message.lower() and self._names_reached(failure)
-        return intent.adds and not intent.changes_tests and (wanted or is_stubbed)
+        return not (intent.changes_tests or intent.keeps_behaviour) and (wanted or is_stubbed)
 
     def _weighed(self, failures: Sequence[Failure], hits: Sequence[Hit]) -> list[Suspect]:
         suspects: dict[Target, Suspect] = {}

@@ -20,15 +20,7 @@ _OUT_OF_SCOPE = re.compile(r"(?i)\b(out(side)?[ -]of|outside|beyond)[ -](the )?s
 
 async def critic_specify(run: RunContext) -> PhaseFinished:
     specification = run.work.artifact(Phase.SPECIFY, Specification)
-    forbidden = (await run.locator()).intent.forbidden_files
-    contradictions = [
-        f"The task both names {path} and forbids changing it."
-        for path in specification.scope_inclusions
-        if path in forbidden
-    ]
-    # No revision can mend the task itself.
-    by_model = specification.by_model and not contradictions
-    return await _judge(run, Phase.SPECIFY, contradictions, specification.known_risks, by_model)
+    return await _judge(run, Phase.SPECIFY, [], specification.known_risks, specification.by_model)
 
 
 async def critic_plan(run: RunContext) -> PhaseFinished:
@@ -49,7 +41,8 @@ async def critic_plan(run: RunContext) -> PhaseFinished:
         objections += [f"{name} is not defined in the code." for name in unknown]
         for path in part.target_files:
             ruling = rule_on_file(path, root=sources.root, write=True, posture=Posture.INTERACTIVE)
-            if crosses_boundary(path, specification) or ruling.disposition is Disposition.DENY:
+            is_barred = run.brief.forbids(path) or crosses_boundary(path, specification)
+            if is_barred or ruling.disposition is Disposition.DENY:
                 objections.append(f"{path} must not be changed.")
     return await _judge(run, Phase.PLAN, objections, plan.risks, plan.author == "model")
 

@@ -8,8 +8,7 @@ from spine_tui.editing.search_replace import EditError
 from spine_tui.events.artifacts import Target
 from spine_tui.events.recorded import Noted
 from spine_tui.events.steps import TestWritten
-from spine_tui.languages.conventions import existing_tests, new_test_path
-from spine_tui.languages.language import language_of
+from spine_tui.languages.conventions import new_test_path
 from spine_tui.tools.commands import CommandTools
 from spine_tui.tools.unmasking import unmasked
 from spine_tui.workflow.locate.suspects import Locator
@@ -23,31 +22,24 @@ _AN_EXPECTATION = re.compile(
     r"(?i)assert|expect|not.?implemented|did not raise|\bwant|\bgot\b|strictly"
 )
 _A_BROKEN_TEST = re.compile(r"SyntaxError|IndentationError|NameError|ReferenceError|fixture '")
-_ONLY_RESHAPES = re.compile(r"(?i)\b(refactor|simplif|tidy|format|rewrite|extract|move|type hint)")
 
 
 async def write_test_first(run: RunContext, targets: list[Target]) -> None:
     locator, baseline = await run.locator(), run.work.baseline
     intent = locator.intent
-    unfit = intent.changes_tests or intent.rename or intent.about_wording or not targets
-    if unfit or _ONLY_RESHAPES.search(run.task) or not (run.settings.test_first and baseline):
+    unfit = intent.changes_tests or intent.keeps_behaviour or len(targets) != 1
+    if unfit or not (run.settings.test_first and baseline):
         return
     if run.seconds_left() < _MIN_SECONDS or run.files.access.posture.read_only:
         return
     subject = targets[0]
     path = new_test_path(locator.sources, subject)
-    if not language_of(subject.path) or await run.tree.read(path) is not None:
+    if not can_assert_on(subject) or await run.tree.read(path) is not None:
         return
     writer = TestWriter(run, locator, subject, path)
     try:
-        if run.model.profile.plans:
-            example = next(iter(existing_tests(locator.sources, subject.path)), None)
-            content = await writer.whole_file(example)
-        elif can_assert_on(subject) and len(targets) == 1:
-            lines = await writer.assertions(temperature=0)
-            content = writer.file_with(lines, None) if lines else b""
-        else:
-            return
+        lines = await writer.assertions(temperature=0)
+        content = writer.file_with(lines, None) if lines else b""
         content = unmasked(run.journal, path, b"", content.decode(errors="replace")).encode()
         problem = await _try(run, locator, path, content) if content.strip() else "it wrote none"
     except (EditError, CheckUnusableError) as error:

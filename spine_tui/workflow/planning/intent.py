@@ -1,154 +1,127 @@
-"""What code can read from a task's wording: the things it names and what it forbids."""
+"""Where a request points, given its brief. These are hints for finding the place, never rules."""
 
 import re
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from spine_tui.events.artifacts import Target
+from spine_tui.events.brief import Briefed
 from spine_tui.languages.language import is_test_path, language_of
 from spine_tui.languages.sources import Sources
 from spine_tui.languages.symbols import Symbol
+from spine_tui.workflow.planning import names
 
-_MAX_WORDS = 200
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n")
-_TOKEN = re.compile(r"[\w./-]*\w")
-_MENTION = re.compile(r"(?<!\w)@([\w./-]*\w)")
-_PROHIBITION = re.compile(
-    r"\b(?:(?:not|never|don'?t|without)\s+(?:\w+\s+)?"
-    r"(?:chang|edit|touch|modif|alter|rewrit|updat)\w*|leave\b(?=.*\b(?:alone|as is|unchanged)))",
-    re.IGNORECASE,
+_NEW_NAME = re.compile(r"(?:\b(?:to|as|called|named|call it)|->|→)\s+`?(?:\w+\.)?([^\W\d]\w*)")
+_AS_CODE = re.compile(
+    r"(?<=`)\w+(?=`)|\b[a-z]+(?:_[a-z\d]+|[A-Z][a-z\d]*)+\b|\b\w+(?=\()", re.ASCII
 )
-_REPAIR = re.compile(
-    r"\b(fix\w*|bugs?|fail\w*|pass(es|ing)?|broken|wrong|crash\w*|hangs?|repair|green)\b",
-    re.IGNORECASE,
+_ONLY_A_RENAME = re.compile(
+    r"(?i)rename (?:the )?(?:\w+ )??\S+ (?:in \S+ )?to \S+(?: everywhere| in every file)?\.?"
 )
-_OTHER_CHANGE = re.compile(
-    r"\b(add|append|change|comment|convert|create|delete|document|explain|format|insert|mention"
-    r"|refactor|remove|rename|replace|rewrite|simplify|tidy|translate|update|write)\b",
-    re.IGNORECASE,
-)
-_WORDING = re.compile(r"\b(typos?|spelling|grammar|wording|docstrings?|comments?)\b", re.IGNORECASE)
-_ABOUT_TESTS = re.compile(r"\b(tests?|checks?|suite)\b", re.IGNORECASE)
-_FIX = re.compile(r"\b(fix|repair)\b", re.IGNORECASE)
-_WRONG_TEST = re.compile(
-    r"\b(test\w*|expectation)\s+(itself\s+)?(is|are)\s+(wrong|outdated|out of date)", re.IGNORECASE
-)
-_CHANGES_TESTS = re.compile(
-    r"\b(add|change|edit|update|rewrite|rename|write)\s+((a|an|the|new|failing)\s+)*\S*tests?(\b|_)"
-    f"|{_WRONG_TEST.pattern}",
-    re.IGNORECASE,
-)
-_CREATES = re.compile(r"\b(create|add|write|new|implement|define)\b", re.IGNORECASE)
-_RENAME = re.compile(
-    r"\brename (?:the )?(?:\w+ )??`?([\w.]+)(?:\(\))?`? (?:function |method |class )?"
-    r"(?:in \S+ )?to `?(?:\w+\.(?=\w))?([^\W\d]\w*)",
-    re.IGNORECASE,
-)
-_ONLY_ADDS_TESTS = re.compile(
-    r"(?is)\s*(?:[^.]*\bno tests\b[^.]*[.:,]\s*)?(please )?(add|write|create|set up|give) "
-    r"([\w:.-]+ ){0,4}?(tests?\b|(pytest|unittest|jest)\b)"
-)
-_AND_MORE = re.compile(r"(?i)\b(and|then|also) (then )?(fix|implement|make|add|change|support)\b")
 _KIND = "(?:function|method|class|helper)"
 _NEW_SYMBOL = re.compile(
     rf"{_KIND}s? (?:called |named )?`?(?P<after>(?<=`)[\w.]+|[\w.]+(?=\()|\w+_\w+|\w*[a-z][A-Z]\w*"
     r"|(?<=called )\w+|(?<=named )\w+|(?<=class )[A-Z]\w+)"
-    r"|\b(?i:add|create|write|implement|define|and) (?:an? |the |new )*`?"
+    r"|\b(?i:add|create|write|implement|define|and|an?) (?:an? |the |new )*`?"
     rf"(?P<before>[\w.]+(?=\()|(?<=`)\w+(?=` {_KIND})|(?:\w+_\w+|\w*[a-z][A-Z]\w*)(?= {_KIND}))"
 )
 _CHANGES_ONE = r"\b(?:(?:use|call)\b[^.]{0,40}\b(?:in|from)|make|change|update|have) (?:the )?"
-# Words that describe any task, and so name nothing even where a symbol shares them.
-_COMMON = frozenset(
-    """
-    a all an and are as at be bug bugs but by check code do error fail failing fails file fix for
-    from function get has if in is it main make method no not of on or pass please return returns
-    run should so test tests that the this to when with wrong
-    """.split()  # noqa: SIM905
-)
+_OPTION = re.compile(r"(?<![\w-])--[a-z][\w-]*", re.ASCII)
 
 
 @dataclass
 class Intent:
-    repairs: bool = False  # failing tests can show that it is done
-    says_repair: bool = False  # in so many words
-    about_tests: bool = False
-    wants_tests: bool = False  # and nothing else
-    changes_tests: bool = False
+    brief: Briefed
     files: list[str] = field(default_factory=list)
     mentioned_files: list[str] = field(default_factory=list)  # as @path: to be shown
     new_files: list[str] = field(default_factory=list)
     symbols: list[tuple[str, Symbol]] = field(default_factory=list)
     words: frozenset[str] = frozenset()
-    forbidden_files: list[str] = field(default_factory=list)
-    about_wording: bool = False
-    adds: bool = False
+    options: list[str] = field(default_factory=list)  # of a command line, as --verbose
     new_symbols: list[tuple[str, str]] = field(default_factory=list)  # the path may be empty
     also_changed: list[tuple[str, Symbol]] = field(default_factory=list)  # beside what is new
     rename: tuple[str, str, str] | None = None  # a path, its symbol and the new name
     tested: Target | None = None  # the function that a new test is wanted for
 
     @property
+    def repairs(self) -> bool:
+        """Whether failing tests can show that it is done."""
+        return self.brief.kind == "repair" or self.brief.job in ("fix", "conflict")
+
+    @property
+    def wants_tests(self) -> bool:
+        return self.brief.job == "tests"
+
+    @property
+    def changes_tests(self) -> bool:
+        names_one = not self.repairs and self.files and all(map(is_test_path, self.files))
+        return bool(self.wants_tests or self.rename or names_one)
+
+    @property
+    def adds(self) -> bool:
+        is_open = self.brief.kind == "change" and self.brief.job in ("", "feature", "large")
+        return is_open or bool(self.new_symbols)
+
+    @property
+    def moves_files(self) -> bool:
+        """Or deletes them. Removing a named function is an ordinary edit."""
+        return self.brief.job == "files" and not self.symbols
+
+    @property
+    def keeps_behaviour(self) -> bool:
+        return self.brief.job in ("rename", "wording", "refactor", "files") or bool(self.rename)
+
+    @property
     def telling_words(self) -> list[str]:
-        return sorted(word for word in self.words if word.lower() not in _COMMON)
+        return sorted(word for word in self.words if word.lower() not in names.COMMON)
 
 
-def read_intent(task: str, sources: Sources) -> Intent:
-    wanted, forbidden = [], []
-    for sentence in _SENTENCE_END.split(task.replace("’", "'")):
-        ban = _PROHIBITION.search(sentence)
-        wanted.append(sentence[: ban.start()] if ban else sentence)
-        forbidden.append(sentence[ban.start() :] if ban else "")
-    text = "\n".join(wanted)
-    tokens = list(dict.fromkeys(_TOKEN.findall(text)))[:_MAX_WORDS]
-    intent = Intent(about_tests=bool(_ABOUT_TESTS.search(text)), words=frozenset(tokens))
-    intent.changes_tests = bool(_CHANGES_TESTS.search(text))
-    intent.wants_tests = bool(_ONLY_ADDS_TESTS.match(text) and not _AND_MORE.search(text))
-    intent.says_repair = bool(_REPAIR.search(text))
-    fixes_first = (fix := _FIX.search(text)) and not _CHANGES_TESTS.search(text[: fix.end()])
-    # Wording that we cannot read, such as another language, may be a request to repair.
-    intent.repairs = (
-        (intent.says_repair or not _OTHER_CHANGE.search(text))
-        and not intent.wants_tests
-        and (not intent.changes_tests or bool(fixes_first and not _WRONG_TEST.search(text)))
-        and (intent.about_tests or not _WORDING.search(text))
-    )
-    for token in _TOKEN.findall("\n".join(forbidden))[:_MAX_WORDS]:
-        intent.forbidden_files += _files_named(token, sources)
-    for token in _MENTION.findall(task)[:_MAX_WORDS]:
-        intent.mentioned_files += _files_named(token, sources)[:1]
-    for token in tokens:
-        if files := _files_named(token, sources):
-            intent.files += files
-        elif symbols := _symbols_named(token, sources):
-            intent.symbols += symbols
-        elif _CREATES.search(text) and re.fullmatch(r"\w[\w/-]+\.[a-z]{1,4}", token):
+def read_intent(task: str, sources: Sources, brief: Briefed) -> Intent:
+    tokens = names.tokens_in(task)
+    intent = Intent(brief, words=frozenset(tokens), options=_OPTION.findall(task))
+    intent.mentioned_files = names.mentions_in(task, sources)[0]
+    intent.files = [path for path in names.files_in(task, sources) if not brief.forbids(path)]
+    may_create = brief.kind == "change" and brief.job not in ("fix", "conflict")
+    for token in (token for token in tokens if not names.files_named(token, sources)):
+        if symbols := names.symbols_named(token, sources):
+            intent.symbols += [found for found in symbols if not brief.forbids(found[0])]
+        elif may_create and names.is_a_new_file(token, sources):
             intent.new_files.append(token)
     # Beside a named file, a plain word that is also a symbol elsewhere is just a word.
     if places := [path for path in intent.files + intent.new_files if not is_test_path(path)]:
-        intent.symbols = [(path, symbol) for path, symbol in intent.symbols if path in places]
-    intent.about_wording = bool(_WORDING.search(text)) and not intent.about_tests
-    intent.adds = bool(_CREATES.search(text))
-    _read_job(intent, text, sources)
+        as_code = set(_AS_CODE.findall(task)) if intent.options else ()
+        intent.symbols = [(p, s) for p, s in intent.symbols if p in places or s.name in as_code]
+    if brief.job == "rename" or (brief.kind == "change" and _ONLY_A_RENAME.fullmatch(task)):
+        _read_rename(intent, task, sources)
+    elif intent.wants_tests:
+        subjects = [Target(path=p, symbol=s.name) for p, s in intent.symbols if not is_test_path(p)]
+        intent.tested = next(filter(can_assert_on, subjects[:1]), None)
+    elif brief.kind != "answer":
+        _read_new_code(intent, task, sources)
     return intent
 
 
-def _read_job(intent: Intent, text: str, sources: Sources) -> None:
-    """Three kinds of job that need no search for a place: a rename, a new test, new code."""
-    renames = _RENAME.findall(text)
-    if len(renames) == 1 and len(found := _symbols_named(renames[0][0], sources)) >= 1:
-        path, symbol = next((f for f in found if f[0] in intent.files), found[0])
-        intent.rename, intent.changes_tests = (path, symbol.name, renames[0][1]), True
-        intent.symbols, intent.repairs = [(path, symbol)], False
-        return
-    subjects = [Target(path=p, symbol=s.name) for p, s in intent.symbols if not is_test_path(p)]
-    if intent.wants_tests and subjects[:1] and can_assert_on(subjects[0]):
-        intent.tested = subjects[0]
-        return
+def _read_rename(intent: Intent, text: str, sources: Sources) -> None:
+    """Only one name that exists and one that does not can be left to code."""
+    fresh = (
+        [name for name in dict.fromkeys(pattern.findall(text)) if not sources.definitions(name)]
+        for pattern in (_NEW_NAME, _AS_CODE)
+    )
+    new = next(filter(None, fresh), [])
+    old = [(path, symbol) for path, symbol in intent.symbols if symbol.kind != "class"]
+    old = old or intent.symbols
+    if len(new) == 1 and len({symbol.bare_name for _, symbol in old}) == 1:
+        path, symbol = old[0]
+        intent.rename, intent.symbols = (path, symbol.name, new[0]), [(path, symbol)]
+
+
+def _read_new_code(intent: Intent, text: str, sources: Sources) -> None:
     classes = [(path, symbol) for path, symbol in intent.symbols if symbol.kind == "class"]
     files = [path for path in intent.files if language_of(path) and not is_test_path(path)]
-    for match in _NEW_SYMBOL.finditer(text) if intent.adds and not intent.new_files else ():
+    is_new = not intent.new_files and intent.brief.job not in ("fix", "wording", "conflict")
+    for match in _NEW_SYMBOL.finditer(text) if is_new else ():
         name = (match["after"] or match["before"]).rpartition(".")[2]
-        if name.lower() in _COMMON or sources.definitions(name):
+        if name.lower() in names.COMMON or sources.definitions(name):
             continue
         if classes and not re.search("function|class", match[0]):
             place = classes[0][0], f"{classes[0][1].name}.{name}"
@@ -168,23 +141,3 @@ def can_assert_on(target: Target) -> bool:
     language = language_of(target.path)
     is_function = target.symbol[:1].islower() and "." not in target.symbol
     return is_function and language is not None and bool(language.assertion)
-
-
-def _files_named(token: str, sources: Sources) -> list[str]:
-    name = token.removeprefix(f"{sources.root}/").removeprefix("./")
-    if name in sources.paths:
-        return [name]
-    name = name.lower()
-    if name in ("readme", "changelog"):
-        return [path for path in sources.paths if PurePosixPath(path).stem.lower() == name][:1]
-    if "." not in name and "/" not in name:
-        return []
-    return [path for path in sources.paths if f"/{path.lower()}".endswith(f"/{name}")][:3]
-
-
-def _symbols_named(token: str, sources: Sources) -> list[tuple[str, Symbol]]:
-    bare = token.rpartition(".")[2]
-    if token.lower() in _COMMON or not bare.isidentifier():
-        return []
-    found = sources.definitions(bare)
-    return [(path, symbol) for path, symbol in found if symbol.name == token] or found[:3]

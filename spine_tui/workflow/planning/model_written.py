@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Literal
 
@@ -9,9 +10,12 @@ from pydantic import BaseModel, Field
 
 from spine_tui.context import packs
 from spine_tui.context.budget import Need, Piece
-from spine_tui.context.structured import ask_for
+from spine_tui.context.structured import TRIES, ask_for, form_of, read_record
 from spine_tui.events.artifacts import Critique, Plan, Slice, Specification
 from spine_tui.events.vocabulary import Phase
+from spine_tui.workflow.agent.loop import GaveUpError
+from spine_tui.workflow.agent.main_loop import tools_for
+from spine_tui.workflow.agent.research import reading_loop
 from spine_tui.workflow.gates import artifact_problem
 from spine_tui.workflow.run_context import RunContext
 
@@ -104,9 +108,21 @@ async def plan(run: RunContext, testing_strategy: str) -> Plan | None:
         return artifact_problem(as_plan(written))
 
     role = "You plan a change to a project as slices, each of which one person could do alone."
-    pieces = [*await _project(run), _specified(run), *_objections(run, Phase.PLAN)]
-    written = await ask_for(run.model, _Plan, role, pieces, problem)
-    return as_plan(written) if written else None
+    pieces = [*await _likely_files(run), _specified(run), *_objections(run, Phase.PLAN)]
+    role += f" Read the code that you need with tools. Then reply with {form_of(_Plan)}"
+    loop = await reading_loop(
+        run.model, await tools_for(run, "plan"), "plan", role, run.with_earlier("Task: "), pieces
+    )
+    with suppress(GaveUpError):
+        for _ in range(TRIES):
+            written = read_record(_Plan, await loop.until_done())
+            if not isinstance(written, str) and not problem(written):
+                await loop.end("it wrote the plan")
+                return as_plan(written)
+            wrong = written if isinstance(written, str) else problem(written)
+            await loop.tell(f"Your last reply was refused. {wrong}", "verdict")
+        await loop.end("it wrote no usable plan")
+    return None
 
 
 async def critique(run: RunContext, subject: Phase) -> Critique | None:
@@ -119,15 +135,20 @@ async def critique(run: RunContext, subject: Phase) -> Critique | None:
     return Critique(**written.model_dump(), by_model=True) if written else None
 
 
-async def _project(run: RunContext) -> list[Piece]:
+async def _likely_files(run: RunContext) -> list[Piece]:
     locator = await run.locator()
     sources, hits = locator.sources, await run.searches.code(run.task, _HITS)
     paths = [*locator.intent.mentioned_files, *locator.intent.files, *(hit.path for hit in hits)]
     files = [packs.file_piece(sources, path) for path in [*dict.fromkeys(paths)][:_OUTLINED_FILES]]
+    return [Piece(piece.name, piece.forms, Need.RELATED) for piece in files]
+
+
+async def _project(run: RunContext) -> list[Piece]:
+    sources = await run.sources()
     return [
         *packs.house_rules(sources),
         packs.layout_piece(sources, run.check.command if run.check else ""),
-        *(Piece(piece.name, piece.forms, Need.RELATED) for piece in files),
+        *await _likely_files(run),
         Piece("the task", (run.with_earlier("Task: "),)),
     ]
 

@@ -1,7 +1,6 @@
 """Specify and plan. Where it can, code does both: from the failing tests and the suspects."""
 
 import asyncio
-import glob
 import textwrap
 
 from spine_tui.editing.renaming import renamed_files
@@ -14,11 +13,10 @@ from spine_tui.workflow.locate.suspects import Locator, grid
 from spine_tui.workflow.planning import model_written
 from spine_tui.workflow.planning.baseline import take_baseline
 from spine_tui.workflow.planning.failing_test import write_test_first
-from spine_tui.workflow.planning.relevance import asks_for
 from spine_tui.workflow.planning.slicing import slices_of
 from spine_tui.workflow.run_context import RunContext
+from spine_tui.workspace.patch import Patch
 
-_SHORT_TASK = 400  # characters
 _NAME_A_PLACE = "Rework the task, naming the file or function to change."
 
 
@@ -30,10 +28,8 @@ async def specify(run: RunContext) -> PhaseFinished:
     wanted = await asyncio.to_thread(
         lambda: locator.must_pass(failures, check_is_users=run.check_is_users)
     )
-    if wanted and not await asks_for(run, wanted):
-        wanted = []
     must_pass = tuple(failure.test_id for failure in wanted)
-    if baseline and not wanted:
+    if baseline and not (wanted or run.work.amends or run.model.profile.leads_with_tools):
         rivals = [suspect.target for suspect in await run.suspects(())]
         await write_test_first(run, locator.separate_jobs(()) or rivals[:1])
     if baseline and not wanted and not run.work.test:
@@ -41,7 +37,6 @@ async def specify(run: RunContext) -> PhaseFinished:
         risks.append(cause)
     summary = f"to pass: {listed(must_pass)}" if wanted else "no failing test is about this task"
     summary = run.work.test.headline if run.work.test else summary
-    boundaries = dict.fromkeys(locator.intent.forbidden_files)
     objectives = [f"Must pass: {listed(must_pass)}"] if wanted else risks[:]
     objectives += ["Nothing that passes now may break."] if baseline else []
     specification = Specification(
@@ -54,10 +49,9 @@ async def specify(run: RunContext) -> PhaseFinished:
             f"{f.test_id} failed before" for f in failures if f.test_id not in must_pass
         ),
         known_risks=tuple(risks),
-        hard_boundaries=tuple(map(glob.escape, boundaries)),
         must_pass=must_pass,
     )
-    if _needs_design(run, locator, bool(wanted)):
+    if _needs_design(run):
         specification = await model_written.specification(run, specification) or specification
     return PhaseFinished(phase=Phase.SPECIFY, artifact=specification, summary=summary)
 
@@ -76,17 +70,9 @@ async def _load_and_take_baseline(run: RunContext) -> str | None:
         loading.cancel()
 
 
-def _needs_design(run: RunContext, locator: Locator, has_failing_tests: bool) -> bool:
-    """A repair, or one change to one named place, reaches its first edit without either."""
-    intent = locator.intent
-    named = len(intent.symbols + intent.new_symbols) or len(intent.files + intent.new_files)
-    repair = has_failing_tests and intent.repairs and not intent.adds
-    simple = (
-        named == 1 and len(intent.files + intent.new_files) <= 1 and len(run.task) < _SHORT_TASK
-    )
-    return run.model.profile.plans and not (
-        repair or simple or intent.rename or intent.about_wording
-    )
+def _needs_design(run: RunContext) -> bool:
+    is_wanted = run.work.work_type.critical or run.brief.job == "large"
+    return is_wanted and run.model.profile.plans and not run.work.amends
 
 
 async def plan(run: RunContext) -> PhaseFinished:
@@ -112,17 +98,33 @@ def _testing_strategy(run: RunContext) -> str:
     return f"{commands} must show no new failure; only a new or updated test can prove it"
 
 
+async def _amending(run: RunContext, locator: Locator) -> Locator:
+    """What the feedback names, in the files as the patch leaves them; or else the patch's place."""
+    amends, said = run.work.amends, "".join(run.work.feedback[-1:])
+    assert amends
+    sources = locator.sources.with_patch(Patch.load(amends.files, run.files.project.snapshots))
+    brief = run.brief.model_copy(update={"kind": "change", "job": ""})
+    place = Target(path=amends.target.path, symbol=amends.target.symbol)
+    return await asyncio.to_thread(Locator, sources, said, brief, run.check, [place])
+
+
 async def _plan_by_code(run: RunContext, specification: Specification) -> Plan:
     locator = await run.locator()
     failures = [] if run.work.test else run.work.failures_to_fix
-    suspects = await run.suspects(failures)
+    if run.work.amends:
+        locator, failures = await _amending(run, locator), []
+        suspects = await asyncio.to_thread(locator.rank, (), ())
+    else:
+        suspects = await run.suspects(failures)
+    by_tools = run.model.profile.leads_with_tools or locator.intent.moves_files
     await run.journal.record(grid(suspects, {}))
     targets, more_files = [suspect.target for suspect in suspects], []
-    if rename := locator.intent.rename:
+    if (rename := locator.intent.rename) and not by_tools:
         more_files = [*await asyncio.to_thread(renamed_files, locator.sources, *rename)]
-    slices = slices_of(specification, targets, locator.separate_jobs(failures), more_files)
+    separately = () if by_tools else locator.separate_jobs(failures)
+    slices = slices_of(specification, targets, separately, more_files)
     risks = specification.known_risks
-    if not slices and run.model.profile.plans and (failures or locator.intent.telling_words):
+    if not slices and by_tools:
         [whole] = slices_of(specification, [Target(path=".")], (), ())
         slices = (whole.model_copy(update={"targets": ()}),)
     elif not slices:
@@ -132,5 +134,5 @@ async def _plan_by_code(run: RunContext, specification: Specification) -> Plan:
         testing_strategy=_testing_strategy(run),
         risks=risks,
         feature_slices=slices,
-        open_scope=run.model.profile.plans or run.models.stronger() is not None,
+        open_scope=by_tools or run.models.stronger() is not None,
     )

@@ -15,7 +15,6 @@ from spine_tui.workspace.lines import split_lines
 
 _MAX_ASSERTIONS = 3
 _ASSERTION_TOKENS = 90
-_FILE_TOKENS = 1200
 
 
 class TestWriter:
@@ -51,23 +50,6 @@ class TestWriter:
         ]
         whole = [c for c in calls if not new_syntax_error(self._path, b"", f"{c}\n".encode())]
         return whole[:_MAX_ASSERTIONS]
-
-    async def whole_file(self, example: str | None) -> bytes:
-        model = self._run.model
-        shown = [packs.file_piece(self._sources, example)] if example else []
-        order = (
-            f"Do not make that change. Write the file {self._path}: a few short tests that fail "
-            "now and will pass once it is made."
-        )
-        request = Request(
-            (Message("system", "You write tests."),),
-            min(_FILE_TOKENS, model.provider.window // 4),
-            thinking_budget=model.thinking_budget,
-        )
-        subject = packs.file_piece(self._sources, self._subject.path)
-        pieces = (*shown, subject, self._context()[-1], Piece("the order", (order,)))
-        reply = await model.ask(Prompt(request, pieces, aim=model.provider.window))
-        return f"{code_in(reply.text)}\n".encode(errors="replace") * (reply.finish == "stop")
 
     def file_with(self, assertions: list[str], before: bytes | None) -> bytes:
         path, subject, lines = self._path, self._subject, split_lines(before or b"")

@@ -247,7 +247,7 @@ def test_past_20_000_files_the_deepest_is_searched_renamed_in_and_covered(shop, 
     deep = "z/z/z/use.py"
     shop.write({deep: "from cart import subtotal\n\nprint(subtotal([]))\n", "cart.py": FIXED_CART})
     assert deep in run(task="Rename subtotal to total").report["files_changed"]
-    capable.on("You answer", call("grep", pattern=r"print\(total"), "There.")
+    capable.works(call("grep", pattern=r"print\(total"), "There.")
     spine("ask", "Where is it printed?")
     assert deep in results(capable.requests[-1])[0]
     assert spine("exec", "--", f"sed -i d {deep}").code == 0

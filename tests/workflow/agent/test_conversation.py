@@ -1,41 +1,24 @@
-"""Questions, follow-ups and steering."""
+"""Questions, follow-ups, feedback and steering."""
+
+import json
+import threading
+from itertools import pairwise
 
 import pytest
 
-from spine_tui.workflow.planning.messages import goes_on, is_question
-from tests.capable import call, offered, part, plan, results
-from tests.cli.driver import configure, run, spine
-from tests.projects import FIX, TASK, WRONG
+from spine_tui.events.vocabulary import WorkType
+from spine_tui.policy import Posture
+from spine_tui.service.options import Options
+from spine_tui.service.session import Session
+from spine_tui.service.tasks.decisions import Decision
+from spine_tui.service.tasks.tasks import Tasks
+from tests.capable import call, edit, part, plan, prompt_of, results, write
+from tests.cli.driver import UNASKED, configure, run, run_arguments, spine, started
+from tests.projects import FIX, FIXED_CART, TASK, UNITTEST, WRONG
 from tests.scripted import Pause
 from tests.tui.user import using
 
-
-@pytest.mark.parametrize(
-    "text",
-    ["How does discount work?", "explain cart.py", "Where is tax added", "hi", "割引は何ですか？"],
-)
-def test_a_question(text):
-    assert is_question(text)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        TASK,
-        "Can you fix the tests?",
-        "Why do the tests fail? Fix it.",
-        "When it is empty, it crashes",
-        "Explain the bug and fix it",
-    ],
-)
-def test_a_change(text):
-    assert not is_question(text)
-
-
-def test_a_follow_up():
-    assert [*map(goes_on, ["Also round it", "Make it shorter", "do tax too", TASK])] == [
-        True
-    ] * 3 + [False]
+MEND = edit("cart.py", "amount + amount", "amount - amount")
 
 
 def test_a_small_model_answers_from_what_recall_finds(shop, model):
@@ -47,24 +30,22 @@ def test_a_small_model_answers_from_what_recall_finds(shop, model):
     assert "amount + amount" in model.prompts[0]
 
 
-def test_a_capable_model_may_look_but_not_touch(shop, capable):
-    looks = call("grep", pattern="sum") + call("write_file", file_path="a", content="b")
-    capable.on("You answer", looks, "By `sum`, at cart.py:2.")
-    result = spine("ask", "--json", "Add up prices how")
-    assert (result.outcome, result.all("answered")[0]["citations"]) == (
-        (0, "answered"),
-        ["cart.py:2"],
-    )
-    assert ("write_file" not in offered(capable.requests[0]), (shop / "a").exists()) == (
-        True,
-        False,
-    )
+def test_a_capable_model_may_look_and_run_but_not_touch(shop, capable):
+    configure("permissions: {allow: ['touch *']}")
+    looks = call("grep", pattern="sum") + write("a", "b") + call("bash", command="touch c; ls")
+    capable.works(looks, "By `sum`, at cart.py:2.")
+    before, result = shop.state(), spine("ask", "--json", "Add up prices how")
+    assert (result.outcome, shop.state()) == ((0, "answered"), before)
+    assert result.all("answered")[0]["citations"] == ["cart.py:2"]
+    found, refused, ran = results(capable.requests[1])
+    assert (found, "only for an answer" in refused) == ("cart.py:2:     return sum(prices)", True)
+    assert "c\ncart.py" in ran
 
 
 def test_a_call_that_arrives_as_text_is_carried_out_and_not_printed(shop, capable):
-    capable.on("You answer", '[TOOL_CALLS]read_file[ARGS]{"file_path": "cart.py"}', "By `sum`.")
+    capable.works('[TOOL_CALLS]read_file[ARGS]{"file_path": "cart.py"}', "By `sum`.")
     result = spine("ask", "Add up prices how")
-    assert ("By `sum`." in result.out, "Sources" in result.out) == (True, True)
+    assert ("The model says: By `sum`." in result.out, "TOOL_CALLS" in result.out) == (True, False)
     assert "def discount" in results(capable.requests[-1])[0]
 
 
@@ -76,27 +57,148 @@ def test_a_small_model_that_quotes_its_call_after_the_answer_is_not_sent_round_a
     assert (result.all("answered")[0]["text"], len(capable.requests)) == ("It is in cart.py.", 3)
 
 
-def test_a_second_question_extends_the_first_ones_prompt(shop, capable):
-    capable.on("You answer", call("read_file", file_path="cart.py"), "It adds.", "A number.")
-    spine("run", "How does discount work?")
-    spine("run", "--follow", "What does it return?")
-    _, first, second = (body["messages"] for body in capable.requests)
-    assert second == [
-        *first,
-        {"role": "assistant", "content": "It adds."},
-        {"role": "user", "content": "What does it return?"},
-    ]
+def test_each_turn_extends_the_last_and_sees_how_it_ended(shop, capable):
+    capable.works(MEND, "Fixed.", "Brief: answer\nThe sign.", "Brief: answer\nYou are welcome.")
+    run()
+    answer = run("--follow", task="What did you just change, and why?")
+    run("--follow", task="thanks")
+    assert answer.all("answered")[0]["text"] == "The sign."
+    assert len(capable.requests) == 4
+    for earlier, later in pairwise(capable.requests):
+        assert later["messages"][: len(earlier["messages"])] == earlier["messages"]
+        assert later["tools"] == earlier["tools"]
+    assert "completed, and changed cart.py" in capable.requests[2]["messages"][-2]["content"]
 
 
-def test_hi_leaves_most_of_the_window_free(shop, capable):
-    configure("window: 8192")
-    tokens = []
-    from spine_tui.cli import output
+def test_a_change_that_a_command_made_is_shown_to_the_next_turn_as_a_diff(shop, capable):
+    sed = call("bash", command="sed -i 's/amount + amount/amount - amount/' cart.py")
+    configure("permissions: {allow: ['sed *']}")
+    capable.works(sed, "Fixed.", "Brief: answer\nThe sign.")
+    run()
+    run("--follow", task="What did you just change?")
+    assert "+    return amount - amount" in prompt_of(capable.requests[-1])
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(output.Lines, "__call__", lambda _, e: tokens.append(getattr(e, "tokens", 0)))
-        spine("run", "hi")
-    assert 0 < max(n for n in tokens if isinstance(n, int)) < 8192 / 4
+
+@pytest.mark.parametrize("who", ["model", "capable"])
+async def test_a_message_sees_the_users_command_and_its_output(shop, request, who):
+    server = request.getfixturevalue(who)
+    server.say("No such file.") if who == "model" else server.works("Brief: answer\nNo such file.")
+    async with Session.open(Options(), lambda event: None) as session:
+        tasks = Tasks(session)
+        await tasks.send("cat missing.txt", WorkType.COMMAND)
+        assert (await tasks.send("why did that fail?")).status == "answered"
+        tasks.go_on_from(None)
+        await tasks.send("why is there a cart?")
+    asked, fresh = map(prompt_of, server.requests)
+    assert ("missing.txt: No such file" in asked, "missing.txt" in fresh) == (True, False)
+
+
+def test_sixty_turns_fit_a_small_window_and_survive_a_kill(shop, capable):
+    configure("window: 8192\nvectors: false")
+    shop.write({"notes.txt": "".join(f"note {n} of the shop\n" for n in range(2000))})
+    held, released = threading.Event(), threading.Event()
+
+    def reply(body):
+        last = body["messages"][-1]
+        if "Question 30" in last["content"] and not held.is_set():
+            held.set()
+            released.wait(60)
+        if last["role"] == "tool":
+            return "It is about the shop. " * 8
+        first = len(capable.requests)
+        return [
+            "Brief: answer",
+            *call("read_file", file_path="notes.txt", start_line=first, end_line=first + 20),
+        ]
+
+    capable.works(reply)
+    for n in range(60):
+        arguments = run_arguments(*["--follow"] * bool(n), task=f"Question {n}: what is noted?")
+        if n == 30:
+            with started(*arguments):
+                assert held.wait(60)
+            released.set()
+            arguments = run_arguments("--follow", task="continue")
+        result = spine(*arguments)
+        assert result.outcome == (0, "answered")
+        assert f"Question {n}:" in prompt_of(capable.requests[-1])
+    assert (
+        max(
+            len(json.dumps([b["tools"], b["messages"]])) // 3 + b["max_tokens"]
+            for b in capable.requests
+        )
+        < 8192
+    )
+    last = prompt_of(capable.requests[-1])
+    assert all(text in last for text in ("- Question 0:", "Question 58:", "Files: "))
+    pairs = pairwise(body["messages"] for body in capable.requests)
+    assert sum(later[: len(earlier)] == earlier for earlier, later in pairs) > 80
+
+
+def test_a_spent_budget_parks_the_work_and_continue_goes_on_with_it(shop, capable):
+    configure("permissions: {allow: ['sleep *']}")
+    capable.works(write("a.txt", "a"), call("bash", command="sleep 30"), MEND, "Done.")
+    parked = run("--budget", "8")
+    assert parked.outcome == (3, "needs_review")
+    configure("permissions: {deny: ['sleep *']}")
+    done = run("--follow", task="carry on, in cents")
+    assert (done.id, done.report["files_changed"]) == (parked.id, ["a.txt", "cart.py"])
+    assert "The user adds: carry on, in cents" in prompt_of(capable.requests[-1])
+
+
+@pytest.mark.parametrize("asking", [call("ask_user", question="In cents?"), "In cents?"])
+def test_the_models_question_parks_the_work_and_the_next_message_answers_it(shop, capable, asking):
+    capable.works(asking, MEND, "Done.")
+    asked = run()
+    assert (asked.code, asked.gate["details"]) == (3, ["In cents?"])
+    done = run("--follow", task="Yes, in cents.")
+    assert (done.id, done.outcome) == (asked.id, (0, "completed"))
+    assert capable.requests[1]["messages"][-1]["content"] == "Yes, in cents."
+
+
+def test_the_models_words_are_shown_as_its_own(shop, capable):
+    capable.works(["The sign is wrong.", *MEND], "Fixed. Old receipts are too high.")
+    said = spine("run", TASK, *UNASKED, "--check", UNITTEST).out
+    assert "The model says: The sign is wrong." in said
+    assert "The model says: Fixed. Old receipts are too high.\ncompleted" in said
+
+
+def test_a_capable_model_that_declines_is_not_resampled(shop, capable):
+    capable.works(call("ls"), "The test is what is wrong.")
+    result = run()
+    assert (result.code, len(capable.requests)) == (3, 3)
+    assert result.gate["details"][-1] == "The model says: The test is what is wrong."
+
+
+async def reworked(feedback):
+    options = Options(check=UNITTEST, attended=True, posture=Posture.AUTONOMOUS)
+    async with Session.open(options, lambda event: None) as session:
+        tasks = Tasks(session)
+        report = await tasks.start(TASK)
+        for decision in (Decision("approve"), Decision("rework", feedback), Decision("approve")):
+            report = await tasks.resume(report.work_id, decision)
+    return report
+
+
+async def test_rework_amends_a_capable_models_patch_in_the_same_transcript(shop, capable):
+    capable.works(MEND + write("NEWS.md", "Fix.\n"), "Done.", edit("NEWS.md", "Fix", "Fixed"), "Ok")
+    report = await reworked("Put NEWS.md in the past tense.")
+    assert (report.status, shop.read("cart.py")) == ("completed", FIXED_CART)
+    assert (shop.read("NEWS.md"), report.said, len(capable.requests)) == ("Fixed.\n", "Ok", 4)
+    assert capable.requests[2]["messages"][:-2] == capable.requests[1]["messages"]
+
+
+async def test_rework_keeps_a_small_models_proved_fix(shop, model):
+    model.say(FIX, "# Shop\n\nIt sells things.\n")
+    report = await reworked("Mend the typo in README.md as well.")
+    assert (report.status, report.files_changed) == ("completed", ("README.md", "cart.py"))
+    assert shop.read("cart.py") == FIXED_CART
+
+
+async def test_feedback_that_cannot_be_met_leaves_the_fix_on_offer(shop, model):
+    model.say(FIX, WRONG)
+    report = await reworked("Make it shorter.")
+    assert (report.status, shop.read("cart.py")) == ("approved", FIXED_CART)
 
 
 def test_a_follow_up_knows_the_earlier_task_and_its_place(shop, model):
@@ -126,7 +228,7 @@ async def test_the_app_steers_a_run_and_answers_a_question(shop, model):
 
 
 async def test_the_app_drops_a_slice_at_the_gate(shop, capable):
-    capable.on("You plan a change", plan(part("s1", "a.py"), part("s2", "b.py")))
+    capable.plans(plan(part("s1", "a.py"), part("s2", "b.py")))
     async with using() as user:
         await user.send("Add tax and shipping.")
         await user.answer("Run the project's checks?", "y")

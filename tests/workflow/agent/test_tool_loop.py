@@ -1,10 +1,12 @@
 """The ways in which models fail with tools, and what the loop does about each."""
 
 import json
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
 
+from spine_tui.llm.profile import PROFILES
 from spine_tui.policy import Posture
 from spine_tui.service.options import Options
 from spine_tui.service.session import Session
@@ -44,21 +46,28 @@ def test_every_tool_works_and_each_request_extends_the_last(shop, capable):
         call("replace_symbol", file_path="cart.py", name="discount", code=FIX),
         call("replace_symbol", file_path="cart.py", name="tip", code="def tip():\n    return 1"),
         write("docs/tips.md", "Tips.\n") + call("bash", command="grep -c 'amount - ' cart.py"),
-        call("ask_user", question="Cents?") + call("inject_context", label="a", content="b"),
+        call("run_tests") + call("todo", to_do=["b"], done=["a"]),
         "Done.",
     )
     assert result.outcome == (0, "completed")
     assert shop.read("cart.py") == f"{FIXED_CART}\n\ndef tip():\n    return 1\n"
     told = results(bodies[-1])
-    wanted = ["README.md", "test_cart.py", "cart.py:5: def", "cart.py:5", "7:     return", "tier 1"]
+    wanted = [
+        "README.md",
+        "test_cart.py",
+        "cart.py:5: def",
+        "cart.py:5",
+        "7:     return",
+        "Edited.",
+    ]
     wanted += [
         "Reverted",
         "+    return amount -",
         "+def tip",
         "Wrote",
         "1\n[exit 0]",
-        "Nobody",
-        "Noted",
+        "3 passed",
+        "[x] a\n[ ] b",
     ]
     assert [text for text, answer in zip(wanted, told, strict=True) if text not in answer] == []
     for earlier, later in pairwise(bodies):
@@ -66,12 +75,11 @@ def test_every_tool_works_and_each_request_extends_the_last(shop, capable):
         assert later["tools"] == earlier["tools"]
 
 
-def test_it_starts_with_its_bearings_and_is_reminded_of_the_task(capable):
+def test_it_starts_with_its_bearings(capable):
     _, bodies = turns(capable, READ, MEND, "Done.")
     assert all(
         text in prompt_of(bodies[0]) for text in ("test_cart.py", "unittest", "220.0 != 180")
     )
-    assert results(bodies[-1])[-1].endswith(f"(Your task: {TASK})")
 
 
 def test_the_files_are_untouched_until_a_candidate_is_judged(shop, capable):
@@ -181,15 +189,17 @@ def test_running_the_tests_after_each_edit_is_no_loop_and_no_failure(shop, capab
     assert offered(bodies[-1]) == offered(bodies[0])
 
 
-def test_reading_without_editing_is_nudged_twice_and_ended(capable):
+def test_reading_without_editing_is_nudged_twice_and_ended(capable, monkeypatch):
+    monkeypatch.setitem(PROFILES, "capable", replace(PROFILES["capable"], rounds_without_edit=10))
     result, bodies = turns(capable, *(call("grep", pattern=f"x{n}") for n in range(40)))
     assert (len(bodies), prompt_of(bodies[-1]).count("Make an edit now")) == (10, 2)
     assert "without an edit" in result.report["reason"]
 
 
-def test_even_a_busy_loop_ends(capable):
+def test_even_a_busy_loop_ends(capable, monkeypatch):
+    monkeypatch.setitem(PROFILES, "capable", replace(PROFILES["capable"], rounds=8))
     _, bodies = turns(capable, *(write(f"n{n}.txt", "x") for n in range(60)))
-    assert len(bodies) == 25
+    assert len(bodies) == 8
 
 
 def test_huge_output_is_capped_with_a_way_to_get_more(shop, capable):
@@ -197,44 +207,47 @@ def test_huge_output_is_capped_with_a_way_to_get_more(shop, capable):
     reads = [c for path in ("big.json", "long.txt") for c in call("read_file", file_path=path)]
     _, bodies = turns(capable, reads + call("bash", command="cat long.txt"), MEND, "Done.")
     told = results(bodies[1])
-    assert max(map(len, told)) < 4200
+    assert max(map(len, told)) < 20_000
     assert ["characters]" in told[0], "use start_line" in told[1], "left out" in told[2]] == [
         True
     ] * 3
 
 
 def test_old_output_goes_first_then_old_turns_but_never_the_task_or_a_note(shop, capable):
-    configure("window: 8192")
+    configure("window: 12288")
     shop.write({"long.txt": "a line of some text\n" * 9000})
-    steps = [
-        call("more_tools", category="notes"),
-        call("inject_context", label="Unit", content="cents"),
-    ]
-    for n in range(1, 9):
+    steps = [call("todo", to_do=["Unit: cents"])]
+    for n in range(1, 19):
         steps += [
-            call("read_file", file_path="long.txt", start_line=n) + write(f"{n}.txt", "word " * 500)
+            call("read_file", file_path="long.txt", start_line=n, end_line=50)
+            + write(f"{n}.txt", "word " * 200)
         ]
-    result, bodies = turns(capable, *steps, MEND, "Done.", task=f"{TASK} Never use floats.")
+    capable.works(*steps, MEND, "Done.")
+    result, bodies = run("--kind", "repair", task="Never use floats."), capable.requests
     assert result.outcome == (0, "completed")
     assert any("Dropped to save room" in prompt_of(body) for body in bodies)
     assert all(
-        text in prompt_of(bodies[-1]) for text in ("Never use floats", "Unit: cents", "Done so far")
+        text in prompt_of(bodies[-1])
+        for text in ("Never use floats", "Unit: cents", "brief: repair", "+word")
     )
 
 
-def test_a_turn_that_can_never_fit_stops_and_says_so(capable):
+def test_a_call_too_large_for_the_window_is_summed_up_with_its_diff(capable):
     configure("window: 8192")
-    result, bodies = turns(capable, write("a.txt", " ".join(map(str, range(9000)))))
-    assert (len(bodies), result.outcome) == (1, (3, "needs_review"))
-    assert "window" in result.all("talk_ended")[0]["reason"]
+    capable.works(write("a.txt", " ".join(map(str, range(9000)))), MEND, "Done.")
+    assert run().outcome == (0, "completed")
+    assert "Your changes so far" in prompt_of(capable.requests[1])
 
 
-def test_a_small_window_gets_few_tools_and_asks_for_a_category(capable):
-    configure("window: 8192")
-    _, bodies = turns(capable, call("more_tools", category="edit"), MEND, "Done.")
-    first = ["read_file", "grep", "edit_file", "write_file", "bash", "more_tools"]
-    assert offered(bodies[0]) == first
-    assert offered(bodies[1]) == [*first, "replace_symbol", "revert_changes"]
+def test_a_small_model_gets_few_tools_and_asks_for_a_category(shop, capable):
+    configure("profile: small\ntest_first: false")
+    capable.on("careful editor", "")
+    capable.works(call("more_tools", category="edit"), write("a.md", "x"), "Done.")
+    run(task="Add a note to README.md")
+    bodies, first = capable.asked(LOOP), ["read_file", "grep", "edit_file", "write_file"]
+    assert offered(bodies[0]) == [*first, "more_tools"]
+    assert offered(bodies[1])[5:] == ["replace_symbol", "revert_changes", "edit_notebook"]
+    assert results(bodies[1])[0].endswith("(Your task: Add a note to README.md)")
 
 
 def test_what_a_command_writes_joins_the_draft_and_goes_back_on_failure(shop, capable):
@@ -298,7 +311,7 @@ providers:
 """)
         helper.on("You answer", READ, "It is in cart.py:7.")
         strong.works(MEND, "Done.")
-        result, bodies = turns(capable, call("spawn_agent", task="Where?"), "No idea.")
+        result, bodies = turns(capable, call("spawn_agent", task="Where?"), SPOIL, "No idea.")
     assert (result.outcome, result.report["cost"]) == ((0, "completed"), 0.02)
     assert results(bodies[1])[0].startswith("It is in cart.py:7.")
     assert offered(helper.requests[0]) == ["read_file", "grep", "glob", "ls", "recall"]

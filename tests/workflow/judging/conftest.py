@@ -15,7 +15,6 @@ def attempt(tmp_path, monkeypatch, capable):
         monkeypatch.chdir(Folder(tmp_path / "calc", project.files).root)
         configure("test_first: false\nvectors: false")
         calls = [call for made in edits for call in (edit if made[2:] else write)(*made)]
-        capable.on("You plan a change", "No plan is needed.")
         capable.works(calls, "Done.")
         return run(*options, task=task, check=project.command if project.is_named else None)
 
