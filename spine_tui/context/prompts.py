@@ -25,6 +25,7 @@ class Ask:
     failures: Sequence[Failure]
     standing: Sequence[Piece]  # the same in every request of the task
     related: Sequence[Piece]
+    is_a_change: bool = False  # the failure is from a test of the request, not a sign of a bug
 
     @property
     def can_write_afresh(self) -> bool:
@@ -35,6 +36,8 @@ class Ask:
 def rewrite(ask: Ask, *, keep_signature: bool = True) -> Prompt:
     """Shows the code, and asks for it corrected or changed."""
     part, path = ask.excerpt, ask.excerpt.target.path
+    if ask.is_a_change:  # it may need a new parameter, which a kept signature would rule out
+        ask = replace(ask, failures=())
     if ask.failures:
         heading, order = f"This {part.noun} has a bug.", f"Write the corrected {part.noun}."
     else:
@@ -53,6 +56,18 @@ def rewrite(ask: Ask, *, keep_signature: bool = True) -> Prompt:
     return _prompt(
         ask, [*middle, Piece("the order", (order,))], keep_signature and bool(ask.failures)
     )
+
+
+def mend(ask: Ask, code: str, problem: str) -> Prompt:
+    """Shows the model its own last try, and what was wrong with it."""
+    part = ask.excerpt
+    pieces = [
+        Piece("the task", (ask.instructions,)),
+        Piece("the last try", (f"This {part.noun} is wrong.\n{fenced(code, part.target.path)}",)),
+        output_piece("the problem", "The problem:", problem, Need.EVIDENCE),
+        Piece("the order", (f"Write the corrected {part.noun}.",)),
+    ]
+    return _prompt(ask, pieces, keep_signature=False)
 
 
 def write_afresh(ask: Ask) -> Prompt:

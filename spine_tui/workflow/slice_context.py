@@ -96,7 +96,7 @@ class SliceContext:
         """The planned places, by the failures that are left."""
         self.intent = (await self.locator()).intent
         if self.work.amends:
-            self.intent = replace(self.intent, rename=None, tested=None)
+            self.intent = replace(self.intent, rename=None, may_rename=None, tested=None)
         elif planned := {suspect.target for suspect in self.suspects}:
             ranked = await self.rank(self.judge.unmet)
             left = [s for s in ranked if s.target in planned] or self.suspects
@@ -166,7 +166,7 @@ class SliceContext:
         related = _related(uses, target, locator, made)
         if part.is_new and sources.content(target.path):
             related = [replace(packs.file_piece(sources, target.path), need=Need.RELATED)]
-        return Ask(part, self.instructions, failures, standing, related)
+        return Ask(part, self.instructions, failures, standing, related, bool(self.work.test))
 
 
 def _related(code: str, target: Target, locator: Locator, sources: Sources) -> list[Piece]:

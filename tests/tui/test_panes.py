@@ -91,7 +91,7 @@ async def test_every_pane_opens_its_evidence_and_keeps_text_literal(ready, model
         await user.sees("Last request", "This function has a bug.", "Nothing was dropped")
         await user.press("escape", "f2", "left", "enter")
         await user.sees("test: supports", "used by the failing line")
-        await user.press("escape", "shift+tab", "right", "enter")
+        await user.press("escape", "shift+tab", "right", "right", "enter")
         await user.sees("feature_slices")
         await user.press("escape", "f4", "slash", *"日本語", "enter")
         await user.until(lambda: user.main.panes.ledger.rows.option_count == 1, "one row")

@@ -11,10 +11,11 @@ from spine_tui.checks.linters import find_linters, new_errors, read_errors
 from spine_tui.editing.additions import add_symbol
 from spine_tui.process.shell import CommandResult
 from tests.cli.driver import configure, resume, run, spine
-from tests.projects import CART, FIX, FIXED_CART, TASK, TEST_CART, Folder
+from tests.projects import CART, FIX, FIXED_CART, PYTHON, TASK, TEST_CART, Folder
 
 TIP = "def tip(amount):\n    return amount // 10\n"
 ADD_TIP = "Add a function tip(amount) to cart.py that gives a tenth."
+PYTEST = f"{PYTHON} -m pytest"
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
 
 
@@ -196,3 +197,32 @@ def test_lint_output_is_compared_without_positions(output):
 
     assert [(e.test_id, e.frames[0].line) for e in errors(3)] == [("tool a.py", 3)]
     assert [len(new_errors(errors(3), errors(*lines))) for lines in ([9], [3, 9])] == [0, 1]
+
+
+def test_a_near_miss_is_shown_to_the_model_with_its_failure(sound, model):
+    model.say("assert tip(50) == 5", TIP.replace("10", "5"), TIP)
+    assert run(task=ADD_TIP, check=PYTEST).outcome == (0, "completed")
+    assert all(text in model.prompts[2] for text in ("amount // 5", "assert 10 == 5"))
+
+
+def test_a_change_may_add_a_parameter_although_its_own_test_fails(sound, model):
+    with_fee = "def subtotal(prices, fee=0):\n    return sum(prices) + fee\n"
+    model.say("assert subtotal([1], 2) == 3", with_fee)
+    assert run(task="Let subtotal take a fee.", check=PYTEST).outcome == (0, "completed")
+    assert model.requests[1]["messages"][-1]["content"] == "```python\n"
+
+
+@pytest.mark.parametrize(("header", "requests"), [("class Till:", 2), ("class Till(list):", 1)])
+def test_a_method_that_the_class_lacks_is_not_called(sound, model, header, requests):
+    sound.write({"till.py": f"{header}\n    items = ()\n"})
+    top = "def top(self):\n    return self.items[-1]"
+    model.say(f"{top} if self.count(1) else 0\n", f"{top}\n")
+    assert run(task="Add a method top() to Till.").report["files_changed"] == ["till.py"]
+    assert len(model.requests) == requests
+
+
+def test_a_rename_with_another_change_does_both(sound, model):
+    model.say("def gross(prices, fee=0):\n    return sum(prices) + fee\n")
+    run(task="Rename subtotal to gross and add a fee parameter")
+    assert "def gross(prices, fee=0)" in sound.read("cart.py")
+    assert "self.assertEqual(gross([2, 3]), 5)" in sound.read("test_cart.py")

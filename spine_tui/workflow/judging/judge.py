@@ -10,6 +10,7 @@ from spine_tui.cancellation import uninterrupted
 from spine_tui.checks.results import Failure
 from spine_tui.editing import conflicts
 from spine_tui.editing.additions import add_symbol
+from spine_tui.editing.inventions import invented_method
 from spine_tui.editing.losses import unexplained_loss
 from spine_tui.editing.regions import replace_lines, replace_symbol
 from spine_tui.editing.search_replace import EditError
@@ -27,6 +28,7 @@ from spine_tui.workspace.files import Entry
 from spine_tui.workspace.lines import split_lines
 from spine_tui.workspace.patch import Change, Patch
 
+UNDEFINED = "which its class does not have"
 _SLOW_SUITE_SECONDS = 1.5
 _SHRINK_SECONDS = 10
 _SHRINK_TRIES = 8
@@ -215,6 +217,8 @@ class Judge:
             before, after = map(content_of, patch[path])
             if loss := unexplained_loss(path, before, after, told):
                 raise EditError(loss)
+            if name := invented_method(path, before, after):
+                raise EditError(f"it calls `{name}`, {UNDEFINED}")
         if conflicts.MARKER.search(candidate.code.encode(errors="replace")):
             raise EditError("the reply still has a merge conflict's markers")
         if not patch:

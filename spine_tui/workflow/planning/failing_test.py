@@ -27,7 +27,7 @@ _A_BROKEN_TEST = re.compile(r"SyntaxError|IndentationError|NameError|ReferenceEr
 async def write_test_first(run: RunContext, targets: list[Target]) -> None:
     locator, baseline = await run.locator(), run.work.baseline
     intent = locator.intent
-    unfit = intent.changes_tests or intent.keeps_behaviour or len(targets) != 1
+    unfit = intent.changes_tests or intent.keeps_behaviour or intent.may_rename or len(targets) != 1
     if unfit or not (run.settings.test_first and baseline):
         return
     if run.seconds_left() < _MIN_SECONDS or run.files.access.posture.read_only:

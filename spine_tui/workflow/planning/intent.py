@@ -12,6 +12,7 @@ from spine_tui.languages.symbols import Symbol
 from spine_tui.workflow.planning import names
 
 _NEW_NAME = re.compile(r"(?:\b(?:to|as|called|named|call it)|->|→)\s+`?(?:\w+\.)?([^\W\d]\w*)")
+_MAYBE_NEW_NAME = re.compile(r"(?i)\b(?:rename\b.{0,60}? to|called|named|call it) `?([^\W\d]\w*)")
 _AS_CODE = re.compile(
     r"(?<=`)\w+(?=`)|\b[a-z]+(?:_[a-z\d]+|[A-Z][a-z\d]*)+\b|\b\w+(?=\()", re.ASCII
 )
@@ -41,6 +42,7 @@ class Intent:
     new_symbols: list[tuple[str, str]] = field(default_factory=list)  # the path may be empty
     also_changed: list[tuple[str, Symbol]] = field(default_factory=list)  # beside what is new
     rename: tuple[str, str, str] | None = None  # a path, its symbol and the new name
+    may_rename: tuple[str, str, str] | None = None  # beside other changes; the reply will show
     tested: Target | None = None  # the function that a new test is wanted for
 
     @property
@@ -92,27 +94,33 @@ def read_intent(task: str, sources: Sources, brief: Briefed) -> Intent:
         as_code = set(_AS_CODE.findall(task)) if intent.options else ()
         intent.symbols = [(p, s) for p, s in intent.symbols if p in places or s.name in as_code]
     if brief.job == "rename" or (brief.kind == "change" and _ONLY_A_RENAME.fullmatch(task)):
-        _read_rename(intent, task, sources)
+        intent.rename = _renaming(intent, task, sources, _NEW_NAME, _AS_CODE)
+        if rename := intent.rename:
+            intent.symbols = [(p, s) for p, s in intent.symbols if (p, s.name) == rename[:2]]
     elif intent.wants_tests:
         subjects = [Target(path=p, symbol=s.name) for p, s in intent.symbols if not is_test_path(p)]
         intent.tested = next(filter(can_assert_on, subjects[:1]), None)
     elif brief.kind != "answer":
         _read_new_code(intent, task, sources)
+        if brief.kind == "change" and not intent.new_symbols:
+            intent.may_rename = _renaming(intent, task, sources, _MAYBE_NEW_NAME)
     return intent
 
 
-def _read_rename(intent: Intent, text: str, sources: Sources) -> None:
+def _renaming(
+    intent: Intent, text: str, sources: Sources, *patterns: re.Pattern[str]
+) -> tuple[str, str, str] | None:
     """Only one name that exists and one that does not can be left to code."""
     fresh = (
         [name for name in dict.fromkeys(pattern.findall(text)) if not sources.definitions(name)]
-        for pattern in (_NEW_NAME, _AS_CODE)
+        for pattern in patterns
     )
     new = next(filter(None, fresh), [])
     old = [(path, symbol) for path, symbol in intent.symbols if symbol.kind != "class"]
     old = old or intent.symbols
     if len(new) == 1 and len({symbol.bare_name for _, symbol in old}) == 1:
-        path, symbol = old[0]
-        intent.rename, intent.symbols = (path, symbol.name, new[0]), [(path, symbol)]
+        return old[0][0], old[0][1].name, new[0]
+    return None
 
 
 def _read_new_code(intent: Intent, text: str, sources: Sources) -> None:

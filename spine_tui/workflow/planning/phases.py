@@ -119,7 +119,7 @@ async def _plan_by_code(run: RunContext, specification: Specification) -> Plan:
     by_tools = run.model.profile.leads_with_tools or locator.intent.moves_files
     await run.journal.record(grid(suspects, {}))
     targets, more_files = [suspect.target for suspect in suspects], []
-    if (rename := locator.intent.rename) and not by_tools:
+    if (rename := locator.intent.rename or locator.intent.may_rename) and not by_tools:
         more_files = [*await asyncio.to_thread(renamed_files, locator.sources, *rename)]
     separately = () if by_tools else locator.separate_jobs(failures)
     slices = slices_of(specification, targets, separately, more_files)

@@ -4,14 +4,18 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable
 from contextlib import aclosing
+from dataclasses import replace
 
 from spine_tui.context import prompts
 from spine_tui.context.packs import clip
 from spine_tui.diagnosis.escalation import diagnose_failure
+from spine_tui.editing.regions import replace_symbol
 from spine_tui.editing.renaming import renamed_files
+from spine_tui.editing.search_replace import EditError
 from spine_tui.events.artifacts import Target
+from spine_tui.languages.symbols import find_symbols
 from spine_tui.workflow.gates import listed
-from spine_tui.workflow.judging.judge import Candidate
+from spine_tui.workflow.judging.judge import UNDEFINED, Candidate
 from spine_tui.workflow.locate.suspects import Locator
 from spine_tui.workflow.planning.writing_tests import TestWriter
 from spine_tui.workflow.slice_context import Candidates, SliceContext
@@ -29,9 +33,29 @@ _MIN_SECONDS_TO_DIAGNOSE = 60
 async def rename(context: SliceContext) -> Candidates:
     """Code does this better than any model."""
     assert context.intent.rename
-    path, symbol, new = context.intent.rename
+    yield await _renamed(context, *context.intent.rename)
+
+
+async def _with_rename(context: SliceContext, candidate: Candidate) -> Candidate:
+    """Where the reply has the new name, code carries that to the callers."""
+    wanted, target = context.intent.may_rename, candidate.target
+    if wanted is None or wanted[:2] != (target.path, target.symbol) or candidate.defect:
+        return candidate
+    written = find_symbols(target.path, candidate.code.encode(errors="replace"))
+    try:
+        has_it = any(symbol.bare_name == wanted[2] for symbol in written)
+        return await _renamed(context, *wanted, candidate.code) if has_it else candidate
+    except EditError as error:
+        return replace(candidate, defect=str(error))
+
+
+async def _renamed(
+    context: SliceContext, path: str, symbol: str, new: str, code: str = ""
+) -> Candidate:
     sources = (await context.locator()).sources
     files = await asyncio.to_thread(renamed_files, sources, path, symbol, new)
+    if code:
+        files[path] = replace_symbol(path, files[path], new, code)
     changes = {}
     for name, content in files.items():
         # It is held to the version that was renamed in, which the user may have saved over since.
@@ -39,7 +63,7 @@ async def rename(context: SliceContext) -> Candidates:
         changes[name] = Change.to(
             Entry(sources.content(name), found.mode if found else None), content
         )
-    yield Candidate(Target(path=path, symbol=symbol), patch=Patch(changes))
+    return Candidate(Target(path=path, symbol=symbol), patch=Patch(changes))
 
 
 async def new_test(
@@ -66,7 +90,23 @@ async def direct_patch(context: SliceContext, *, only_likeliest: bool = False) -
             if ask and (ask.can_write_afresh if afresh else not ask.excerpt.is_unwritten):
                 prompt = prompts.write_afresh(ask) if afresh else prompts.rewrite(ask)
                 if candidate := await context.propose(suspect.target, prompt, temperature=0):
-                    yield candidate
+                    yield await _with_rename(context, candidate)
+                    if mended := await _mended(context, ask, candidate):
+                        yield mended
+
+
+async def _mended(context: SliceContext, ask: prompts.Ask, tried: Candidate) -> Candidate | None:
+    """New code is often nearly right. In a repair, the model would only copy its mistake."""
+    verdict = context.verdict
+    if context.is_repair or verdict is None or tried.defect or verdict.kind == "partial":
+        return None
+    failures = (*verdict.finding.new, *verdict.finding.unmet) if verdict.finding else ()
+    problem = failures[0].detail or failures[0].message if failures else verdict.reason
+    if not (failures or problem.endswith(UNDEFINED)):
+        return None
+    return await context.propose(
+        tried.target, prompts.mend(ask, tried.code, problem), temperature=0
+    )
 
 
 async def resampling(context: SliceContext) -> Candidates:
