@@ -9,6 +9,8 @@ import pytest
 
 from spine_tui.checks.linters import find_linters, new_errors, read_errors
 from spine_tui.editing.additions import add_symbol
+from spine_tui.editing.renaming import renamed_files
+from spine_tui.languages.sources import Sources
 from spine_tui.process.shell import CommandResult
 from tests.cli.driver import configure, resume, run, spine
 from tests.projects import CART, FIX, FIXED_CART, PYTHON, TASK, TEST_CART, Folder
@@ -226,3 +228,15 @@ def test_a_rename_with_another_change_does_both(sound, model):
     run(task="Rename subtotal to gross and add a fee parameter")
     assert "def gross(prices, fee=0)" in sound.read("cart.py")
     assert "self.assertEqual(gross([2, 3]), 5)" in sound.read("test_cart.py")
+
+
+def test_a_rename_reaches_a_destructured_require(sound):
+    sound.write({"a.js": "function sum() {}\nmodule.exports = { sum };\n"})
+    sound.write({"b.js": 'const { sum } = require("./a.js");\nsum();\n'})
+    renamed = renamed_files(Sources.of(sound.root), "a.js", "sum", "total")
+    assert renamed["b.js"] == b'const { total } = require("./a.js");\ntotal();\n'
+
+
+def test_a_rename_is_proved_although_prose_keeps_the_old_name(sound, model):
+    sound.write({"cart.py": f'"""A subtotal, and a discount."""\n{FIXED_CART}'})
+    assert run(task="Rename subtotal to gross").outcome == (0, "completed")

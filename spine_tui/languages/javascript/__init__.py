@@ -17,6 +17,7 @@ _EXPORT_LIST = re.compile(
 
 class JavaScript(Language):
     extensions = ".js .jsx .mjs .cjs"
+    identifier_types = "identifier", "shorthand_property_identifier_pattern"
     stubs: ClassVar = {
         "function": "function %s() {\n}",
         "method": "%s() {\n}",

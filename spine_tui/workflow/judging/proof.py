@@ -14,6 +14,7 @@ from spine_tui.events.proof import Outcome, Proof
 from spine_tui.events.recorded import describe_result
 from spine_tui.languages.inventory import Declared
 from spine_tui.languages.language import language_of
+from spine_tui.languages.symbols import find_symbols
 from spine_tui.workflow.gates import listed
 from spine_tui.workflow.judging.checking import Finding
 from spine_tui.workflow.judging.split import Edit, Split, content_of
@@ -114,13 +115,20 @@ class Evidence:
         if after and (not _asserts(after) or after.strength.escapes > before.strength.escapes):
             return False
         subjects = self._subjects(before)
-        sides = [[content_of(side) for side in change] for change in self.split.code.values()]
-        words = (name.encode() for name in subjects)
-        if any(word in old and word not in new for word in words for old, new in sides):
+        if not subjects.isdisjoint(self._undefined):
             return True
         proving = (self.split.edit_of(name) for name in self.model_written)
         retested = any(e and e.after and subjects & set(e.after.tokens) for e in proving)
         return retested and not self.is_repair
+
+    @cached_property
+    def _undefined(self) -> set[str]:
+        """The names whose definitions the patch removes."""
+        before, after = set[str](), set[str]()
+        for path, change in self.split.code.items():
+            for names, side in zip((before, after), change, strict=True):
+                names.update(symbol.bare_name for symbol in find_symbols(path, content_of(side)))
+        return before - after
 
     @property
     def silenced(self) -> list[str]:
