@@ -1,6 +1,5 @@
 """How the scripted models read a request, unless a test says otherwise."""
 
-import json
 import re
 
 CLOSED_CHOICE = "The message may be in any language"
@@ -34,19 +33,20 @@ def label_of(request):
 
 def picks(body, label=None):
     """A small model's reply to a closed choice, each of which ends a sentence."""
-    text, _, task = body["messages"][-1]["content"].partition("\n\nEnd each line")
-    start = task.rpartition("1. ")[2].removesuffix(" ...")
+    *_, asked, last = (message["content"] for message in body["messages"])
+    text, _, start = last.removesuffix(")").partition("\n(Begin with: ")
+    text, start = (text, start) if start else (asked, last)
     label = label or label_of(text.strip('"'))
     if start.startswith("As for"):
         word = "not" if start.split()[2].rstrip(",") in bans_in(text) else "edit"
     elif start.startswith("It is about"):
         word = "same" if re.search(r"(?i)\n2.*\b(it|that|also|just)\b", text) else "next"
-    elif "resume" in task:
+    elif "was stopped" in body["messages"][0]["content"]:
         word = "resume" if re.search("go on|carry on", text) else "start"
     else:
         fix, add = "failing" if label == "repair" else "a", "tests" if label == "tests" else "the"
         word = {"fix": fix, "add": add, "and": "nothing", "to": VERBS[label]}[start.split()[-1]]
-    return json.dumps({"1": word})
+    return f" {word}"
 
 
 def bans_in(request):

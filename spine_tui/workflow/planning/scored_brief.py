@@ -5,6 +5,7 @@ was asked. So every choice is the next word of one, and most are a single token.
 """
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ from spine_tui.llm.provider import Message, Request
 
 _CHARACTERS = 400  # what is wanted is said at the start or the end, around a pasted log
 _MAX_FILES = 8
+_WORD_TOKENS = 4
 _LEANING = 10  # it leans this far towards "not", and "also", where neither is meant
 _OF_TESTS = "failing test tests"
 _DEEDS = "edit delete remove move"
@@ -34,6 +36,16 @@ _CHANGES: dict[Job, str] = {
     "files": "delete remove move",
     "conflict": "resolve",
 }
+# For a word that was written and not scored. With any other, the request is taken for a question.
+_SYNONYMS = {
+    "say": "greet thank acknowledge respond end",
+    "review": "look inspect examine audit analyze identify",
+    "improve": "speed optimize optimise enhance increase reduce ensure handle enable include let",
+    "update": "modify replace set bump convert switch adjust upgrade use return raise skip export",
+    "implement": "fill finish complete build introduce define generate display develop extend",
+    "refactor": "rewrite restructure split clean tidy merge",
+    "fix": "debug address solve prevent stop",
+}
 
 
 @dataclass(frozen=True)
@@ -48,17 +60,28 @@ class _Question:
         turns = [Message("system", f"{self.role} The message may be in any language.")]
         for asked, ending in self.examples:
             turns += [Message("user", asked), Message("assistant", f"{self.begin} {ending}.")]
-        prompt = Prompt(
-            Request(tuple(turns), 1, begin=self.begin), (Piece("the message", (text,)),)
-        )
+        await model.load()
+        if not model.provider.abilities.logits:
+            word = await _next_word(model, tuple(turns), text, self.begin + opening)
+            word = next((ours for ours, more in _SYNONYMS.items() if word in more.split()), word)
+            return {choice: float(choice == word) for choice in words}
+        request = Request(tuple(turns), 1, begin=self.begin)
+        prompt = Prompt(request, (Piece("the message", (text,)),))
         [row] = await model.score(prompt, [opening], [f" {word}" for word in words])
-        if not model.provider.abilities.logits:  # it picked one, and the rest have no real odds
-            return {word: float(odds == 0) for word, odds in zip(words, row, strict=True)}
         return dict(zip(words, map(math.exp, row), strict=True))
 
     async def holds(self, model: Model, text: str, yes: str, no: str, opening: str = "") -> bool:
         odds = await self.odds(model, text, [*yes.split(), *no.split()], opening)
         return _mass(odds, yes) > _mass(odds, no)
+
+
+async def _next_word(model: Model, turns: tuple[Message, ...], text: str, start: str) -> str:
+    """A server gives no odds for words of our choosing, so the model writes its own."""
+    begun = model.provider.abilities.begun_replies
+    request = Request(turns, _WORD_TOKENS + len(start) // 2 * (not begun), begin=start * begun)
+    asked = text if begun else f"{text}\n(Begin with: {start})"
+    reply = await model.ask(Prompt(request, (Piece("the message", (asked,)),)))
+    return "".join(re.findall(r"\w+", reply.text.strip().removeprefix(start).lower())[:1])
 
 
 _WANTED = _Question(
