@@ -73,7 +73,8 @@ def usages(server, tmp_path, monkeypatch):
 
 
 def test_a_question_is_answered_by_reading_a_file_and_nothing_is_read_twice(server, demo, usages):
-    demo.write({"opening.txt": "The shop opens at 07:43.\n"})
+    filler = "Staff may park behind the building.\n" * 25  # so that the answer is not in the prompt
+    demo.write({"opening.txt": f"{filler}The shop opens at 07:43.\n{filler}"})
     question = "Read the file opening.txt. At what time does the shop open?"
     result = spine("ask", question, "--json", "--budget", "900", "--model", server.spec)
     assert result.all("tools_called")[0]["calls"][0]["name"] == "read_file"

@@ -99,7 +99,8 @@ async def _explained(run: RunContext, model: Model, sources: Sources) -> Answere
     more = Need.GIVEN if is_sure else Need.RELATED
     shown = [each.piece(more if rank else Need.EVIDENCE) for rank, each in enumerate(found)]
     shown += [packs.file_piece(sources, path) for path in intent.mentioned_files[:SHOWN]]
-    text = None if is_sure else await _look(run, model, shown)
+    is_whole = is_sure and not any(each.is_clipped and not each.symbol for each in found)
+    text = None if is_whole else await _look(run, model, shown)
     if text is None:
         text, found = await _read(run, model, shown or [packs.layout_piece(sources, "")], found)
     places = [Target(path=each.path, symbol=each.symbol) for each in found[:1] if each.symbol]

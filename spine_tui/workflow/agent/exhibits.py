@@ -32,6 +32,10 @@ class Exhibit:
     def place(self) -> str:
         return f"{self.path}:{self.line}"
 
+    @property
+    def is_clipped(self) -> bool:
+        return len(self.text) > _CHARACTERS[0]
+
     def piece(self, need: Need) -> Piece:
         clipped = (packs.fenced(packs.clip(self.text, n), self.path) for n in _CHARACTERS)
         forms = [*dict.fromkeys(f"{self.place}\n{text}" for text in clipped)]
