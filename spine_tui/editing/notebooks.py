@@ -53,7 +53,7 @@ def _parsed(path: str, content: bytes) -> dict[str, Any]:
         raise EditError(f"{path} is not a valid notebook: {error}.") from error
     cells = notebook.get("cells") if isinstance(notebook, dict) else None
     if not (isinstance(cells, list) and all(isinstance(cell, dict) for cell in cells)):
-        raise EditError(f"{path} is not a valid notebook: it has no list of cells.")
+        raise EditError(f"{path} is not a valid notebook: `cells` is not a list of cells.")
     return dict(notebook)
 
 

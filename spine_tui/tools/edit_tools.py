@@ -9,6 +9,7 @@ from spine_tui.editing.losses import unexplained_loss
 from spine_tui.editing.search_replace import search_replace
 from spine_tui.languages.symbols import find_symbols
 from spine_tui.masking.cutting import head
+from spine_tui.masking.files import is_secret_file
 from spine_tui.tools.read_tools import all_paths, current, relative
 from spine_tui.tools.specs import ToolContext, ToolError, tool
 from spine_tui.tools.unmasking import objection_to_masks, unmasked
@@ -92,6 +93,8 @@ async def move_file(context: ToolContext, file_path: str, new_path: str) -> str:
         target = f"{target}/{Path(path).name}"
     async with files.drafting("edit_file", path), files.drafting("write_file", target):
         entry = await _existing(context, path)
+        if is_secret_file(Path(path).name) and not is_secret_file(Path(target).name):
+            raise ToolError(f"{path} holds secrets, which {target} would expose. Leave it there.")
         if entry.is_link:
             raise ToolError(f"{path} is a link, which may lead elsewhere once moved. Use bash.")
         if await _editable(context, target) is not None:

@@ -49,7 +49,7 @@ async def bash(context: ToolContext, command: str, timeout: int = _USUAL_SECONDS
     tree, seconds = context.tree, max(1, min(timeout, _MOST_SECONDS))
     if context.objection is None:
         result = await CommandTools(tree).run_aside(command, timeout=seconds)
-        return f"{result.output.rstrip()}\n[{describe_exit(result)}]".strip()
+        return f"{result.output.rstrip()}\n[{describe_exit(result)}; no change is kept]".strip()
     work = tree.files.journal.work
     started = work.seq
     result, seen = await CommandTools(tree).run_on_draft(command, context.draft, timeout=seconds)

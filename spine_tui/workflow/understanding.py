@@ -5,7 +5,7 @@ from contextlib import suppress
 from spine_tui.context import packs
 from spine_tui.context.model import Model
 from spine_tui.events.artifacts import Specification
-from spine_tui.events.brief import Briefed
+from spine_tui.events.brief import Briefed, Kind
 from spine_tui.events.recorded import Noted
 from spine_tui.events.steps import ModelCalledTools
 from spine_tui.events.vocabulary import Phase
@@ -28,7 +28,19 @@ async def understand(run: RunContext) -> None:
     if "@" in request and (missing := mentions_in(request, await run.sources())[1]):
         await run.journal.record(Noted(text=f"No file that can be shown is at {listed(missing)}."))
     brief = await _given(run) if work.kind else briefing.by_code(request) or await _from_model(run)
-    await run.journal.record(brief.model_copy(update={"heard": len(work.feedback)}))
+    banned = (*dict.fromkeys([*await _still_forbidden(run, brief.kind), *brief.forbidden]),)
+    more = {"heard": len(work.feedback), "forbidden": banned}
+    await run.journal.record(brief.model_copy(update=more))
+
+
+async def _still_forbidden(run: RunContext, kind: Kind) -> list[str]:
+    """A file stays ruled out in a conversation until a change's request names it again."""
+    briefs = [turn.brief for turn in run.conversation.turns if turn.brief]
+    banned = [*briefs[-1].forbidden] if briefs else []
+    if kind == "answer" or not banned:
+        return banned
+    named = files_in(run.instructions, await run.sources())
+    return [path for path in banned if path not in named and path not in run.instructions]
 
 
 async def _given(run: RunContext) -> Briefed:

@@ -8,7 +8,7 @@ from spine_tui.context.prompts import code_in
 from spine_tui.editing.losses import unexplained_loss
 from spine_tui.editing.regions import replace_lines
 from tests.capable import call, edit, results, write
-from tests.cli.driver import resume, run, spine
+from tests.cli.driver import configure, resume, run, spine
 from tests.projects import CART
 
 FUNCTIONS = "".join(f"def f{n}():\n    return {n}\n\n\n" for n in range(6))
@@ -125,3 +125,16 @@ def test_a_change_in_a_submodule_is_not_committed_here(shop, use):
     use(edit("lib/a.py", "1", "2"))
     resume(use.result.id, "--approve")
     assert "git -C lib commit" in spine("commit", "-m", "x").err
+
+
+def test_a_secret_is_not_moved_or_committed_out_of_its_file(shop, use):
+    configure("permissions: {allow: ['cp *']}")
+    shop.write({".gitignore": ".env\n"})
+    shop.commit()
+    shop.write({".env": "DB_PASSWORD=dummyZq81xKv7Lp02mm\n"})
+    told = use(
+        call("move_file", file_path=".env", new_path="a.txt"), call("bash", command="cp .env b.txt")
+    )
+    assert ("holds secrets" in told[0], use.result.report["files_changed"]) == (True, ["b.txt"])
+    resume(use.result.id, "--approve")
+    assert "secrets into b.txt" in spine("commit", "-m", "x").err

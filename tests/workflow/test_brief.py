@@ -55,10 +55,27 @@ def test_a_stated_brief_binds_the_model_and_cannot_be_widened(shop, capable):
 def test_a_forbidden_file_or_folder_is_refused(shop, capable, options):
     shop.write({"docs/a.md": "a"})
     banned = edit("README.md", "sels", "sells") + write("docs/b.md", "b")
-    capable.works(["Brief: repair\nForbidden: `readme.md`, docs/, nope.py", *banned], MEND, "Done.")
+    capable.works(
+        ["Brief: repair\nForbidden: `readme.md`, docs/ (as asked), nope.py", *banned], MEND, "Done."
+    )
     result = run(*options, task="Tests reparieren, aber nicht README.md oder docs.")
     assert result.all("briefed")[-1]["forbidden"] == ["README.md", "docs/"]
     assert (result.report["files_changed"], len(capable.requests)) == (["cart.py"], 3)
+
+
+def test_a_ban_lasts_until_a_change_names_the_file(shop, capable):
+    spelling = ["Brief: change", *edit("README.md", "sels", "sells")]
+    capable.works(
+        "Brief: answer\nForbidden: README.md\nNoted.", [*spelling, *TIP], "Done.", spelling, "Ok"
+    )
+    run(task="Keep out of README.md from now on.")
+    assert run("--follow", task="Add a tip.").report["files_changed"] == ["cart.py"]
+    assert run("--follow", task="Now mend README.md.").report["files_changed"] == ["README.md"]
+
+
+def test_the_report_says_when_the_models_reading_narrowed_the_proof(shop, capable):
+    capable.works(["Brief: repair", *MEND], "Done.")
+    assert "was taken for a repair" in run(task="Green, please.").report["reason"]
 
 
 def test_an_unrelated_failing_test_is_no_proof_where_no_brief_is_given(shop, capable):

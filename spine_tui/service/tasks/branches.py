@@ -23,7 +23,7 @@ from spine_tui.tools.tree import InPlace
 from spine_tui.workflow.engine import COMMAND_SECONDS
 from spine_tui.workflow.report import files_changed, report
 from spine_tui.workspace import worktree
-from spine_tui.workspace.files import write_atomically
+from spine_tui.workspace.files import read_entry, write_atomically
 
 _KEPT = (Status.COMPLETED, Status.APPROVED)
 _SHORT_WORD = 7  # a secret no longer than this may be in a diff by chance
@@ -58,6 +58,7 @@ class Branches:
                 paths = await asyncio.to_thread(worktree.committable, self._project.root, changed)
                 if not (names := shlex.join(paths)):
                     raise SpineError(f"Work {work.id} changed no file that git would commit.")
+                await asyncio.to_thread(self._refuse_new_secret, work, paths, log.secrets)
                 subject = shlex.quote(log.secrets.mask(message or _title(work)))
                 return await self._as_asked(
                     f"git add -- {names} && git commit -m {subject} -- {names}"
@@ -65,6 +66,19 @@ class Branches:
             if work_id:
                 raise SpineError(f"Work {work.id} has no kept change in this checkout to commit.")
         raise SpineError("There is no kept change to commit.")
+
+    def _refuse_new_secret(self, work: Work, paths: list[str], secrets: Secrets) -> None:
+        """A command of the model's may have copied one out of an ignored file."""
+        root, snapshots = self._project.root, self._project.snapshots
+        now = {path: entry.content for path in paths if (entry := read_entry(root, path))}
+        values = (v.encode(errors="replace") for v in secrets.known().values if v[_SHORT_WORD:])
+        for value, path in ((v, path) for v in values for path in now if v in now[path]):
+            saved = ((p, work.changes[p][0].before) for p in paths)
+            if not any(name and value in snapshots.load(name, p) for p, name in saved):
+                raise SpineError(
+                    f"The work put one of your secrets into {path}, so it was not committed. "
+                    "Take it out, or commit with git if you mean it."
+                )
 
     async def merge(self, work_id: str) -> ev.Report:
         work = (await (await self._session.log()).open(work_id)).work

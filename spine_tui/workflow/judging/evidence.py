@@ -32,6 +32,7 @@ async def gather(scope: Scope, split: Split, checker: Checker) -> Evidence:
         fresh = [failure for failure in unpatched.failures if failure.test_id not in older]
         unaided |= await checker.passing_unaided(fresh, split.tests, split.whole, checker.is_quick)
     check = checker.check
+    narrowed = "a repair" if intent.brief.kind == "repair" else "tests only" * intent.wants_tests
     return Evidence(
         split,
         tuple(failure.test_id for failure in work.targets),
@@ -43,6 +44,7 @@ async def gather(scope: Scope, split: Split, checker: Checker) -> Evidence:
         commands=(check.command, *check.linters * bool(work.baseline)) if check else (),
         doubt=_doubt(scope, split),
         is_repair=bool(work.targets) or intent.repairs,
+        taken_for=narrowed if intent.brief.by == "model" else "",
         is_defined=lambda name: any(
             not scope.splitter.is_test_file(path) for path, _ in sources.definitions(name)
         ),

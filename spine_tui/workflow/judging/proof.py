@@ -37,6 +37,7 @@ class Evidence:
     commands: tuple[str, ...] = ()
     doubt: str = ""  # from reading the code
     is_repair: bool = False
+    taken_for: str = ""  # where the model's own reading of the request narrowed what is proved
     is_defined: Callable[[str], bool] = field(default=lambda name: False)  # by the project's code
 
     @cached_property
@@ -217,6 +218,8 @@ def _passing(after: CheckResult) -> str:
 
 
 def _unchecked(evidence: Evidence, after: CheckResult) -> Iterator[str]:
+    if evidence.taken_for:
+        yield f"anything else in the request, which was taken for {evidence.taken_for}"
     if not after.complete:
         stops = (f.test_id for f in after.failures if not is_test(f) and f.test_id != WHOLE_CHECK)
         yield f"the tests in {names}" if (names := listed([*stops])) else "tests that did not run"

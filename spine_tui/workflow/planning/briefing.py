@@ -69,7 +69,7 @@ def stated(reply: str, sources: Sources) -> Briefed | None:
 
 def stated_forbidden(reply: str, sources: Sources) -> tuple[str, ...]:
     lines = (value for name, value in STATED.findall(reply) if name.lower() == "forbidden")
-    return _real([name for line in lines for name in line.split(",")], sources)
+    return _real([name for line in lines for name in (*line.split(","), *line.split())], sources)
 
 
 async def asked(model: Model, request: str, sources: Sources, earlier: str = "") -> Briefed | None:
@@ -113,7 +113,7 @@ async def updated(
 def _real(names: Sequence[str], sources: Sources) -> tuple[str, ...]:
     """The project's files, and its folders with a slash at the end."""
     found = []
-    for name in (name.strip(" `'\"").removeprefix("./").rstrip("*.") for name in names):
+    for name in (name.strip(" `'\",;()").removeprefix("./").rstrip("*.") for name in names):
         folder = f"{name.rstrip('/')}/"
         is_folder = any(path.startswith(folder) for path in sources.paths)
         found += [folder] if is_folder else files_named(name, sources) if name else []
