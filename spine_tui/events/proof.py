@@ -1,9 +1,8 @@
 """What the checks showed about a patch. It is stored, and every front end words it by `lines`."""
 
-from collections.abc import Sequence
 from typing import Literal
 
-from spine_tui.events.vocabulary import Record
+from spine_tui.events.vocabulary import Record, listed
 
 Outcome = Literal["VERIFIED", "UNVERIFIED", "FAILED"]
 EditKind = Literal["added", "changed", "renamed", "weakened", "removed"]
@@ -44,12 +43,8 @@ class Proof(Record):
             ("Not checked", self.unchecked, _FEW),
             ("Ran", self.ran, _FEW),
         ]
-        return [self.verdict, *(f"{title}: {_some(x, most)}" for title, x, most in parts if x)]
+        return [self.verdict, *(f"{title}: {listed(x, most)}" for title, x, most in parts if x)]
 
     @property
     def text(self) -> str:
         return "\n".join(self.lines)
-
-
-def _some(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)

@@ -1,5 +1,6 @@
-"""The closed sets of words that describe work."""
+"""The closed sets of words that describe work, and how a list of names is put."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Literal
 
@@ -72,3 +73,7 @@ class Status(StrEnum):
 
 Answer = Literal["approve", "reject", "rework"]
 Scope = Literal["once", "task", "always"]
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)

@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 
 from spine_tui.checks.discover import Check
 from spine_tui.checks.linters import read_errors
-from spine_tui.checks.results import CheckResult
+from spine_tui.checks.results import CheckResult, Failure
 from spine_tui.checks.run import CheckUnusableError, run_check, run_series
 from spine_tui.checks.runners.python import editable_paths
 from spine_tui.events import recorded as ev
@@ -323,12 +323,16 @@ def _complaints(result: CheckResult) -> str:
     return " ".join([*said, result.output]) if said else ""
 
 
+def failed_at(failure: Failure) -> str:
+    where = "".join(f" at {frame.path}:{frame.line}" for frame in failure.frames[-1:])
+    return f"{failure.test_id} fails{where}"
+
+
 def failure_report(result: CheckResult) -> str:
     lines = []
     for number, failure in enumerate(result.failures):
-        where = "".join(f" at {frame.path}:{frame.line}" for frame in failure.frames[-1:])
         detail = f"\n{failure.detail or failure.message}" * (number < _DETAILED_FAILURES)
-        lines.append(f"{failure.test_id} fails{where}{detail}")
+        lines.append(failed_at(failure) + detail)
     return "\n".join(lines[:_NAMED_FAILURES])
 
 

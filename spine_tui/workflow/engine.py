@@ -10,7 +10,7 @@ from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
 from spine_tui.events.artifacts import Specification
 from spine_tui.events.steps import GapsPlanned
-from spine_tui.events.vocabulary import Phase, Status
+from spine_tui.events.vocabulary import Phase, Status, listed
 from spine_tui.tools.access import (
     BudgetError,
     ConflictError,
@@ -102,7 +102,7 @@ def _keep(run: RunContext, ending: ev.StatusChanged) -> ev.StatusChanged:
         title, changed = work.artifact(Phase.SPECIFY, Specification).title, files_changed(work)
         paths = committable(root, changed)
         if ignored := [path for path in changed if path not in paths and (root / path).exists()]:
-            reason = f"Git ignores {gates.listed(ignored)}, so the branch lacks that change."
+            reason = f"Git ignores {listed(ignored)}, so the branch lacks that change."
             ending = ev.StatusChanged(status=Status.APPROVED, reason=f"{reason} It is unverified.")
         commit(run.files.project, paths, run.journal.storable(f"{title}\n\n{ending.reason}"))
     return ending

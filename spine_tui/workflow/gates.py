@@ -20,7 +20,6 @@ from spine_tui.policy.effects import Posture
 from spine_tui.workflow.report import files_changed
 
 _MIN_ARTIFACT_CHARACTERS = 50
-_MAX_LISTED = 5
 _NEEDED_FIELDS = "id", "title", "target_files", "execution_requirements", "acceptance_criteria"
 _UNDO_LIMIT = (
     "Undo covers the project's files only: not .git, dependencies, build output, large data, "
@@ -62,11 +61,6 @@ def _plan_problem(plan: Plan) -> str | None:
 
 def crosses_boundary(path: str, specification: Specification) -> bool:
     return any(fnmatchcase(path, pattern) for pattern in specification.hard_boundaries)
-
-
-def listed(names: tuple[str, ...] | list[str]) -> str:
-    more = len(names) - _MAX_LISTED
-    return ", ".join(names[:_MAX_LISTED]) + (f" and {more} more" if more > 0 else "")
 
 
 def verification_summary(work: Work) -> str:

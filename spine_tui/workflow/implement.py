@@ -6,8 +6,7 @@ from typing import Literal
 from spine_tui.events.artifacts import Implementation, Slice, SliceResult, Target
 from spine_tui.events.recorded import Noted, PhaseFinished
 from spine_tui.events.steps import SliceFinished, TalkEnded, TestDropped
-from spine_tui.events.vocabulary import Phase
-from spine_tui.workflow.gates import listed
+from spine_tui.events.vocabulary import Phase, listed
 from spine_tui.workflow.judging.judge import CollisionError, Judge, Progress
 from spine_tui.workflow.judging.scope import Scope
 from spine_tui.workflow.locate.suspects import Suspect

@@ -8,12 +8,11 @@ from spine_tui.events.artifacts import Specification
 from spine_tui.events.brief import Briefed, Kind
 from spine_tui.events.recorded import Noted
 from spine_tui.events.steps import ModelCalledTools
-from spine_tui.events.vocabulary import Phase
+from spine_tui.events.vocabulary import Phase, listed
 from spine_tui.tools.specs import TOOLS
 from spine_tui.workflow.agent.loop import GaveUpError
 from spine_tui.workflow.agent.main_loop import NAME, main_loop, tools_for
 from spine_tui.workflow.earlier import earlier_notes
-from spine_tui.workflow.gates import listed
 from spine_tui.workflow.planning import briefing
 from spine_tui.workflow.planning.names import files_in, mentions_in
 from spine_tui.workflow.run_context import RunContext

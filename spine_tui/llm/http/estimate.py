@@ -38,8 +38,10 @@ class Estimator:
         self._spared = self._spared_by_tools = 0
 
     def note(self, request: Request, counted: int) -> None:
+        if not request.tools:
+            return
         least = sum(1 for _ in _WORD.finditer(_text(written_out(request))))
-        if request.tools and least <= counted < (bound := most_tokens(request)):
+        if least <= counted < (bound := most_tokens(request)):
             tools = most_tokens(replace(request, messages=request.messages[:1]))
             # JSON is what the bound overrates most, so this share of it is safe to take off.
             self._spared_by_tools = tools * (bound - counted) // bound

@@ -8,14 +8,13 @@ from contextlib import asynccontextmanager, suppress
 from spine_tui.events import recorded as ev
 from spine_tui.events.live import Notice
 from spine_tui.events.log import Journal, Log
-from spine_tui.events.vocabulary import Status
+from spine_tui.events.vocabulary import Status, listed
 from spine_tui.events.work import Work
 from spine_tui.ledger.tables import Records
 from spine_tui.service.session import Session
 from spine_tui.tools.files import FileTools
 from spine_tui.tools.tree import InPlace
 from spine_tui.workflow import engine
-from spine_tui.workflow.gates import listed
 from spine_tui.workflow.report import files_changed
 from spine_tui.workspace.project import Project, ProjectBusyError
 from spine_tui.workspace.snapshots import MAX_STORE_BYTES

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from spine_tui.context import packs
 from spine_tui.context.model import Model
 from spine_tui.events.artifacts import Specification, Target
-from spine_tui.events.vocabulary import Phase
+from spine_tui.events.vocabulary import Phase, listed
 from spine_tui.tools.access import QuestionError
+from spine_tui.tools.commands import failed_at
 from spine_tui.tools.specs import ToolContext
 from spine_tui.workflow.agent.loop import GaveUpError, Loop
 from spine_tui.workflow.agent.main_loop import NAME, Surroundings, main_loop, tools_for
 from spine_tui.workflow.agent.toolbox import Toolbox
 from spine_tui.workflow.agent.watchdog import Limits
-from spine_tui.workflow.gates import listed
 from spine_tui.workflow.judging.judge import Candidate, Verdict
 from spine_tui.workflow.judging.scope import Scope
 from spine_tui.workflow.slice_context import Candidates, SliceContext
@@ -140,6 +140,5 @@ def _located_error(verdict: Verdict) -> str:
     if finding is None or finding.clean:
         return f"That was refused: {verdict.reason}"
     failure, *others = (*finding.new, *finding.unmet)
-    where = "".join(f" at {frame.path}:{frame.line}" for frame in failure.frames[-1:])
     more = f"\nAlso failing: {listed([f.test_id for f in others])}" * bool(others)
-    return f"Not done: {failure.test_id} fails{where}.\n{failure.detail or failure.message}{more}"
+    return f"Not done: {failed_at(failure)}.\n{failure.detail or failure.message}{more}"

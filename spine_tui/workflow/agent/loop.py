@@ -84,7 +84,7 @@ class Loop:
         work, context = self._journal.work, self._toolbox.context
         was_paused = self._name in work.paused
         self._history = [*map(self._as_said, work.talks.get(self._name, []))]
-        if not any(isinstance(step, ModelTold) and step.opens for step in self._history):
+        if not any(map(transcript.is_opening, self._history)):
             await self.begin(situation)
         drafts = (step.draft for step in reversed(self._history) if isinstance(step, ToolAnswered))
         last = next((draft for draft in drafts if draft is not None), ())
@@ -189,8 +189,7 @@ class Loop:
     async def _note(self, step: Talk) -> None:
         step = step.model_copy(update={"id": (await self._journal.record(step)).id})
         self._journal.unmasked[step.id] = step
-        opens = isinstance(step, ModelTold) and step.opens
-        self._history.insert(0 if opens else len(self._history), step)
+        self._history.insert(0 if transcript.is_opening(step) else len(self._history), step)
         if self._hear and isinstance(step, ModelCalledTools):
             await self._hear(step)
 

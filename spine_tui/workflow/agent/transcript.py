@@ -73,7 +73,7 @@ def without_old_output(steps: Sequence[Talk], cut: Compacted, excess: int) -> Co
 def end_of_summary(steps: Sequence[Talk], cut: Compacted, excess: float) -> int:
     """Where the steps that stay begin. It is never between a call and its results."""
     end = _after(steps, cut.summed_through)
-    asked = (i for i, step in enumerate(steps) if _is_request(step))
+    asked = (i for i, step in enumerate(steps) if is_opening(step))
     newest = max(last_round(steps), *asked, 0)
     while end < newest and (excess > 0 or isinstance(steps[end], ToolAnswered)):
         excess, end = excess - len(_text(_without_output(steps[end]))), end + 1
@@ -98,7 +98,7 @@ def summed_up(
         for piece in essentials.standing
     ]
     parts += ["\n- ".join(["Earlier in this conversation:", *earlier])] * bool(earlier)
-    start = max((i for i, step in enumerate(steps) if _is_request(step)), default=0)
+    start = max((i for i, step in enumerate(steps) if is_opening(step)), default=0)
     if start < end:
         parts += [essentials.request, _progress(steps[start:end])]
         diff = fenced(clip(essentials.diff, room // 4), "")
@@ -121,7 +121,7 @@ def _progress(steps: Sequence[Talk]) -> str:
     return f"Done so far: {'; '.join(done[-_SUMMED_UP_CALLS:])}{to_do}" if done or to_do else ""
 
 
-def _is_request(step: Talk) -> bool:
+def is_opening(step: Talk) -> bool:
     return isinstance(step, ModelTold) and step.opens
 
 

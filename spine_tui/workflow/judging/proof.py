@@ -12,10 +12,10 @@ from spine_tui.checks.compare import compare, family, is_test
 from spine_tui.checks.results import WHOLE_CHECK, CheckResult, Failure
 from spine_tui.events.proof import Outcome, Proof
 from spine_tui.events.recorded import describe_result
+from spine_tui.events.vocabulary import listed
 from spine_tui.languages.inventory import Declared
 from spine_tui.languages.language import language_of
 from spine_tui.languages.symbols import find_symbols
-from spine_tui.workflow.gates import listed
 from spine_tui.workflow.judging.checking import Finding
 from spine_tui.workflow.judging.split import Edit, Split, content_of
 

@@ -6,13 +6,13 @@ from functools import cached_property
 
 from spine_tui.checks.results import Failure
 from spine_tui.events.artifacts import Specification
-from spine_tui.events.vocabulary import Phase
+from spine_tui.events.vocabulary import Phase, listed
 from spine_tui.events.work import Work
 from spine_tui.languages.assertions import assertions_in
 from spine_tui.languages.inventory import Declared
 from spine_tui.languages.language import language_of
 from spine_tui.languages.nodes import tokens
-from spine_tui.workflow.gates import crosses_boundary, listed
+from spine_tui.workflow.gates import crosses_boundary
 from spine_tui.workflow.judging.shortcuts import shortcut
 from spine_tui.workflow.judging.split import Split, Splitter, content_of
 from spine_tui.workflow.locate.suspects import Locator

@@ -14,9 +14,8 @@ from spine_tui.events.artifacts import (
 from spine_tui.events.proof import Proof
 from spine_tui.events.recorded import PhaseFinished
 from spine_tui.events.steps import ToolAnswered
-from spine_tui.events.vocabulary import Phase
+from spine_tui.events.vocabulary import Phase, listed
 from spine_tui.tools.tree import edited_while_checking
-from spine_tui.workflow.gates import listed
 from spine_tui.workflow.judging.checking import Finding
 from spine_tui.workflow.judging.evidence import gather
 from spine_tui.workflow.judging.proof import SLOW, has_timeouts, prove

@@ -7,8 +7,8 @@ from spine_tui.editing.renaming import renamed_files
 from spine_tui.errors import SpineError
 from spine_tui.events.artifacts import Plan, Specification, Target
 from spine_tui.events.recorded import PhaseFinished
-from spine_tui.events.vocabulary import Phase
-from spine_tui.workflow.gates import artifact_problem, listed
+from spine_tui.events.vocabulary import Phase, listed
+from spine_tui.workflow.gates import artifact_problem
 from spine_tui.workflow.locate.suspects import Locator, grid
 from spine_tui.workflow.planning import model_written
 from spine_tui.workflow.planning.baseline import take_baseline

@@ -13,8 +13,8 @@ from spine_tui.editing.regions import replace_symbol
 from spine_tui.editing.renaming import renamed_files
 from spine_tui.editing.search_replace import EditError
 from spine_tui.events.artifacts import Target
+from spine_tui.events.vocabulary import listed
 from spine_tui.languages.symbols import find_symbols
-from spine_tui.workflow.gates import listed
 from spine_tui.workflow.judging.judge import UNDEFINED, Candidate
 from spine_tui.workflow.locate.suspects import Locator
 from spine_tui.workflow.planning.writing_tests import TestWriter
