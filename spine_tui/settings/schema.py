@@ -4,6 +4,7 @@ import difflib
 import json
 import operator
 import os
+import posixpath
 import re
 from collections.abc import Callable, Collection
 from typing import Annotated, Any, ClassVar, Literal
@@ -293,6 +294,13 @@ class McpServer(_Section):
         return self
 
 
+def _inside_the_project(folder: str) -> str:
+    path = posixpath.normpath(folder.strip().replace("\\", "/"))
+    if path.startswith(("/", "~")) or path.partition("/")[0] == "..":
+        raise ValueError("name a folder inside the project, by its path from the top")
+    return "" if path == "." else path
+
+
 class GitHub(_Section):
     allowed_senders: _Patterns = ()
     allowed_associations: _Patterns = ()
@@ -300,6 +308,12 @@ class GitHub(_Section):
     prefix: str = Field(default="/spine", min_length=1)
     open_pull_requests: bool = False
     base_branch: str | None = None
+
+
+class CheckEntry(_Section):
+    command: str = Field(pattern=r"\S")
+    folder: Annotated[str, AfterValidator(_inside_the_project)] = ""
+    junit: str = ""
 
 
 class Config(_Section):
@@ -315,6 +329,9 @@ class Config(_Section):
     )
     profile: Annotated[_Profile, HARMLESS] = None
     check: str | None = None
+    junit: str = ""
+    checks: tuple[CheckEntry, ...] = ()
+    test_timeout: Annotated[float, Field(gt=0, le=86_400), _NO_MORE] = 30.0
     # None: the linters that the project is set up for.
     lint: Annotated[_Patterns | None, Harmless(lambda own, commands: not (own or commands))] = None
     test_first: Annotated[bool, Harmless(operator.le)] = True

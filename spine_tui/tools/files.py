@@ -3,7 +3,7 @@
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -18,6 +18,7 @@ from spine_tui.policy.permissions import rule_on_file
 from spine_tui.policy.rules import Rules
 from spine_tui.tools.access import Access, ConflictError, DeniedError
 from spine_tui.tools.effects import Call, perform
+from spine_tui.tools.stopwatch import Stopwatch
 from spine_tui.tools.unmasking import objection_to_masks
 from spine_tui.workspace.files import (
     Entry,
@@ -40,6 +41,7 @@ class FileTools:
     project: Project
     journal: Journal
     access: Access
+    testing: Stopwatch = field(default_factory=Stopwatch)
 
     async def survey(self) -> Sources:
         """One receipt covers reading around the project to find what a task is about."""

@@ -7,6 +7,7 @@ from spine_tui.events.artifacts import Implementation, Slice, SliceResult, Targe
 from spine_tui.events.recorded import Noted, PhaseFinished
 from spine_tui.events.steps import SliceFinished, TalkEnded, TestDropped
 from spine_tui.events.vocabulary import Phase, listed
+from spine_tui.tools.stopwatch import until_spent
 from spine_tui.workflow.judging.judge import CollisionError, Judge, Progress
 from spine_tui.workflow.judging.scope import Scope
 from spine_tui.workflow.locate.suspects import Suspect
@@ -86,7 +87,7 @@ class _Builder:
         for target in part.targets:
             await run.tree.read(target.path)
         try:
-            async with asyncio.timeout(run.seconds_left()):
+            async with until_spent(run.seconds_left):
                 if part.id in run.work.made:
                     context.verdict = await judge.accept_if_mended(whole)
                 stopped = "" if context.verdict else await try_strategies(run, context, self._limit)

@@ -87,8 +87,9 @@ class RunContext:
         return f"{told}\n" * bool(told) + label + self.instructions
 
     def seconds_left(self) -> float:
-        # Fetching a model is set-up, not work on the task.
-        return self.budget + self.models.seconds_fetching - (time.monotonic() - self.started)
+        # Fetching a model and waiting for tests are not the model's work.
+        waited = self.models.seconds_fetching + self.files.testing.seconds
+        return self.budget + waited - (time.monotonic() - self.started)
 
     def checker(self, tree: Tree) -> Checker:
         return Checker(tree, self.check, self.seconds_left, self._with_old_tests)
