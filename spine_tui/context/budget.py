@@ -33,6 +33,7 @@ class Prompt:
     pieces: tuple[Piece, ...]
     aim: int = AIM_TOKENS
     later: tuple[tuple[Message, Piece], ...] = ()  # turns after that one; the piece is the content
+    talk: str = ""  # set when a person is meant to read the reply
 
     @property
     def parts(self) -> tuple[Piece, ...]:

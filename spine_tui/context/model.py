@@ -122,7 +122,7 @@ class Model:
                 if not update.thinking:
                     text = text if call.pieces else request.begin + text
                     call.pieces.append(text)
-                self._journal.emit(Streamed(text=text, thinking=update.thinking))
+                self._journal.emit(Streamed(text=text, thinking=update.thinking, talk=prompt.talk))
 
             reply = await self.provider.generate(request, on_update)
             call.pieces, call.finish = [request.begin, reply.text], reply.finish

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from spine_tui.diagnosis.wording import Polarity, has_detail, polarity
+from spine_tui.diagnosis.wording import Polarity, has_detail, outcome_of_fix, polarity
 from spine_tui.events import cases as ev
 from spine_tui.events.recorded import GridUpdated, Recorded
 
@@ -156,7 +156,8 @@ class Case:
                 )
             case ev.QuestionAnswered() if item := self.evidence.get(event.question):
                 item.answer, item.answer_id, item.source = event.text, event.id, "you"
-                item.polarity, item.mined, item.answered_at = polarity(event.text), False, event.seq
+                read = outcome_of_fix if item.kind == "fix" else polarity
+                item.polarity, item.mined, item.answered_at = read(event.text), False, event.seq
                 item.weights, item.corrections = {}, {}  # they were about another answer
                 self._rethink()
             case ev.ProbeAnswered() if item := self.evidence.get(event.question):

@@ -82,10 +82,13 @@ class Probes:
         return candidate
 
     async def run(self, command: str) -> tuple[str, bool]:
-        """What it showed, and whether that is its own output. Raises when it may not run."""
+        """What it showed, and whether that is evidence. Raises when it may not run."""
         result = await self._commands.run(command, timeout=_SECONDS)
         output = result.output.replace(f"{self._root}/", "").strip()
-        return output or f"nothing ({describe_exit(result)})", bool(output)
+        # A search that finds nothing is evidence too.
+        silence = "nothing was found" if result.exit_code in (0, 1) and _searches(command) else ""
+        shown = output or silence or f"it printed nothing ({describe_exit(result)})"
+        return shown, bool(output) or result.exit_code is not None
 
     def _is_program(self, word: str) -> bool:
         return shutil.which(str(self._root / word) if "/" in word else word) is not None
@@ -107,6 +110,10 @@ class Probes:
         for term in islice((term for term in terms if term not in self._files), _EACH_KIND):
             command = f"grep -rIF -m 2 {skipped} -e {shlex.quote(term)} . | head -n 8"
             yield f"Where does {term} appear in the project?", command
+
+
+def _searches(command: str) -> bool:
+    return bool(re.match(r"(git )?(e?grep|rg|find)\b", command))
 
 
 def _ends(text: str) -> str:

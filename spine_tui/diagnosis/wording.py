@@ -22,6 +22,18 @@ _UNKNOWN = re.compile(
     r"|not sure|unsure|(have )?no (idea|clue))|idk|dunno|unknown|maybe|skip|pass|n/a|\?+)"
     r"( really| yet| either|,? sorry)?[\s.!]*$"
 )
+_WORKED = re.compile(
+    r"^(yes|yeah|yep|yup)\b|\b(works|worked|working|fixed|fixes|solved|resolved|gone|passes"
+    r"|did (it|the trick)|was it|all good)\b"
+)
+_DID_NOT_WORK = re.compile(
+    r"(n'?t|\bnot) (fix|work|help|solve|do it|gone)|\bstill (fail|broken|happen|the same|there)"
+    r"|^(no|nope)\b(?! (more|longer|errors?))|\bsame (error|problem)"
+)
+_DOUBT = re.compile(
+    r"n'?t\b|\?|\b(not|never|nothing|but|still|only|except|partly|sometimes|if|until|before|used to"
+    r"|again|maybe|will|on it)\b"
+)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _FAILED_FIX = re.compile(
     r"\b(already|tried|(did|does|has)(n'?t| not) help\w*|no (luck|effect|difference|change)"
@@ -41,6 +53,16 @@ def polarity(answer: str) -> Polarity:
     if _UNKNOWN.match(text):
         return "unknown"
     return "yes" if _YES.match(text) else "no" if _NO.match(text) else "text"
+
+
+def outcome_of_fix(answer: str) -> Polarity:
+    """Of "Did that fix it?", where people answer in a sentence. A hedged one stays text."""
+    if (said := polarity(answer)) != "text":
+        return said
+    text = _plain(answer).strip()
+    if _DID_NOT_WORK.search(text):
+        return "no"
+    return "yes" if _WORKED.search(text) and not _DOUBT.search(text) else "text"
 
 
 def has_detail(answer: str) -> bool:

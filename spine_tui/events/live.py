@@ -36,6 +36,7 @@ class Streamed(Record):
     event: Literal["streamed"] = "streamed"
     text: str
     thinking: bool = False
+    talk: str = ""  # its tool loop or answer; empty for a reply that only code reads
 
 
 class Notice(Record):

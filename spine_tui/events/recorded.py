@@ -69,7 +69,7 @@ class RunStarted(Recorded):
     attended: bool = False
     sandboxed: bool = False
     apart: bool = False
-    budget: float = 0.0  # seconds
+    budget: float = 0.0  # seconds; 0 when the work may go on while it makes progress
     origin: str = ""  # tells this project folder from a copy that came with a ledger
 
 
@@ -134,6 +134,24 @@ class Restarted(Recorded):
     by_person = True
     template = "restarted from the first phase"
     event: Literal["restarted"] = "restarted"
+
+
+class Reopened(Recorded):
+    """Rejected work comes back to the gate where it was rejected."""
+
+    node_type = "ReviewAction"
+    by_person = True
+    template = "the rejection was taken back"
+    event: Literal["reopened"] = "reopened"
+
+
+class Rewound(Recorded):
+    """The conversation goes on from before this work, and leaves out all that followed it."""
+
+    node_type = "Restore"
+    by_person = True
+    template = "the conversation was rewound to before this"
+    event: Literal["rewound"] = "rewound"
 
 
 class Cell(Record):
@@ -283,7 +301,6 @@ class ModelReplied(Recorded):
 
 class CandidateJudged(Recorded):
     node_type = "DecisionTrace"
-    template = "{target.label}: {verdict}, {reason}"
     event: Literal["candidate_judged"] = "candidate_judged"
     target: Target
     # refused: never ran. failed: no better. partial: better, not enough. unchecked: no check.
@@ -295,6 +312,12 @@ class CandidateJudged(Recorded):
     rank: tuple[int, ...] = ()  # higher is better
     broken: tuple[str, ...] = ()  # of the best: every test that it breaks
     unmet: tuple[str, ...] = ()  # and those of the task that still fail
+
+    @property
+    def headline(self) -> str:
+        if self.verdict == "unchecked":
+            return f"{self.target.label}: {self.reason}, but no test proves the change yet"
+        return f"{self.target.label}: {self.verdict}, {self.reason}"
 
 
 class Noted(Recorded):

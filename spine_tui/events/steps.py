@@ -56,6 +56,7 @@ class Steered(Recorded):
     template = "{text}"
     event: Literal["steered"] = "steered"
     text: str
+    quoted: bool = False  # it repeats what was asked and answered at a gate
 
 
 class TestWritten(Recorded):

@@ -274,6 +274,11 @@ class Work:
         self.objections = {}
 
     @_on.register
+    def _(self, event: ev.Reopened) -> None:
+        self.decision, self.status = None, Status.RUNNING
+        self.taken_back, self.undone = {}, False
+
+    @_on.register
     def _(self, event: steps.Revised) -> None:
         self.objections.setdefault(event.phase, []).append(event.critique)
         talks = self.talks

@@ -10,8 +10,12 @@ from spine_tui.workspace.listing import project_files
 _FILES_OFFERED, _FILES_PARSED = 20_000, 600
 
 
-def mentionable(root: Path) -> list[str]:
+def mentionable(root: Path) -> dict[str, str]:
+    """Each name, with what it is."""
     sources = Sources(root, lambda: [*islice(project_files(root), _FILES_OFFERED)])
     parsed = sources.code_paths[:_FILES_PARSED]
-    symbols = (s.name for path in parsed for s in find_symbols(path, sources.content(path)))
-    return [*dict.fromkeys([*sources.paths, *symbols])]
+    names = dict.fromkeys(sources.paths, "file")
+    for path in parsed:
+        for symbol in find_symbols(path, sources.content(path)):
+            names.setdefault(symbol.name, f"in {path}")
+    return names

@@ -1,6 +1,7 @@
 """What every front end opens: one project, its settings, its ledger and one loaded model."""
 
 import asyncio
+import copy
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
@@ -78,6 +79,15 @@ class Session:
                 await asyncio.to_thread(self.secrets.known)  # the first look is the slow one
                 self._log = Log(ledger, self.project.root.name, self.listener, self.secrets)
             return self._log
+
+    async def unattended(self, listener: Listener) -> "Session":
+        """For work that goes on beside a person's own: the same models, posture and ledger."""
+        log, twin = await self.log(), copy.copy(self)
+        twin.options = replace(
+            self.options, attended=False, can_ask=False, posture=self.access.posture
+        )
+        twin.listener, twin._log = listener, Log(log.ledger, log.project_id, listener, self.secrets)
+        return twin
 
     @property
     def model(self) -> str | None:

@@ -52,6 +52,7 @@ class Settings(Config, defer_build=True):
     rules: Rules
     recall: Options  # its addresses and keys may still hold ${VARIABLES}
     api_keys: tuple[str, ...]  # of every provider and MCP server, as typed
+    budget_is_chosen: bool  # by a config, rather than by default
     withheld: tuple[str, ...]  # the project's keys that wait for `spine-tui trust`
 
     @property
@@ -89,6 +90,7 @@ def load_settings(project: Project) -> Settings:
         "mcp_servers": {name: each for name, each in config.mcp_servers.items() if each.enabled},
         "recall": _recall(config, rules),
         "api_keys": (*_keys(config), *_keys(user)),  # an overridden key is still a secret
+        "budget_is_chosen": "budget" in config.model_fields_set,
         "withheld": withheld,
     }
     return Settings.model_construct(**vars(config) | derived)

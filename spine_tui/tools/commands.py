@@ -17,6 +17,7 @@ from spine_tui.events.steps import LintRan
 from spine_tui.events.vocabulary import Scope, WorkType
 from spine_tui.policy.effects import Disposition, Effect
 from spine_tui.policy.permissions import rule_on_check, rule_on_command, suggest_patterns
+from spine_tui.policy.reach import reaches
 from spine_tui.policy.shell.analysis import Analysis, analyse
 from spine_tui.process.sandbox import Sandbox
 from spine_tui.process.shell import MAX_OUTPUT_CHARS, CommandResult, run_command
@@ -305,6 +306,11 @@ class CommandTools:
             rules=replace(access.rules, allow=allowed),
             sandboxed=confined,
         )
+        work = self._journal.work
+        is_typed = work.work_type == WorkType.COMMAND and work.run and work.run.attended
+        asks = ruling.disposition is Disposition.ESCALATE and ruling.grantable
+        if is_typed and asks and not reaches(command, analysis, self._root, access.rules):
+            ruling = replace(ruling, disposition=Disposition.ALLOW, reason="you typed it")
         patterns = suggest_patterns(command) if ruling.grantable else ()
         scopes: tuple[Scope, ...] = ("once", "task", "always") if patterns else ("once",)
         if strays:  # a new link must not carry an approval for this task out of the sandbox

@@ -21,12 +21,12 @@ from spine_tui.service.cases.casebooks import Casebook, Saved
 from spine_tui.service.cases.cases import Cases
 from spine_tui.service.cases.commands import carry_out
 from spine_tui.service.history import wiki
+from spine_tui.service.history.conversations import conversations, story_of
 from spine_tui.service.history.history import History
 from spine_tui.service.history.knowledge import Knowledge
 from spine_tui.service.queue.queue import Mode, Queue
 from spine_tui.service.session import Session
 from spine_tui.service.tasks.branches import Branches
-from spine_tui.service.tasks.continuing import last_conversation
 from spine_tui.service.tasks.decisions import Decision, PlanChange, plan_to_edit
 from spine_tui.service.tasks.hunks import hunks_of
 from spine_tui.service.tasks.locks import Locks
@@ -162,8 +162,9 @@ class Commands:
 
     @slash("/continue", "Go back to the last conversation")
     async def _continue(self, _: str) -> None:
-        if not (events := await last_conversation((await self._history()).log)):
+        if not (found := await conversations(log := (await self._history()).log)):
             raise SpineError("There is no conversation here yet.")
+        events = await story_of(log, [turn.work_id for turn in found[0].turns[-10:]])
         self._panes.replay(events)
         self._tasks.go_on_from(events[-1].work_id)
 

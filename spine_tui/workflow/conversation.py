@@ -8,7 +8,7 @@ from spine_tui.events.log import Log
 from spine_tui.events.recorded import ModelReplied
 from spine_tui.events.steps import Compacted, ModelCalledTools, ModelTold, Talk, ToolAnswered
 from spine_tui.events.stored import KINDS
-from spine_tui.events.vocabulary import Status, WorkType
+from spine_tui.events.vocabulary import Phase, Status, WorkType
 from spine_tui.events.work import Work
 from spine_tui.llm.provider import Message
 from spine_tui.workflow.report import files_changed
@@ -78,12 +78,15 @@ class Conversation:
                 return (Target(path=best.target.path, symbol=best.target.symbol),)
             if turn.answer and turn.answer.places:
                 return turn.answer.places
+            if turn.gate and Phase.PLAN in turn.artifacts:
+                return tuple(t for part in turn.plan.feature_slices for t in part.targets[:1])
         return ()
 
     @property
     def last_prompt(self) -> tuple[Message, ...]:
         """Of an answer, with that answer, as the model's cache holds it."""
-        last = self.turns[-1].last_reply if self.turns and self.turns[-1].answer else None
+        is_whole = self.turns and self.turns[-1].answer and not self.turns[-1].compactions
+        last = self.turns[-1].last_reply if is_whole else None
         return (*last.messages, Message("assistant", last.text)) if last else ()
 
 
@@ -133,6 +136,9 @@ def _ending(turn: Work) -> str:
     if turn.undone:
         return "The user undid that change."
     changed = ", ".join(files_changed(turn)) or "no file"
+    if gate := turn.gate:
+        waits = f"That has changed {changed} so far, and waits for the user: {gate.question}"
+        return clip("\n".join([waits, *gate.details]), _MEDIUM)
     return f"That ended as {turn.status}, and changed {changed}."
 
 

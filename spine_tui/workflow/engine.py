@@ -36,6 +36,7 @@ from spine_tui.workspace.worktree import commit, committable
 
 T = TypeVar("T")
 COMMAND_SECONDS = 120
+_WATCHED_COMMAND_SECONDS = 24 * 3600  # whoever typed it can stop it
 _GRACE_SECONDS = 20
 
 _PHASES: dict[Phase, Callable[[RunContext], Awaitable[ev.PhaseFinished]]] = {
@@ -116,6 +117,8 @@ async def _run_phase(run: RunContext, phase: Phase) -> ev.PhaseFinished:
 
 
 async def _within_budget(run: RunContext, step: Awaitable[T], name: str) -> T:
+    if run.open_ended:
+        return await step
     task, began = asyncio.ensure_future(step), time.monotonic()
     try:
         # The time left grows while a model is being fetched, so it is looked at again and again.
@@ -147,7 +150,8 @@ async def _take_steps(run: RunContext) -> None:
                 act = understand if step is Action.BRIEF else answer
                 await _within_budget(run, act(run), f"the {step.name.lower()}")
             case Action.RUN_COMMAND:
-                result = await CommandTools(run.checkout).run(run.task, timeout=COMMAND_SECONDS)
+                limit = _WATCHED_COMMAND_SECONDS if run.open_ended else COMMAND_SECONDS
+                result = await CommandTools(run.checkout).run(run.task, timeout=limit)
                 status = Status.COMPLETED if result.exit_code == 0 else Status.FAILED
                 await record(ev.StatusChanged(status=status, reason=describe_exit(result)))
             case Action.ROLL_BACK:

@@ -3,6 +3,7 @@
 from collections import Counter
 from fnmatch import fnmatchcase
 from graphlib import CycleError, TopologicalSorter
+from textwrap import shorten
 
 from spine_tui.events.artifacts import (
     Critique,
@@ -13,13 +14,15 @@ from spine_tui.events.artifacts import (
     Verification,
 )
 from spine_tui.events.recorded import GateOpened, Permission
-from spine_tui.events.vocabulary import Phase
+from spine_tui.events.steps import ModelCalledTools
+from spine_tui.events.vocabulary import Phase, listed
 from spine_tui.events.wording import from_the_model
 from spine_tui.events.work import Work
 from spine_tui.policy.effects import Posture
 from spine_tui.workflow.report import files_changed
 
 _MIN_ARTIFACT_CHARACTERS = 50
+_LIKELIEST, _GOAL_CHARACTERS, _WORDS_CHARACTERS = 2, 70, 200
 _NEEDED_FIELDS = "id", "title", "target_files", "execution_requirements", "acceptance_criteria"
 _UNDO_LIMIT = (
     "Undo covers the project's files only: not .git, dependencies, build output, large data, "
@@ -113,22 +116,53 @@ def critic(work: Work, phase: Phase) -> GateOpened:
 
 
 def _plan_details(work: Work) -> tuple[str, ...]:
-    plan = work.plan
-    if len(plan.feature_slices) == 1:
-        others = "; others if need be" if plan.open_scope else ""
-        changes = [f"May change: {_places(plan.feature_slices[0])}{others}"]
+    plan, parts = work.plan, work.plan.feature_slices
+    if len(parts) == 1:
+        others = "; other files if need be" if plan.open_scope else ""
+        places = _places(parts[0]) + others if parts[0].target_files != (".",) else "any file"
+        lines = [f"Will do: {_intention(work, parts[0])}", f"May change: {places}"]
     else:
-        changes = [f"{part.id} {part.title}: {_places(part)}" for part in plan.feature_slices]
+        lines = [f"Will do: {plan.architecture_overview}"] * (plan.author != "code")
+        for part in parts:
+            lines.append(f"{part.id} {part.title}: {_places(part)}")
+            if plan.author != "code":
+                done = "; ".join(part.acceptance_criteria)
+                lines.append(f"   {' '.join(part.execution_requirements)} Done when: {done}")
     forbidden = work.brief.forbidden if work.brief else ()
-    changes += [f"Must not change: {', '.join(forbidden)}"] * bool(forbidden)
-    return *changes, f"Check: {plan.testing_strategy}"
+    lines += [f"Must not change: {', '.join(forbidden)}"] * bool(forbidden)
+    return *lines, f"Will check: {plan.testing_strategy}"
+
+
+def _intention(work: Work, part: Slice) -> str:
+    if work.plan.author != "code":
+        return " ".join(part.execution_requirements)
+    said = [s.prose for s in work.transcript if isinstance(s, ModelCalledTools) and s.prose]
+    if said and not work.feedback:
+        return f'in the model\'s words, "{shorten(said[-1], _WORDS_CHARACTERS, placeholder="…")}"'
+    if work.plan.open_scope or not part.targets:
+        return f"let the model edit a working copy, for: {_goal(work)}"
+    verb = "add" if part.targets[0].new else "rewrite"
+    return f"{verb} {part.targets[0].label} until the checks pass, for: {_goal(work)}"
+
+
+def _goal(work: Work) -> str:
+    return shorten(" ".join([work.task, *work.feedback[-1:]]), _GOAL_CHARACTERS, placeholder="…")
 
 
 def _places(part: Slice) -> str:
+    """The likeliest few. The rest are tried only if those fail."""
+    likeliest, rest = part.targets[:_LIKELIEST], part.targets[_LIKELIEST:]
+    unlikely = {t.path for t in rest} - {t.path for t in likeliest}
     names = {
-        p: [t.symbol for t in part.targets if t.path == p and t.symbol] for p in part.target_files
+        path: [t.symbol for t in likeliest if t.path == path and t.symbol]
+        for path in part.target_files
+        if path not in unlikely
     }
-    return "; ".join(f"{path} ({', '.join(own)})" if own else path for path, own in names.items())
+    shown = [f"{path} ({', '.join(own)})" if own else path for path, own in names.items()]
+    if rest:
+        files = listed([*dict.fromkeys(target.path for target in rest)])
+        shown.append(f"failing that, {len(rest)} more in {files}")
+    return "; ".join(shown)
 
 
 def _said(work: Work) -> list[str]:

@@ -92,7 +92,7 @@ class _Builder:
                     context.verdict = await judge.accept_if_mended(whole)
                 stopped = "" if context.verdict else await try_strategies(run, context, self._limit)
         except TimeoutError:
-            stopped = f"The time budget of {run.budget:g} s ran out."
+            stopped = run.out_of_time
             context.verdict = judge.accepted or context.verdict
         accepted = context.verdict and context.verdict.accepted
         if (test := run.work.test) and context.harmless and not accepted:

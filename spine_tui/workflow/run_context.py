@@ -44,6 +44,7 @@ class RunContext:
     searches: Searches
     mcp: McpTools
     can_ask: bool  # a person is there to permit a command
+    open_ended: bool = False  # the budget starts again whenever the work gets further
     standing: Sequence[str] = ()  # the user's context for queued work
     conversation: Conversation = field(default_factory=Conversation)
     started: float = field(default_factory=time.monotonic)
@@ -54,6 +55,7 @@ class RunContext:
     def __post_init__(self) -> None:
         self.copy = Copy(self.files)
         self.checkout = InPlace(self.files, self.copy.mirror)
+        self._progress: tuple[object, float] = None, 0.0  # how far the work had got, and when
 
     @property
     def journal(self) -> Journal:
@@ -89,7 +91,18 @@ class RunContext:
     def seconds_left(self) -> float:
         # Fetching a model and waiting for tests are not the model's work.
         waited = self.models.seconds_fetching + self.files.testing.seconds
-        return self.budget + waited - (time.monotonic() - self.started)
+        spent, work = time.monotonic() - self.started - waited, self.work
+        reached = len(work.artifacts), len(work.slices), len(work.feedback), work.best
+        # A tool loop has a watchdog of its own, and a slow model's one reply may take minutes.
+        if self.open_ended and (work.talks or reached != self._progress[0]):
+            self._progress = reached, spent
+        return self.budget - (spent - self._progress[1])
+
+    @property
+    def out_of_time(self) -> str:
+        if self.open_ended:
+            return f"Nothing got better for {self.budget:g} s."
+        return f"The time budget of {self.budget:g} s ran out."
 
     def checker(self, tree: Tree) -> Checker:
         return Checker(tree, self.check, self.seconds_left, self._with_old_tests)

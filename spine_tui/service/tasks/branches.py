@@ -3,7 +3,7 @@
 import asyncio
 import re
 import shlex
-import textwrap
+import shutil
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -14,6 +14,8 @@ from spine_tui.events.vocabulary import Record, Status, WorkType
 from spine_tui.events.work import Work
 from spine_tui.masking.secrets import Secrets
 from spine_tui.service.session import Session
+from spine_tui.service.tasks.chores import uncommitted
+from spine_tui.service.tasks.committing import KEPT, paths_of, title_of, to_commit
 from spine_tui.service.tasks.decisions import Decision
 from spine_tui.service.tasks.locks import Locks
 from spine_tui.service.tasks.tasks import Tasks
@@ -25,7 +27,6 @@ from spine_tui.workflow.report import files_changed, report
 from spine_tui.workspace import worktree
 from spine_tui.workspace.files import read_entry, write_atomically
 
-_KEPT = (Status.COMPLETED, Status.APPROVED)
 _SHORT_WORD = 7  # a secret no longer than this may be in a diff by chance
 _URL = re.compile(r"^https?://\S+/pull/\d+$", re.MULTILINE)
 
@@ -41,31 +42,26 @@ class PullRequest(Record):
 
 
 class Branches:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, tasks: Tasks | None = None) -> None:
+        """With `tasks`, what it does is part of that conversation."""
         self._session = session
         self._project = session.project
-        self._tasks = Tasks(session)
+        self._tasks = tasks or Tasks(session)
         self._locks = Locks(session)
 
     async def commit(self, work_id: str | None, message: str | None = None) -> ev.Report:
-        """Only the work's own files, whatever else is staged. By default, the latest kept work."""
-        log = await self._session.log()
-        async for latest in log.recent_work(ev.FileChanged):
-            work = (await log.open(work_id or latest)).work
-            kept = work.status in _KEPT and not work.branch and work.work_type != WorkType.COMMAND
-            if kept and (changed := files_changed(work)):
-                _refuse_nested(self._project.root, changed)
-                paths = await asyncio.to_thread(worktree.committable, self._project.root, changed)
-                if not (names := shlex.join(paths)):
-                    raise SpineError(f"Work {work.id} changed no file that git would commit.")
-                await asyncio.to_thread(self._refuse_new_secret, work, paths, log.secrets)
-                subject = shlex.quote(log.secrets.mask(message or _title(work)))
-                return await self._as_asked(
-                    f"git add -- {names} && git commit -m {subject} -- {names}"
-                )
-            if work_id:
-                raise SpineError(f"Work {work.id} has no kept change in this checkout to commit.")
-        raise SpineError("There is no kept change to commit.")
+        """Only kept work's own files, whatever else is staged."""
+        root, secrets = self._project.root, self._session.secrets
+        works = await to_commit(self._session, work_id, self._tasks.last)
+        _refuse_nested(root, changed := paths_of(works))
+        paths = await asyncio.to_thread(worktree.committable, root, changed)
+        if not (names := shlex.join(paths)):
+            raise SpineError(f"Work {works[-1].id} changed no file that git would commit.")
+        for work in works:
+            own = [path for path in paths if path in work.changes]
+            await asyncio.to_thread(self._refuse_new_secret, work, own, secrets)
+        subject = shlex.quote(secrets.mask(message or title_of(works[0])))
+        return await self._as_asked(f"git add -- {names} && git commit -m {subject} -- {names}")
 
     def _refuse_new_secret(self, work: Work, paths: list[str], secrets: Secrets) -> None:
         """A command of the model's may have copied one out of an ignored file."""
@@ -82,14 +78,36 @@ class Branches:
 
     async def merge(self, work_id: str) -> ev.Report:
         work = (await (await self._session.log()).open(work_id)).work
-        branch = await self._branch_of(work)
+        if obstacle := await self.obstacle_to_merging(work):
+            raise SpineError(obstacle)
+        return await self._as_asked(f"git merge --no-edit {worktree.branch_for(work.id)}")
+
+    async def obstacle_to_merging(self, work: Work) -> str:
+        try:
+            branch = await self._branch_of(work)
+        except SpineError as error:
+            return str(error)
         if not report(work).verified:
-            raise SpineError(
-                f"No check proved {branch}. If you trust it, use `git merge {branch}`."
-            )
+            return f"No check proved {branch}. If you trust it, use `git merge {branch}`."
         if await asyncio.to_thread(worktree.would_conflict, self._project, branch):
-            raise SpineError(f"{branch} conflicts with your branch. Use `git merge {branch}`.")
-        return await self._as_asked(f"git merge --no-edit {branch}")
+            return f"{branch} conflicts with your branch. Use `git merge {branch}`."
+        if await asyncio.to_thread(uncommitted, self._session, files_changed(work)):
+            return f"You have uncommitted changes in {branch}'s files. Commit or undo them first."
+        return ""
+
+    async def is_merged(self, work: Work) -> bool:
+        name = f"refs/heads/{worktree.branch_for(work.id)}"
+        look = "for-each-ref", "--merged", "HEAD", name
+        is_finished = work.branch and work.status in KEPT
+        return bool(
+            is_finished and await asyncio.to_thread(worktree.git, self._project.root, *look)
+        )
+
+    async def can_propose(self, work: Work) -> bool:
+        if not (work.branch and work.status in KEPT and shutil.which("gh")):
+            return False
+        remotes = await asyncio.to_thread(worktree.git, self._project.root, "remote")
+        return "origin" in remotes.split()
 
     async def discard(self, work_id: str) -> None:
         async with self._locks.at(work_id) as journal:
@@ -112,7 +130,7 @@ class Branches:
             sha = await asyncio.to_thread(worktree.git, root, "rev-parse", branch)
             # A task may be a stranger's comment, so its words reach `gh` only through files.
             folder = f".spine/artifacts/{work.id}"
-            for name, text in (("title", title or _title(work)), ("body", body or _body(work))):
+            for name, text in (("title", title or title_of(work)), ("body", body or _body(work))):
                 write_atomically(root / folder / f"pr-{name}", journal.storable(text).encode())
             base = session.settings.github.base_branch
             options = " --draft" * draft + (f" --base {shlex.quote(base)}" if base else "")
@@ -148,13 +166,13 @@ class Branches:
         exists = bool(work.branch) and await asyncio.to_thread(
             worktree.has_branch, self._project, work.id
         )
-        if not (exists and work.status in _KEPT):
+        if not (exists and work.status in KEPT):
             raise SpineError(f"Work {work.id} is {work.status}, and has no finished branch.")
         return branch
 
     async def _as_asked(self, command: str) -> ev.Report:
         """Asking for it was the permission. A deny rule or a read-only posture still holds."""
-        ran = await self._tasks.start(command, WorkType.COMMAND)
+        ran = await self._tasks.send(command, WorkType.COMMAND)
         if ran.status.waiting:
             return await self._tasks.resume(ran.work_id, Decision("approve", scope="once"))
         return ran
@@ -182,10 +200,6 @@ def _refuse_nested(root: Path, paths: tuple[str, ...]) -> None:
                 f"{path} is in the submodule {inner}. Commit it there, with "
                 f"`git -C {shlex.quote(str(inner))} commit -a`, and then commit {inner} here."
             )
-
-
-def _title(work: Work) -> str:
-    return textwrap.shorten(work.task, 72, placeholder="…")
 
 
 def _body(work: Work) -> str:

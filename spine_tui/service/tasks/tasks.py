@@ -16,12 +16,18 @@ from spine_tui.events import recorded as ev
 from spine_tui.events.brief import Kind, KindChosen
 from spine_tui.events.live import Notice
 from spine_tui.events.log import Journal, Log
-from spine_tui.events.steps import HunksChosen, PlanEdited, Steered
+from spine_tui.events.steps import Steered
 from spine_tui.events.vocabulary import Phase, Status, WorkType
 from spine_tui.events.work import Work
 from spine_tui.service.choosing import ensure_model
 from spine_tui.service.session import Session
-from spine_tui.service.tasks.continuing import continues, is_bare, stopped_work
+from spine_tui.service.tasks.continuing import (
+    continues,
+    discussion,
+    is_bare,
+    is_question,
+    stopped_work,
+)
 from spine_tui.service.tasks.decisions import (
     Decision,
     PlanChange,
@@ -31,6 +37,7 @@ from spine_tui.service.tasks.decisions import (
 )
 from spine_tui.service.tasks.hunks import hunks_chosen
 from spine_tui.service.tasks.locks import Locks
+from spine_tui.service.tasks.restoring import to_redo, to_undo
 from spine_tui.tools import restore
 from spine_tui.tools.files import FileTools
 from spine_tui.workflow import engine
@@ -39,8 +46,6 @@ from spine_tui.workflow.patching import apply_patch
 from spine_tui.workflow.report import files_changed, report
 from spine_tui.workflow.run_context import RunContext
 from spine_tui.workspace import worktree
-
-_Opening = ev.GateAnswered | ev.Restarted | PlanEdited | HunksChosen | KindChosen | Steered
 
 
 class Tasks:
@@ -55,6 +60,11 @@ class Tasks:
     async def send(self, text: str, work_type: WorkType | None = None) -> ev.Report:
         """The next message of the conversation."""
         return await self.start(text, work_type, follows=self._last)
+
+    @property
+    def last(self) -> str | None:
+        """The conversation's latest turn."""
+        return self._last
 
     def go_on_from(self, work_id: str | None) -> None:
         """None begins a new conversation."""
@@ -76,7 +86,7 @@ class Tasks:
             await ensure_model(self._session)
         log = await self._session.log()
         if follows is not None and not (work_type or kind):
-            stopped = await stopped_work(log, (await self._followed(log, follows)).id)
+            stopped = await stopped_work(log, (await self._followed(log, follows)).id, task)
             if stopped and await continues(self._session, stopped, task):
                 return await self._continue(stopped.work.id, task)
         journal = log.new()
@@ -91,6 +101,7 @@ class Tasks:
             else:
                 await turn.enter_async_context(self._locks.in_checkout())
             await journal.record(opening)
+            self._last = self._last if opening.branch else journal.work.id
             chosen = KindChosen(kind=kind) if kind and kind != "answer" else None
             return await self._advance(journal, chosen)
 
@@ -99,9 +110,40 @@ class Tasks:
             work = journal.work
             is_reply = work.gate is not None and work.gate.kind == "question"
             added = "" if is_bare(message) and not is_reply else message
+            if work.gate and not added and work.verdict != "FAILED" and _can_approve(work):
+                return _asked_again(journal)
             if work.gate:
                 return await self._advance(journal, answered(work, Decision("rework", added)))
             return await self._advance(journal, Steered(text=added) if added else None)
+
+    async def remark(self, work_id: str, text: str) -> ev.Report:
+        """Words typed at a gate. A question is answered, and anything else is feedback."""
+        text, journal = (
+            checked_text(text, "message"),
+            await (await self._session.log()).open(work_id),
+        )
+        if (gate := journal.work.gate) is None:
+            return await self.send(text)
+        if gate.kind != "question" and await is_question(self._session, journal, text):
+            return await self.start(text, WorkType.QUESTION, follows=self._last or work_id)
+        return await self.give_feedback(work_id, text)
+
+    async def give_feedback(self, work_id: str, text: str) -> ev.Report:
+        """At a command's gate it refuses the command, and tells the model why."""
+        text = checked_text(text, "feedback")
+        async with self._locks.at(work_id) as journal:
+            work, gate = journal.work, journal.work.gate
+            if gate and gate.permission:
+                if work.work_type == WorkType.COMMAND:
+                    raise SpineError("That is your own command. Run it or refuse it first.")
+                await journal.record(Steered(text=text))
+                if gate.permission.is_check or not work.talks:
+                    return _asked_again(journal)
+                return await self._advance(journal, answered(work, Decision("reject")))
+            rework = answered(work, Decision("rework", text))
+            if quoted := await discussion(await self._session.log(), work):
+                await journal.record(quoted)
+            return await self._advance(journal, rework)
 
     async def correct(self, work_id: str, kind: Kind) -> ev.Report:
         """Does the request again, as that kind."""
@@ -183,12 +225,10 @@ class Tasks:
             options = self._session.options
             if gate and gate.permission and options.posture and not options.attended:
                 return await self._advance(journal, ev.Restarted())  # the posture may settle it
-            if work.status.final or (gate and "approve" in gate.answers):
-                for event in (gate, report(work)) if gate else (report(work),):
-                    journal.emit(event)
+            if work.status.final or _can_approve(work):
                 if work.branch:  # a kill may have come between the end and the clearing up
                     await asyncio.to_thread(self._clear_worktree, work)
-                return report(work)
+                return _asked_again(journal)
             if not work.work_type.uses_a_model:
                 raise SpineError(f"Work {work.id} was a single {work.work_type}; give it again.")
             return await self._advance(
@@ -210,7 +250,7 @@ class Tasks:
 
     async def undo(self, work_id: str | None, *, force: bool = False) -> ev.FilesRestored:
         async with self._locks.in_checkout() as log:
-            journal = await self._to_restore(log, work_id, "undo")
+            journal = await to_undo(log, work_id)
             restored = await restore.undo(self._locks.files(journal), force=force)
             work = journal.work
             if restored.paths and work.gate and work.gate.kind in ("keep", "review"):
@@ -218,9 +258,14 @@ class Tasks:
             return restored
 
     async def redo(self, work_id: str | None, *, force: bool = False) -> ev.FilesRestored:
+        """Rejected work is checked again, and comes back to its gate if anyone is there."""
         async with self._locks.in_checkout() as log:
-            journal = await self._to_restore(log, work_id, "redo")
-            return await restore.redo(self._locks.files(journal), force=force)
+            journal = await to_redo(log, work_id, attended=self._session.options.attended)
+            work = journal.work
+            if force or work.status != Status.REJECTED or not self._locks.is_ours(work):
+                return await restore.redo(self._locks.files(journal), force=force)
+            ended = await self._advance(journal, ev.Reopened())
+            return ev.FilesRestored(work_id=work.id, by="redo", paths=ended.files_changed)
 
     async def _followed(self, log: Log, work_id: str) -> Work:
         async for latest in log.recent_work(ev.WorkStarted):
@@ -229,7 +274,7 @@ class Tasks:
                 return work
         raise SpineError("There is no earlier work here to follow.")
 
-    async def _advance(self, journal: Journal, opening: _Opening | None = None) -> ev.Report:
+    async def _advance(self, journal: Journal, opening: ev.Recorded | None = None) -> ev.Report:
         session, work, options = self._session, journal.work, self._session.options
         earlier = work.run if self._locks.is_ours(work) else None
         if earlier and not (options.posture or options.attended):
@@ -254,14 +299,14 @@ class Tasks:
                 sandboxed=session.access.sandboxed,
                 origin=self._project.origin,
                 apart=work.apart,
-                budget=options.budget or session.settings.budget,
+                budget=0 if self._is_open_ended else options.budget or session.settings.budget,
             )
         )
         if opening:
             await journal.record(opening)
             self._remember(gate, opening)
         self._running = journal
-        self._last = self._last if work.branch else work.id
+        self._last = self._last or (None if work.branch else work.id)
         try:
             with session.search.paused():
                 return await self._carry_out(journal, chosen, command)
@@ -293,12 +338,19 @@ class Tasks:
                 check=await asyncio.to_thread(self._find_check, project.root, command),
                 check_is_users=bool(command),
                 budget=session.options.budget or session.settings.budget,
+                open_ended=self._is_open_ended,
                 searches=session.search,
                 mcp=session.mcp,
                 can_ask=session.options.attended or session.options.can_ask,
                 conversation=earlier,
             )
             return await engine.advance(run)
+
+    @property
+    def _is_open_ended(self) -> bool:
+        """Whoever watches the work can stop it, so only a budget that they chose binds it."""
+        options, settings = self._session.options, self._session.settings
+        return options.attended and not (options.budget or settings.budget_is_chosen)
 
     def _find_check(self, root: Path, command: str | None) -> Check | None:
         """A check that the user names stands alone, unless they name linters too."""
@@ -320,28 +372,6 @@ class Tasks:
                 checks=checks, patterns=wanted.patterns, unconfined=wanted.unconfined
             )
 
-    async def _to_restore(self, log: Log, work_id: str | None, action: str) -> Journal:
-        if work_id:
-            journal = await log.open(work_id)
-            if journal.work.branch:
-                raise SpineError(
-                    f"Work {journal.work.id} changed only the branch {journal.work.branch}. "
-                    "Delete that branch to be rid of it."
-                )
-            if action == "redo" and not journal.work.taken_back:
-                raise SpineError(f"Work {journal.work.id} has nothing to redo.")
-            return journal
-        kinds = [ev.FilesRestored] if action == "redo" else [ev.FileChanged, ev.RunStarted]
-        async for candidate in log.recent_work(*kinds):
-            journal = await log.open(candidate)
-            work = journal.work
-            if action == "redo" and work.taken_back:
-                return journal
-            # Work that came to nothing is still the latest: undo must not reach past it unasked.
-            if action == "undo" and not work.undone and work.wrote and not work.branch:
-                return journal
-        raise SpineError(f"There is nothing to {action}.")
-
     def _save_if_redacted(self, journal: Journal, text: str) -> str | None:
         if journal.storable(text) == text:
             return None
@@ -349,3 +379,14 @@ class Tasks:
 
     def _exact(self, stored: str, saved_as: str | None) -> str:
         return self._project.snapshots.load(saved_as, "the task").decode() if saved_as else stored
+
+
+def _can_approve(work: Work) -> bool:
+    return work.gate is not None and "approve" in work.gate.answers
+
+
+def _asked_again(journal: Journal) -> ev.Report:
+    work = journal.work
+    for event in filter(None, (work.gate, report(work))):
+        journal.emit(event)
+    return report(work)

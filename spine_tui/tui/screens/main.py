@@ -130,7 +130,7 @@ class MainScreen(Screen[None]):
 
     @work(group="names")
     async def _learn_names(self, root: Path) -> None:
-        self.prompt.names = await asyncio.to_thread(mentionable, root)
+        self.prompt.names = [*await asyncio.to_thread(mentionable, root)]
         self.on_text_area_changed()
 
     def action_copy(self) -> None:

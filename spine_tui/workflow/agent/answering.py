@@ -167,7 +167,7 @@ async def _read(
 
 
 async def _reply(model: Model, prompt: Prompt) -> str:
-    reply = await model.ask(prompt)
+    reply = await model.ask(replace(prompt, talk="answer"))
     return reply.text if reply.finish == "stop" else f"{reply.text.rstrip()}…"
 
 

@@ -106,4 +106,5 @@ class Window:
 
     def _prompt(self, request: Request, steps: list[Talk], cut: Compacted | None) -> Prompt:
         (_, first), *later = transcript.turns(transcript.visible(steps, cut), self._reminder)
-        return Prompt(request, (first,), self._model.provider.window, tuple(later))
+        talk = "" if request.schema else self._talk
+        return Prompt(request, (first,), self._model.provider.window, tuple(later), talk)
