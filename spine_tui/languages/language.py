@@ -70,6 +70,7 @@ class Language:
     documentation = "(?!)"  # a docstring or doc comment
     example = "(?!)"  # a doctest in one
     detects_tests = "(?!)"  # code that looks for its tests, or changes how they judge
+    outer_frame = "(?!)"  # a line of output whose place leads to those printed after it
     assertion = ""  # how a one-line test starts, if `write_test` is given
 
     def __init__(self) -> None:
@@ -135,6 +136,10 @@ class Language:
     def exported(self, content: bytes, name: str) -> bytes:
         """The file, offering its newest stub to other files as it does its other definitions."""
         return content
+
+    def places_in(self, line: str) -> list[tuple[str, int]]:
+        """Of a line of output that gives them in a form other than a path and a number."""
+        return []
 
     def missing_names(self, message: str, code: str) -> tuple[tuple[str, ...], list[str]]:
         """Of a failure at `code`: how the path of a module may end, and the names that it lacks."""

@@ -12,6 +12,8 @@ class C(Language):
     extensions = ".c"
     shares_folder = True
     test_names = "test_* *_test"
+    # An include, a template's use, an aside, or the heading that Catch2 and doctest give a test.
+    outer_frame = r"\bfrom \S+:\d+[:,]$|: +(required from|note:|warning:)|^[^\s:]+:\d+:?$"
 
     def name_of(self, definition: Node, given: str) -> str:
         """A function's is at the centre of its declarator, after any `Class::` qualifiers."""

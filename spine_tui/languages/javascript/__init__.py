@@ -39,6 +39,10 @@ class JavaScript(Language):
     def name_of(self, definition: Node, given: str) -> str:
         return super().name_of(definition, _EXPORT_TARGET.sub("", given).strip("'\""))
 
+    def places_in(self, line: str) -> list[tuple[str, int]]:
+        babel = re.match(r"\s*SyntaxError: (.+?\.\w+): .*\((\d{1,9}):\d+\)$", line)
+        return [(babel[1], int(babel[2]))] if babel else []
+
     def exported(self, content: bytes, name: str) -> bytes:
         word = re.escape(name.encode())
         if re.search(rb"^export (async|function|const|class)", content, re.M):

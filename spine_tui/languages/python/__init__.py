@@ -49,6 +49,7 @@ class Python(Language):
         r"|\bdoctest\.[\w.]+ *=[^=]|\bbuiltins\.\w+ *=[^=]|\bsys\.excepthook *="
         r"|__(eq|ne)__\b[^\n]*:\s*(return )?(True|False)\s*$"
     )
+    outer_frame = r'^(?!.*", line \d+ in )'  # all but faulthandler's
     assertion = "assert "
 
     def imports_in(self, node: Node) -> Iterator[Import]:

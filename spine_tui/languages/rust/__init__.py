@@ -1,5 +1,7 @@
 """Rust."""
 
+import re
+
 from spine_tui.languages.language import Language
 
 
@@ -12,3 +14,7 @@ class Rust(Language):
     example = r"(?s)```.*?```"
     detects_tests = r"cfg(!|_attr)?\([^\n\]]*\b(doc)?test\b|macro_rules! *(assert|panic)"
     detects_tests += r"|fn eq\([^)]*\) *-> *bool\s*\{\s*true\s*\}"
+
+    def places_in(self, line: str) -> list[tuple[str, int]]:
+        example = re.search(r"(?<!\S)(\S+\.rs) - .*\(line (\d{1,9})\)", line)
+        return [(example[1], int(example[2]))] if example else []
