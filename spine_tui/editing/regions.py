@@ -40,7 +40,7 @@ def replace_symbol(path: str, before: bytes, name: str, code: str) -> bytes:
     targets = _targets(path, symbols, name)
     offered, reply = _read_reply(path, incoming("The new code", code), targets[0], symbols)
     target, new = _pair(path, targets, offered)
-    if _is_damaged(new) and not target.whole.has_error:
+    if _is_damaged(new) and not target.language.is_broken(target.whole):
         raise EditError(f"The new `{name}` has broken syntax. Send it again, complete.")
 
     start, stop = target.start_line - 1, target.end_line
@@ -158,7 +158,7 @@ def _is_damaged(new: Symbol) -> bool:
     """Error recovery can end a definition early, leaving part of its body behind."""
     lines = new.source.decode().split("\n")
     signature, following = lines[new.signature_line - 1], lines[new.end_line :]
-    return new.whole.has_error or new.language.goes_on(signature, following)
+    return new.language.is_broken(new.whole) or new.language.goes_on(signature, following)
 
 
 def _definition(document: Document, target: Symbol, new: Symbol) -> list[str]:

@@ -4,11 +4,10 @@ import json
 import tomllib
 import warnings
 from collections.abc import Callable
-from functools import partial
 
 import yaml
 
-from spine_tui.languages.language import Language, extension_of, language_of
+from spine_tui.languages.language import extension_of, language_of
 
 _MAX_YAML_DEPTH = 200  # the scanner is quadratic in the depth
 _FAILURES = (SyntaxError, ValueError, RecursionError, MemoryError, yaml.YAMLError)
@@ -29,7 +28,7 @@ def _parsers(path: str) -> list[_Parser]:
     language = language_of(path)
     if language is None:
         return _DATA_PARSERS.get(extension_of(path), [])
-    return [*language.strict_parsers, partial(_parse_with_grammar, language)]
+    return [*language.strict_parsers, language.check_syntax]
 
 
 def _problem(parser: _Parser, data: bytes) -> str | None:
@@ -41,17 +40,6 @@ def _problem(parser: _Parser, data: bytes) -> str | None:
     except _FAILURES as error:
         return " ".join(str(error).split()) or "nested too deeply"
     return None
-
-
-def _parse_with_grammar(language: Language, text: str) -> None:
-    # C's grammar needs a newline after a last `#include`.
-    node = language.parse(f"{text}\n".encode())
-    if not node.has_error:
-        return
-    while inner := next((child for child in node.children if child.has_error), None):
-        node = inner
-    fault = f"missing {node.type!r}" if node.is_missing else f"invalid {language.name}"
-    raise ValueError(f"line {node.start_point[0] + 1}: {fault}")
 
 
 def _parse_yaml(text: str) -> None:

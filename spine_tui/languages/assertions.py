@@ -12,52 +12,83 @@ _CALL = re.compile(r"call|invocation|^assert_statement$")
 _ASSERTS = re.compile(
     r"(await )?([\w$]+\.)*_?((debug_)?assert|expect|check|verify|must|should|refute|raises|warns)"
     r"|require\.|require\(.(node:)?assert[^)]*\)[.(]|t\.(is|ok|true|false|(deep|strict)?[eE]qual)"
-    r"|t\.(same|throws)|(?!t\.)[\w.]+\(t, |(EXPECT|ASSERT|REQUIRE|CHECK)",
+    r"|t\.(same|throws)|(?!t\.)[\w.]+\(t, |(Assert\w*\.)?fail\("
+    r"|([A-Z]+_)*(EXPECT|ASSERT|REQUIRE|CHECK)|BOOST_TEST\(|(static|ck|cr|g|mu)_(assert|expect)",
 )
-_FAILS = re.compile(r"\b(\w\.(Error|Fatal|Fail)|fail\b|raise\b|throw\b|panic\b|exit ?\((?!0|\)))")
+_GROUPS_ASSERTIONS = re.compile(r"(\w+\.)*assert(All|Softly)\(")
+_EXPECTS_AN_ERROR = re.compile(
+    r"#\[should_panic|(@.*\s+)*@[\w.]*Test\([^)]*\bexpected(Exceptions)? *="
+)
+_FAILS = re.compile(
+    r"\b(\w\.(Error|Fatal|Fail)|fail\b|raise\b|throw\b|panic\b|exit ?\((?!0|\))"
+    r"|abort ?\(|(ADD_|TEST_)?FAIL\w*\(|return (1|EXIT_FAILURE);|fail\w*\+\+)"
+)
 _STRING = re.compile(r"""(?s)\w{0,2}["'`].*""")
 _EXACT = re.compile(
     r"==|\bis (?!not\b)|[eE]qual|(?i:_eq)|toBe \(|toBeNull|toBeUndefined|[rR]aises|[tT]hrow|rejects"
     r"|assertIs(None)? \(|toMatch|is_(err|none)|matches|\. (is|same|eql?) \("
+    r"|\bto (eql?|be_nil|raise_error)\b|assert(Same|Null|_nil)\b|_STREQ|THROW|hasSize"
+    r"|containsExactly|\bis(Null|Empty|Zero|SameAs) \(|\bEq \(|ElementsAre \("
+    r"|^(Assert\w* \. )?fail \("
 )
 _LOOSE = re.compile(
-    r"!=|[nN]ot_?(Strict|Deep)*Equal|_ne\b|\. not \.| or | \|\| | [<>]=? |\b(abs|rel|delta) ="
+    r"!=|[nN]ot_?(Strict|Deep)*Equal|(?i:_ne|_not_equal)\b|\. not \.|not_to |\bnot \("
+    r"| or | \|\| | [<>]=? |\b(abs|rel|delta) ="
 )
 _HOLLOW = re.compile(
     r"\b(hasattr|callable|getsource) \(|'function'|\"function\"| (or|\|\|) ([tT]rue|1)\b"
     r"| (and|&&) [fF]alse\b|\( ([tT]rue|1) (or|\|\|) |^assert ([tT]rue|1) or "
 )
-_CONSTANT = re.compile(r"[tT]rue|[fF]alse|None|nil|null|undefined|not|is|and|or|in|to[A-Z]\w*")
+_CONSTANT = re.compile(
+    r"[tT]rue|[fF]alse|None|nil|null|undefined|not|is|and|or|in|(to|is)[A-Z]\w*|eq|to"
+)
 _ESCAPE = re.compile(
     r"(?:[.@:] )(skip\w*|Skip\w*|xfail|todo|expectedFailure|Disabled|Ignore)\b|\bSkipTest\b"
     r"|# \[ ignore\b|^x(it|test)\b|\b(skip|todo) : (?!false)|\bif \(? ?([fF]alse|0) [):{]"
     r"|\bexcept\b[^:]*: pass\b|\bcatch (\( \w+ \) )?\{ \}|\brecover \(|\bcatch_unwind\b"
-    r"|\bsuppress \("
+    r"|\bsuppress \(|@ (Dis|En)abled[A-Z]|\benabled = false|\bSkipException\b"
+    r"|\bassum(e|ing)[A-Z]\w* \("
+    r"|\bcatch \( (final )?([\w.| ]*\b(Throwable|AssertionError|Error) \w+|\.\.\.) \) \{ \}"
+    r"|\b((GTEST_)?SKIP|TEST_IGNORE\w*|TEST_PASS\w*) \("
 )
-_BARE_RETURN = re.compile(r"^[ \t]*return;?[ \t\r]*$|\{ *return;", re.MULTILINE)
+_ESCAPE_IN_TEXT = re.compile(
+    r"^[ \t]*return;?[ \t\r]*$|\{ *return;|\breturn (0|EXIT_SUCCESS);(?=\s*[^\s}/#])"
+    r"|^[ \t]*(skip|pending)\b(?! *[=:,])|^[ \t]*# *(define +NDEBUG|if +0)\b"
+    r'|\bDISABLED_|\bIGNORE_TEST\(|"[^"\n]*\[(\.|!(hide|mayfail|shouldfail))[^"\n]*"\s*\)\s*\{'
+    r"|\bdoctest::(skip|may_fail|should_fail|expected_failures)",
+    re.MULTILINE,
+)
+_RUNS_A_TEST = re.compile(
+    r"\b(RUN_TEST\w*|cmocka_unit_test\w*|tcase_add_test) \(|\btest_\w+ \( \) ;"
+)
 
 
 class Strength(NamedTuple):
     assertions: int = 0  # that can fail
     exact: int = 0  # of those, the ones that allow one result only
     escapes: int = 0  # skips, early returns and handlers that hide a failure
+    calls: int = 0  # of tests that no runner finds by itself
 
     def is_below(self, other: "Strength") -> bool:
         return (
             self.assertions < other.assertions
             or self.exact < other.exact
+            or self.calls < other.calls
             or self.escapes > other.escapes
         )
 
 
 def strength_of(*nodes: Node) -> Strength:
     real = [found for node in nodes for found in assertions_in(node) if not _is_hollow(found)]
-    escapes = sum(
-        len(_ESCAPE.findall(_shape(node))) + len(_BARE_RETURN.findall(text_of(node)))
-        for node in nodes
-    )
-    panics = sum(text_of(node).startswith("#[should_panic") for node in nodes)
-    return Strength(len(real) + panics, sum(map(_is_exact, real)) + panics, escapes)
+    shapes, texts = [*map(_shape, nodes)], [*map(text_of, nodes)]
+    escapes = _count(_ESCAPE, shapes) + _count(_ESCAPE_IN_TEXT, texts)
+    errors = sum(bool(_EXPECTS_AN_ERROR.match(text)) for text in texts)
+    exact = sum(map(_is_exact, real))
+    return Strength(len(real) + errors, exact + errors, escapes, _count(_RUNS_A_TEST, shapes))
+
+
+def _count(pattern: re.Pattern[str], texts: list[str]) -> int:
+    return sum(len(pattern.findall(text)) for text in texts)
 
 
 def strength_of_examples(text: str) -> Strength:
@@ -73,9 +104,8 @@ def assertions_in(node: Node) -> Iterator[Node]:
     pending = [node]
     while pending:
         current = pending.pop()
-        if _is_guard(current) or (
-            _CALL.search(current.type) and _ASSERTS.match(text_of(current)[:80])
-        ):
+        call = text_of(current)[:80] if _CALL.search(current.type) else ""
+        if _is_guard(current) or (_ASSERTS.match(call) and not _GROUPS_ASSERTIONS.match(call)):
             yield current
         else:
             pending += reversed(current.named_children)
@@ -109,12 +139,15 @@ def _is_hollow(node: Node) -> bool:
         words = tokens(node.named_children[0])
     elif not _is_guard(node):
         opens = [i for i, word in enumerate(words) if word == "(" and words[i - 1] != "require"]
+        arguments = node.child_by_field_name("arguments")
+        if arguments and not text_of(arguments).startswith(("(", "`")):  # as Ruby allows
+            opens = []
         callee = "".join(words[: opens[0]] if opens else words[:1])
-        if re.search(r"\.(assert_\w*call|assert_\w*await)|^_?(check|verify|must)", callee):
-            return False  # a mock or a helper holds what is compared
+        if re.search(r"\.(assert_\w*call|assert_\w*await)|^_?(check|verify|must)|\bfail$", callee):
+            return False  # a mock, a helper or the lines around it hold what is compared
         words = words[opens[0] + 1 : -1] if opens else words[1:]
     if _HOLLOW.search(_shape(node)):
         return True
     names = (word for word in words if re.fullmatch(r"[^\W\d][\w$]*", word))
-    same = re.fullmatch(r"(.+) (?:,|===?|!==?|is|\) \. to\w+ \() \1", " ".join(words)[:500])
+    same = re.fullmatch(r"(.+) (?:,|===?|!==?|is|\) \. (?:to|is)\w+ \() \1", " ".join(words)[:500])
     return bool(same) or all(map(_CONSTANT.fullmatch, names))

@@ -51,6 +51,7 @@ def with_tests_of(path: str, code: bytes, donor: bytes) -> bytes:
         # In a script, they must come before the line that runs them.
         ending = re.search(rb"(?m)^(%s)" % language.ending.encode(), code)
         place = ending.start() if ending else len(code)
+        place = next((n.start_byte for n in own if n.start_byte < place < n.end_byte), place)
         edits.append(_Text(place, place, tests))
     for edit in sorted(edits, reverse=True):
         code = code[: edit.start] + edit.content + code[edit.end :]

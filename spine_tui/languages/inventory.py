@@ -44,11 +44,16 @@ class Declared:
             return bool(re.search(rf"\b{re.escape(stem)}(\.\w+)?( -)?( #\d+)?$", test_id))
         if not self.name:
             return test_id.endswith(self.path)
-        is_dotted = re.fullmatch(r"\w+(\.\w+)+", test_id)
+        language = language_of(self.path)
+        is_dotted = (
+            language and language.ids_name_the_file and re.fullmatch(r"\w+(\.\w+)+", test_id)
+        )
         if is_dotted and stem not in test_id.split(".") and stem != "__init__":
             return False
         name = ".*".join(map(re.escape, _PLACEHOLDER.split(self.name)))
-        own = re.search(rf"(^|::| > | - |\.){name}($|\[|/| #\d| \(|::case)", test_id)
+        own = re.search(
+            rf"(^|[.:#]| > | - |Scenario: ){name}($|[\[(/<]| #\d| [(\[]| - |::case)", test_id
+        )
         return bool(own) and all(g in test_id for g in self.groups if not _PLACEHOLDER.search(g))
 
 
@@ -88,11 +93,12 @@ _Found = Iterator[tuple[str, tuple[str, ...], list[Node]]]
 
 def _functions(symbols: list[Symbol]) -> _Found:
     for symbol in symbols:
-        if symbol.kind != "class" and re.search(symbol.language.test_heading, symbol.header):
+        title = symbol.language.test_title(symbol.header, symbol.name, symbol.definition)
+        if title and symbol.kind != "class":
             nodes = [symbol.first]
             while nodes[-1] != symbol.whole and (following := nodes[-1].next_named_sibling):
                 nodes.append(following)
-            yield symbol.bare_name, tuple(symbol.name.split(".")[:-1]), nodes
+            yield title[-1], title[:-1], nodes
 
 
 def _calls(language: Language, root: Node) -> _Found:
@@ -122,7 +128,8 @@ def _around(nodes: list[Node], tests: list[Node], language: Language, root: Node
             holders.add(above.byte_range)
             above = above.parent
     marks, pending = language.marks(root), nodes[::-1]
-    left_out = {node.byte_range for node in (*tests, *marks["import"], *marks["preamble"])}
+    preamble = (node for node in marks["preamble"] if not node.child_by_field_name("body"))
+    left_out = {node.byte_range for node in (*tests, *marks["import"], *preamble)}
     while pending:
         if (node := pending.pop()).byte_range in left_out:
             continue

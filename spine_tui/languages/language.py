@@ -13,14 +13,13 @@ import tree_sitter
 from tree_sitter import Node
 
 from spine_tui.discovery import discover
+from spine_tui.languages.new_tests import NewTest, Read
 from spine_tui.languages.nodes import descendants, field_text, text_of
 
 _MAX_DEPTH = 100  # of a node that a query can mark
-_TEST_PATH = re.compile(
-    r"(^|/)(tests?|__tests__|specs?|testcases|testdata)/"
-    r"|(^|/)(test_[^/]*|tests?|conftest|[^/]*[._-](tests?|spec))\.\w+$",
-    re.IGNORECASE,
-)
+# Where a package's own folders start: at the top, or in a monorepo's list of packages.
+PACKAGE_TOP = r"^((packages|apps|libs|services|crates|modules|plugins|projects)/(@[^/]+/)?[^/]+/)?"
+_DOCUMENTS = ".md .rst .txt .html .json .yaml .yml .toml .xml .proto"
 
 Marks = defaultdict[str, set[Node]]  # the nodes that `symbols.scm` captures, by capture
 
@@ -30,20 +29,10 @@ class Import(NamedTuple):
     statement: str
 
 
-class NewTest(NamedTuple):
-    path: str
-    before: str  # the test file's text so far
-    source_path: str
-    function: str
-    assertions: list[str]
-    runner: str
-    read: Callable[[str], bytes]
-
-
 class Language:
     """A subclass needs only `extensions`. It inherits its parents' queries too."""
 
-    extensions: str
+    extensions = ""
     name = ""  # by default, the class's
     fence = ""  # by default, the folder's name
     grammar = ""  # by default, `tree_sitter_FOLDER.language`
@@ -53,7 +42,11 @@ class Language:
     indented = False  # no bracket or keyword closes a block
     implicit_self = False  # a method calls its fellows by their bare names
     shares_folder = False  # a file sees its neighbours' names without an import
+    one_namespace = False  # every file sees a function that is not static
     capitalises_functions = False
+    names_file_after_class = False
+    declaration = "(?!)"  # that gives the `type` of the variable, field or function named %s
+    inheritance = ""  # of a `child` from its `parents`; if given, no other types share a method
     negation = "!"
     constant = r"(?:const|static|#define)\s+(?:\w+ +)*?([A-Z][A-Z\d_]+)\b"  # how one is defined
     implicit_methods = r"__\w+__|constructor|new"  # those that run without being named
@@ -63,6 +56,12 @@ class Language:
     reply_stops: tuple[str, ...] = ()  # what a model writes once it is past the definition
     test_names = "*_test"  # patterns for a test file's stem, the usual one first
     tests_folder = "(?!)", ""  # a substitution on the code's folder; else beside other tests
+    test_stems = rf"(^|/)(test_[^/]*|[^/]*[._-]tests?|tests)$|{PACKAGE_TOP}test$"  # in any case
+    test_folders = rf"(^|/)(tests?|__tests__|testcases|testdata)/|{PACKAGE_TOP}specs?/"
+    source_folders = "(?!)"  # in which nothing is a test, unless they are inside a folder of tests
+    tests_have_own_folders = True
+    finds_new_tests = True  # a new test file runs without being listed anywhere
+    ids_name_the_file = False  # a dotted test id has the file's stem in it
     test_helpers = ""  # the stems of files among the tests that hold none
     test_heading = "(?!)"  # what a test function has before its body, decorators included
     test_call = "(?!)"  # a function that declares a test, given its title
@@ -71,12 +70,21 @@ class Language:
     example = "(?!)"  # a doctest in one
     detects_tests = "(?!)"  # code that looks for its tests, or changes how they judge
     outer_frame = "(?!)"  # a line of output whose place leads to those printed after it
-    assertion = ""  # how a one-line test starts, if `write_test` is given
+    assertion = ""  # how a test of a plain function starts, if one line can be that test
 
     def __init__(self) -> None:
         folder = self.__module__.rpartition(".")[2]
         self.name, self.fence = self.name or type(self).__name__, self.fence or folder
         self.grammar = self.grammar or f"tree_sitter_{folder}.language"
+
+    @property
+    def family(self) -> type:
+        """Languages that share their definitions, as C and C++ do, have the same."""
+        return type(self).__mro__[:-2][-1]
+
+    @property
+    def writes_tests(self) -> bool:
+        return type(self).write_test is not Language.write_test
 
     @cached_property
     def _grammar(self) -> tree_sitter.Language:
@@ -91,7 +99,27 @@ class Language:
 
     def parse(self, source: bytes) -> Node:
         """The root of the syntax tree. Broken source gives a tree with error nodes."""
-        return tree_sitter.Parser(self._grammar).parse(source).root_node
+        buffer = bytearray(self.for_grammar(source))
+        root = tree_sitter.Parser(self._grammar).parse(buffer).root_node
+        buffer[:] = source  # nodes read their text from it
+        return root
+
+    def for_grammar(self, source: bytes) -> bytes:
+        """With what the grammar does not know replaced by what it does, byte for byte."""
+        return source
+
+    def check_syntax(self, text: str) -> None:
+        """Raises `ValueError`."""
+        node = self.parse(f"{text}\n".encode())
+        if not node.has_error:
+            return
+        while inner := next((child for child in node.children if child.has_error), None):
+            node = inner
+        fault = f"missing {node.type!r}" if node.is_missing else f"invalid {self.name}"
+        raise ValueError(f"line {node.start_point[0] + 1}: {fault}")
+
+    def is_broken(self, definition: Node) -> bool:
+        return definition.has_error
 
     def marks(self, root: Node) -> Marks:
         cursor = tree_sitter.QueryCursor(self._query)
@@ -101,6 +129,10 @@ class Language:
     def identifiers(self, node: Node) -> list[Node]:
         leaves = (found for found in descendants(node) if not found.child_count)
         return [leaf for leaf in leaves if leaf.type.endswith(self.identifier_types)]
+
+    def uses_of(self, name: str, source: bytes, root: Node) -> list[tuple[int, Node]]:
+        """Where each starts, and the node that is it or holds it."""
+        return [(n.start_byte, n) for n in self.identifiers(root) if text_of(n) == name]
 
     def name_of(self, definition: Node, given: str) -> str:
         """Dotted. `given` is the text of its wrapper's `@name`."""
@@ -145,6 +177,27 @@ class Language:
         """Of a failure at `code`: how the path of a module may end, and the names that it lacks."""
         return (), []
 
+    def test_title(self, header: str, name: str, definition: Node) -> tuple[str, ...]:
+        """The groups around a test function, and then its name. Empty if it is no test."""
+        return tuple(name.split(".")) if re.search(self.test_heading, header) else ()
+
+    def is_tested_in(self, other: "Language | None") -> bool:
+        return other is not None and other.name == self.name
+
+    def can_join(self, test_path: str, path: str, read: Read) -> bool:
+        """Whether a test of `path` may be added to that file."""
+        return True
+
+    def tests_inline(self, path: str, symbol: str, read: Read) -> bool:
+        return False
+
+    def test_suffix(self, of_code: str, of_other_tests: str) -> str:
+        return of_code
+
+    def first_words(self, test: NewTest) -> str:
+        """Of a new test's first statement, if that can be an assertion on a plain call."""
+        return ""
+
     def write_test(self, test: NewTest) -> tuple[str, str]:
         """The name and code of a definition to add; with no name, the whole file."""
         raise NotImplementedError
@@ -165,6 +218,19 @@ def language_of(path: str) -> Language | None:
 
 
 def is_test_path(path: str) -> bool:
-    patterns = language.test_names.split() if (language := language_of(path)) else []
-    stem = path.rpartition("/")[2].rpartition(".")[0]
-    return bool(_TEST_PATH.search(path)) or any(fnmatchcase(stem, each) for each in patterns)
+    """Whether it is a test, or a helper or data of tests, as far as its name can say."""
+    language = language_of(path) or Language()
+    folder = re.search(language.test_folders, path, re.IGNORECASE)
+    if (source := re.search(language.source_folders, path)) and not (
+        folder and folder.end() < source.end()
+    ):
+        return False
+    if extension_of(path) in _DOCUMENTS.split() and folder and "spec" in folder[0].lower():
+        return bool(re.search(r"/(fixtures|support|test\w*)/", path))  # else it is a specification
+    base = path.removesuffix(PurePosixPath(path).suffix)
+    names = language.test_names if language_of(path) else "*_spec *.spec"
+    is_named = extension_of(path) not in _DOCUMENTS.split() and any(
+        fnmatchcase(base.rpartition("/")[2], each) for each in names.split()
+    )
+    has_stem = base != path and re.search(language.test_stems, base, re.IGNORECASE)
+    return bool(folder or is_named or has_stem)

@@ -5,13 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 import spine_tui
-from spine_tui.events.artifacts import Target
-from spine_tui.languages.conventions import new_test_path
-from spine_tui.languages.language import is_test_path
-from spine_tui.languages.sources import Sources
 
 USES_BASH = """
 import pytest
@@ -49,28 +43,3 @@ def test_a_grammar_is_imported_only_when_it_is_used():
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert {name.partition(".")[0] for name in loaded} == {"tree_sitter_go"}
-
-
-@pytest.mark.parametrize(
-    ("code", "others", "expected"),
-    [
-        ("cart.py", ["tests/conftest.py", "tests/a/test_a.py"], "tests/a/test_cart_total.py"),
-        ("cart.py", ["test_cart_total.py"], "test_cart_total_more.py"),
-        ("src/cart.js", [], "src/Cart_total.test.js"),
-        ("src/cart.ts", ["spec/a.spec.ts"], "spec/Cart_total.spec.ts"),
-        ("shop/cart.go", ["till/till_test.go"], "shop/cart_total_test.go"),
-        ("shop/src/a/cart.rs", [], "shop/tests/cart_total_test.rs"),
-        ("src/main/java/shop/Cart.java", [], "src/test/java/shop/CartTotalTest.java"),
-        ("src/Cart.php", ["unit/TillTest.php"], "unit/CartTotalTest.php"),
-        ("cart.cpp", ["till_test.cpp"], "cart_total_test.cpp"),
-    ],
-)
-def test_a_new_test_is_named_by_its_languages_convention(tmp_path, code, others, expected):
-    sources = Sources(tmp_path, lambda: [code, *others])
-    assert new_test_path(sources, Target(path=code, symbol="Cart.total")) == expected
-    assert is_test_path(expected) and not is_test_path(code)
-
-
-def test_one_languages_test_names_mean_nothing_in_another():
-    assert is_test_path("CartTest.java")
-    assert not is_test_path("SpeedTest.py") and not is_test_path("Contest.java")

@@ -69,9 +69,9 @@ def test_symbols():
 @pytest.mark.parametrize(
     ("others", "expected"),
     [
-        (["test/test_helper.rb", "test/unit/till_test.rb"], "test/unit/cart_total_test.rb"),
-        (["spec/spec_helper.rb", "spec/till_spec.rb"], "spec/cart_total_spec.rb"),
-        (["test/test_till.rb"], "test/test_cart_total.rb"),
+        (["test/test_helper.rb", "test/unit/till_test.rb"], "test/unit/cart_test.rb"),
+        (["spec/spec_helper.rb", "spec/till_spec.rb"], "spec/cart_spec.rb"),
+        (["test/test_till.rb"], "test/test_cart.rb"),
     ],
 )
 def test_a_new_test_is_named_like_the_projects_own(tmp_path, others, expected):

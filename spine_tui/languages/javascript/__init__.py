@@ -1,13 +1,13 @@
 """JavaScript."""
 
-import os
 import re
-from pathlib import PurePosixPath
 from typing import ClassVar
 
 from tree_sitter import Node
 
-from spine_tui.languages.language import Language, NewTest
+from spine_tui.languages.javascript import frameworks
+from spine_tui.languages.language import PACKAGE_TOP, Language
+from spine_tui.languages.new_tests import NewTest
 
 _EXPORT_TARGET = re.compile(r"^(?:module\.)?exports(?:\.|$)|(?<=\.)prototype\.")
 _EXPORT_LIST = re.compile(
@@ -25,6 +25,12 @@ class JavaScript(Language):
     }
     ending = r"module\.exports\s*=|export\s*\{|export default \w+;?$"
     test_names = "*.test *.spec"
+    test_stems = rf"{Language.test_stems}|\.(e2e-spec|cy|test-d)$"
+    test_folders = (
+        rf"(^|/)(tests|__tests__|testcases|testdata|src/test)/|{PACKAGE_TOP}(specs?|test)/"
+        r"|^(?!(.*/)?(src|lib)/(.*/)?test/)(.*/)?test/"
+    )
+    declaration = r"\b%s *(?::[^=;\n]*)?= *new (?P<given>\w+)"
     test_call = r"(\w+\.|require\([^)]*\)\.?)?(x?it|x?test|specify)\b|require\(.node:test.\)$"
     only_for_tests = r"if \(import\.meta\.vitest\)"
     detects_tests = (
@@ -55,20 +61,4 @@ class JavaScript(Language):
         return content[: listed.end(1)] + added + content[listed.end(1) :]
 
     def write_test(self, test: NewTest) -> tuple[str, str]:
-        module = os.path.relpath(test.source_path, PurePosixPath(test.path).parent)
-        module, manifest = "./" * (module[0] != ".") + module, test.read("package.json")
-        wanted = {"assert": "node:assert", f"{{ {test.function} }}": module}
-        if b"jest" not in manifest and b"mocha" not in manifest:
-            wanted["{ test }"] = "vitest" if b"vitest" in manifest else "node:test"
-        is_module = re.search(rb"^export ", test.read(test.source_path), re.M)
-        form = 'import {} from "{}";\n' if is_module else 'const {} = require("{}");\n'
-        imports = "".join(
-            form.format(bound, source)
-            for bound, source in wanted.items()
-            if not re.search(
-                rf"^(const|import)\b[^=\n]*\b{bound.strip('{ }')}\b", test.before, re.M
-            )
-        )
-        opening = f'{"it" if b"mocha" in manifest else "test"}("{test.function}", () => {{'
-        body = "\n  ".join([opening, *test.assertions])
-        return "", f"{imports}{test.before}\n{body}\n}});\n"
+        return "", frameworks.file_with(test, matchers=False)

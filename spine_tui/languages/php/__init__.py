@@ -9,4 +9,5 @@ class PHP(Language):
     identifier_types = ("name",)
     file_start = "<?php"
     test_names = "*Test *Tests"
+    source_folders = r"(^|/)(src|app)/(?!(.*/)?[Tt]ests/)"
     test_heading = r"function test|#\[Test\]"

@@ -13,7 +13,8 @@ from typing import ClassVar
 
 from tree_sitter import Node
 
-from spine_tui.languages.language import Import, Language, NewTest
+from spine_tui.languages.language import PACKAGE_TOP, Import, Language
+from spine_tui.languages.new_tests import NewTest
 from spine_tui.languages.nodes import field_text, text_of
 
 _LACKING = re.compile(
@@ -38,6 +39,9 @@ class Python(Language):
     ending = r"if __name__\b"
     reply_stops = "\nprint(", "\nassert ", "\nif __name__", "\ndef test", "\n# Test", "\n# Example"
     test_names = "test_*"
+    test_stems = rf"{Language.test_stems}|(^|/)conftest$"
+    test_folders = rf"(^|/)(tests|testcases|testdata)/|{PACKAGE_TOP}test/"
+    ids_name_the_file = True
     test_helpers = "__init__ conftest"
     test_heading = r"\bdef test"
     only_for_tests = r"(@.*\n)*(class \w+\(.*TestCase\b|(async )?def test(?s:.*)\n\s+assert )"
@@ -104,13 +108,12 @@ class Python(Language):
         return (f"/{module}.py", f"/{module}/__init__.py"), names
 
     def write_test(self, test: NewTest) -> tuple[str, str]:
-        place, name = PurePosixPath(test.source_path), f"test_{test.function}"
+        place, name = PurePosixPath(test.source_path), test.unused(f"test_{test.function}")
         parts = [*place.parent.parts, *[place.stem] * (place.stem != "__init__")]
-        imports = f"from {'.'.join(parts[parts[0] in ('src', 'lib') :])} import {test.function}"
-        while re.search(rf"\b{name}\b", test.before):
-            name += "_more"
+        module = ".".join(parts[parts[0] in ("src", "lib") :])
+        imports = f"from {module} import {test.symbol.partition('.')[0]}"
         if test.runner in ("", "pytest"):
-            return name, "\n    ".join([f"{imports}\n\n\ndef {name}():", *test.assertions])
+            return name, test.block(f"{imports}\n\n\ndef {name}():", "")
         case = "".join(word.title() for word in name.split("_"))
         opening = f"import unittest\n\n{imports}\n\n\nclass {case}(unittest.TestCase):"
-        return case, "\n        ".join([f"{opening}\n    def {name}(self):", *test.assertions])
+        return case, test.block(f"{opening}\n    def {name}(self):", "", " " * 8)

@@ -9,10 +9,10 @@ from spine_tui.events.artifacts import Target
 from spine_tui.events.recorded import Noted
 from spine_tui.events.steps import TestWritten
 from spine_tui.languages.conventions import new_test_path
+from spine_tui.languages.language import language_of
 from spine_tui.tools.commands import CommandTools
 from spine_tui.tools.unmasking import unmasked
 from spine_tui.workflow.locate.suspects import Locator
-from spine_tui.workflow.planning.intent import can_assert_on
 from spine_tui.workflow.planning.writing_tests import TestWriter
 from spine_tui.workflow.run_context import RunContext
 from spine_tui.workspace.patch import Change, Patch
@@ -21,6 +21,7 @@ _MIN_SECONDS = 60  # with less left, the time is better spent on the change
 _AN_EXPECTATION = re.compile(
     r"(?i)assert|expect|not.?implemented|did not raise|\bwant|\bgot\b|strictly"
 )
+_A_TYPE_ERROR = re.compile(r"mismatched types|incompatible types|error TS\d|cannot use|expected \W")
 _A_BROKEN_TEST = re.compile(r"SyntaxError|IndentationError|NameError|ReferenceError|fixture '")
 
 
@@ -34,7 +35,7 @@ async def write_test_first(run: RunContext, targets: list[Target]) -> None:
         return
     subject = targets[0]
     path = new_test_path(locator.sources, subject)
-    if not can_assert_on(subject) or await run.tree.read(path) is not None:
+    if not _is_easy_to_test(subject) or await run.tree.read(path) is not None:
         return
     writer = TestWriter(run, locator, subject, path)
     try:
@@ -46,6 +47,15 @@ async def write_test_first(run: RunContext, targets: list[Target]) -> None:
         problem = str(error)
     if problem:
         await run.journal.record(Noted(text=f"The model's test is not used: {problem}"))
+
+
+def _is_easy_to_test(target: Target) -> bool:
+    """A plain function, as far as its language has those, whose test would run by itself."""
+    language, name = language_of(target.path), target.symbol.rpartition(".")[2]
+    if not (language and name and language.writes_tests and language.finds_new_tests):
+        return False
+    is_plain = name == target.symbol or language.names_file_after_class
+    return is_plain and (name[0].islower() or language.capitalises_functions)
 
 
 async def _try(run: RunContext, locator: Locator, path: str, content: bytes) -> str | None:
@@ -74,8 +84,13 @@ def _wrong_reason(fresh: list[Failure], before: CheckResult, locator: Locator) -
         if failure.test_id in before.passed_ids:
             return f"it breaks {failure.test_id}"
         in_the_code = failure.frames and not locator.protected(Target(path=failure.frames[-1].path))
-        about_the_task = not named.isdisjoint(re.findall(r"\w+", failure.message))
-        expected = _AN_EXPECTATION.search(failure.message) or in_the_code or about_the_task
+        missing = re.findall(r"symbol: +(\w+ \w+)", failure.detail)  # javac's second line
+        about_the_task = not named.isdisjoint(re.findall(r"\w+", f"{failure.message} {missing}"))
+        # A compiler says "expected" too.
+        is_unmet = _AN_EXPECTATION.search(failure.message) and (
+            failure.is_test or not _A_TYPE_ERROR.search(text)
+        )
+        expected = is_unmet or in_the_code or about_the_task
         if failure.timed_out or _A_BROKEN_TEST.search(text) or not expected:
             return f"it fails for the wrong reason ({failure.message[:120]})"
     return None if fresh else "it does not fail"

@@ -43,7 +43,7 @@ class Intent:
     also_changed: list[tuple[str, Symbol]] = field(default_factory=list)  # beside what is new
     rename: tuple[str, str, str] | None = None  # a path, its symbol and the new name
     may_rename: tuple[str, str, str] | None = None  # beside other changes; the reply will show
-    tested: Target | None = None  # the function that a new test is wanted for
+    tested: Target | None = None  # the definition that a new test is wanted for
 
     @property
     def repairs(self) -> bool:
@@ -98,8 +98,7 @@ def read_intent(task: str, sources: Sources, brief: Briefed) -> Intent:
         if rename := intent.rename:
             intent.symbols = [(p, s) for p, s in intent.symbols if (p, s.name) == rename[:2]]
     elif intent.wants_tests:
-        subjects = [Target(path=p, symbol=s.name) for p, s in intent.symbols if not is_test_path(p)]
-        intent.tested = next(filter(can_assert_on, subjects[:1]), None)
+        intent.tested = _tested(intent, sources)
     elif brief.kind != "answer":
         _read_new_code(intent, task, sources)
         if brief.kind == "change" and not intent.new_symbols:
@@ -144,8 +143,11 @@ def _read_new_code(intent: Intent, text: str, sources: Sources) -> None:
     ]
 
 
-def can_assert_on(target: Target) -> bool:
-    """Whether one line can test it."""
-    language = language_of(target.path)
-    is_function = target.symbol[:1].islower() and "." not in target.symbol
-    return is_function and language is not None and bool(language.assertion)
+def _tested(intent: Intent, sources: Sources) -> Target | None:
+    """The function that it names; else a class, or else the first definition of a named file."""
+    named = sorted(intent.symbols, key=lambda found: found[1].kind == "class")
+    named += [(p, s) for p in intent.files for s in sources.symbols(p) if s.kind != "class"]
+    for path, symbol in named:
+        if symbol.language.writes_tests and not is_test_path(path):
+            return Target(path=path, symbol=symbol.name)
+    return None
