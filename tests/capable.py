@@ -110,7 +110,8 @@ class CapableModel(StandIn):
 
 
 def prompt_of(body):
-    return "\n".join(message["content"] for message in body["messages"])
+    contents = (message["content"] for message in body["messages"])
+    return "\n".join(each if isinstance(each, str) else each[-1]["text"] for each in contents)
 
 
 def results(body):

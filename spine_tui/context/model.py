@@ -10,8 +10,9 @@ from typing import Literal, cast
 
 from pydantic import TypeAdapter
 
-from spine_tui.context.budget import Piece, Prompt, fit
+from spine_tui.context.budget import Piece, Prompt
 from spine_tui.context.hosted import MaskedProvider, masked
+from spine_tui.context.images import Images
 from spine_tui.events.live import Asking, Notice, Streamed, Waiting
 from spine_tui.events.log import Journal
 from spine_tui.events.recorded import ModelReplied
@@ -56,7 +57,9 @@ class Model:
         *,
         profile: str | None = None,
         temperature: float | None = None,
+        images: Images | None = None,
     ) -> None:
+        self._images = images or Images(journal)
         self._profile = profile
         self._temperature = temperature  # the user's, for requests that would otherwise be greedy
         self._choose = choose
@@ -128,6 +131,8 @@ class Model:
             call.pieces, call.finish = [request.begin, reply.text], reply.finish
             call.pieces += [f"\n{made.name}({made.arguments})" for made in reply.calls]
             call.usage, call.cost = reply.usage, reply.cost
+            if request.images and not self.provider.abilities.images:
+                await self._images.note_refusal(self.provider)
             return reply
 
     async def score(
@@ -221,7 +226,7 @@ class Model:
         """`as_reply` is whatever else the model will read, in the place of its own reply."""
         secrets = self._journal.secrets
         secrets.look_again()
-        fitted = await fit(prompt, self.provider)
+        fitted = await self._images.fit(prompt, self.provider)
         request = fitted.request
         if self._temperature and not request.temperature:
             request = replace(request, temperature=self._temperature)

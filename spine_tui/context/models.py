@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 
+from spine_tui.context.images import Images
 from spine_tui.context.model import Model
 from spine_tui.events.log import Journal
 from spine_tui.llm.provider import Provider
 from spine_tui.settings.resolve import Settings
 from spine_tui.settings.routing import entry_for, escalation, route
 from spine_tui.settings.schema import LlmEntry
+from spine_tui.workspace.snapshots import Snapshots
 
 
 class Models:
@@ -17,7 +19,9 @@ class Models:
         chosen: str | None,  # it overrides every route
         provider: Callable[[LlmEntry | None], Provider],
         journal: Journal,
+        saved: Snapshots | None = None,  # where the images that prompts name are
     ) -> None:
+        self._images = Images(journal, saved)
         self._settings = settings
         self._chosen = chosen and entry_for(settings, chosen)
         self._provider = provider
@@ -43,5 +47,6 @@ class Models:
                 self._journal,
                 profile=(entry and entry.profile) or self._settings.profile,
                 temperature=entry.temperature if entry else None,
+                images=self._images,
             )
         return self._made[entry]

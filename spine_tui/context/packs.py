@@ -9,6 +9,7 @@ from spine_tui.context.budget import Need, Piece
 from spine_tui.languages.language import language_of
 from spine_tui.languages.sources import Sources
 from spine_tui.languages.symbols import Symbol
+from spine_tui.llm.images import is_image, tag_for
 from spine_tui.masking.cutting import head, tail
 from spine_tui.recall.results import Hit
 from spine_tui.workspace.lines import require_utf8
@@ -53,6 +54,8 @@ def symbol_piece(sources: Sources, path: str, symbol: Symbol) -> Piece:
 
 
 def file_piece(sources: Sources, path: str) -> Piece:
+    if is_image(path):
+        return _piece(f"@{path}", [f"{path}: {tag_for(sources.content(path))}"], Need.GIVEN)
     text = "\n".join(sources.lines(path))
     if "\0" in text:
         return _piece(f"@{path}", [f"{path} is binary or UTF-16, and cannot be shown."], Need.GIVEN)

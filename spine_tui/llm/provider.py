@@ -44,6 +44,7 @@ class Abilities:
     native_tools: bool = False
     exact_token_counts: bool = False
     odds: bool = False  # of the tokens that it writes
+    images: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,17 @@ class Message:
 
 
 @dataclass(frozen=True)
+class Image:
+    media_type: str
+    base64: str = field(repr=False)
+    tokens: int  # an estimate
+
+    @property
+    def url(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64}"
+
+
+@dataclass(frozen=True)
 class Request:
     messages: tuple[Message, ...]
     max_tokens: int
@@ -85,6 +97,7 @@ class Request:
     must_call: bool = False  # the reply has to be a call to one of `tools`, natively or as JSON
     private: bool = False  # it holds a secret, so its state must stay off the disk
     rivals: int = 0  # with the `odds` ability, each token comes with this many of the likeliest
+    images: Mapping[str, Image] = field(default_factory=dict, hash=False)  # that messages name
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from spine_tui.tools.restore import roll_back
 from spine_tui.workflow import gates
 from spine_tui.workflow.agent.answering import answer
 from spine_tui.workflow.artifact_files import write_artifact
+from spine_tui.workflow.images import keep_images
 from spine_tui.workflow.implement import implement
 from spine_tui.workflow.judging.verify import land, verify
 from spine_tui.workflow.planning import critics, phases
@@ -53,6 +54,7 @@ async def advance(run: RunContext) -> ev.Report:
     """Always ends with a report, also when it is cancelled."""
     work = run.work
     try:
+        await keep_images(run)
         await _take_steps(run)
     except PermissionNeededError as ask:
         await halt(run.files, gates.permission(work, ask.permission, str(ask), ask.confined))

@@ -14,6 +14,7 @@ class ListedModel(Wire):
         "max_model_len", "loaded_context_length", "context_length", "context_window"
     )
     supported_parameters: list[str] | None = None  # OpenRouter's
+    inputs: list[str] | None = found_at("architecture.input_modalities")  # also
 
 
 class ModelList(Wire):
@@ -27,6 +28,7 @@ class Props(Wire):
     window: int | None = found_at("default_generation_settings.n_ctx")
     tools: bool | None = found_at("chat_template_caps.supports_tools")
     tool_calls: bool | None = found_at("chat_template_caps.supports_tool_calls")
+    vision: bool | None = found_at("modalities.vision")
 
 
 class Rendered(Wire):

@@ -8,6 +8,7 @@ from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
 
+from spine_tui.llm import images
 from spine_tui.llm.chat_template import Template
 from spine_tui.llm.http.control_text import disarmed, restored
 from spine_tui.llm.http.endpoint import Endpoint, RefusedError
@@ -37,6 +38,9 @@ _NO_TOOLS = re.compile(
     r"(?=.*(support|enable|requires? --|unknown|unrecognized|not (allowed|permitted)))",
     re.IGNORECASE,
 )
+_NO_IMAGES = re.compile(
+    r"image|vision|multi.?modal|mmproj|content\W.*\b(string|str)\b", re.IGNORECASE
+)
 _ABOUT_TURNS = re.compile(
     r"\broles?\b|alternat|successive|consecutive|system[ _](message|prompt|turn|instruction)"
     r"|developer instruction",
@@ -62,6 +66,7 @@ class ServedProvider(ABC):
         self.abilities = Abilities(
             schema=tuning.guided_decoding is not False,
             native_tools=tuning.native_tools is not False,
+            images=True,
         )
         self._server = server
         self._tuning = tuning
@@ -114,7 +119,11 @@ class ServedProvider(ABC):
         return self._estimator.count(request)
 
     def _note(
-        self, window: int | None, tools: bool | None = None, schema: bool | None = None
+        self,
+        window: int | None,
+        tools: bool | None = None,
+        schema: bool | None = None,
+        sees: bool | None = None,
     ) -> None:
         """What the server says of itself; None where it is silent."""
         if window and window > 0:
@@ -123,6 +132,8 @@ class ServedProvider(ABC):
             self.abilities = replace(self.abilities, native_tools=False)
         if schema is False:
             self.abilities = replace(self.abilities, schema=False)
+        if sees is False:
+            self.abilities = replace(self.abilities, images=False)
 
     def _refuse_cut_prompt(self, request: Request, read: int) -> None:
         if looks_cut(request, read):
@@ -154,7 +165,9 @@ class ServedProvider(ABC):
                 if begun:  # it took the request, and a second reply would be joined to this one
                     raise
                 reason = refusal.reason
-                if not (self._rearrange(reason, fitted) or self._give_up_something(reason, body)):
+                if fitted.images and _NO_IMAGES.search(reason):
+                    self._note(None, sees=False)
+                elif not (self._rearrange(reason, fitted) or self._give_up_something(reason, body)):
                     raise
 
     async def _fitted(self, request: Request) -> tuple[Request, int]:
@@ -162,7 +175,8 @@ class ServedProvider(ABC):
         while True:
             fitted = self._template.fit(self._within_abilities(request))
             try:
-                return fitted, await self._count(fitted)
+                words = await self._count(replace(fitted, images={}))
+                return fitted, words + images.tokens_of(fitted)
             except RefusedError as refusal:
                 if not self._rearrange(refusal.reason, fitted):
                     raise
@@ -195,6 +209,8 @@ class ServedProvider(ABC):
         return True
 
     def _within_abilities(self, request: Request) -> Request:
+        if not self.abilities.images:
+            request = images.without_images(request)
         native = bool(request.tools) and self.abilities.native_tools and not request.begin
         if request.must_call and not (native and self.forces_calls):
             constrains = request.tools and not request.begin

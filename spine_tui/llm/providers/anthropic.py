@@ -12,8 +12,10 @@ from spine_tui.llm.http.host import Host
 from spine_tui.llm.http.retrying import TransientError
 from spine_tui.llm.http.served import ServedProvider
 from spine_tui.llm.http.wire import Count, Wire, found_at
+from spine_tui.llm.images import split
 from spine_tui.llm.provider import (
     Delta,
+    Image,
     Message,
     ModelError,
     Provider,
@@ -48,6 +50,7 @@ class _ModelInfo(Wire):
     max_input_tokens: int | None = None
     max_tokens: Count | None = None
     schemas: bool | None = found_at("capabilities.structured_outputs.supported")
+    sees: bool | None = found_at("capabilities.image_input.supported")
     adaptive: bool | None = found_at("capabilities.thinking.types.adaptive.supported")
     budgeted: bool | None = found_at("capabilities.thinking.types.enabled.supported")
     stoppable: bool | None = found_at("capabilities.thinking.types.disabled.supported")
@@ -104,7 +107,7 @@ class AnthropicProvider(ServedProvider):
     async def _inspect(self) -> None:
         page = f"/models/{quote(self._server.model, safe='')}"
         info = self._info = await self._server.described(page, _ModelInfo)
-        self._note(info.max_input_tokens, schema=info.schemas)
+        self._note(info.max_input_tokens, schema=info.schemas, sees=info.sees)
         if info.stoppable is False:
             self._leeway.grant()
 
@@ -112,7 +115,7 @@ class AnthropicProvider(ServedProvider):
         body: dict[str, Any] = {
             "model": self._server.model,
             "max_tokens": min(limit, self._info.max_tokens or limit),
-            "messages": _turns(request.messages, self.name if self._returns_thinking else ""),
+            "messages": _turns(request, self.name if self._returns_thinking else ""),
             "stream": True,
         }
         if system := "\n\n".join(m.content for m in request.messages if m.role == "system").strip():
@@ -218,12 +221,12 @@ class _Stream:
         return Ended("stop", finished(self._calls.values(), self._model, content=thoughts))
 
 
-def _turns(messages: tuple[Message, ...], thinker: str) -> list[dict[str, Any]]:
+def _turns(request: Request, thinker: str) -> list[dict[str, Any]]:
     """With the thinking that the model named `thinker` signed."""
     turns: list[dict[str, Any]] = []
-    for message in messages:
+    for message in request.messages:
         role = "assistant" if message.role == "assistant" else "user"
-        blocks = [] if message.role == "system" else _blocks(message)
+        blocks = [] if message.role == "system" else _blocks(message, request.images)
         if message.calls:
             blocks[:0] = reasoning_of(message.calls[0], thinker).turn.get("content", [])
         if turns and turns[-1]["role"] == role:
@@ -233,11 +236,14 @@ def _turns(messages: tuple[Message, ...], thinker: str) -> list[dict[str, Any]]:
     return turns
 
 
-def _blocks(message: Message) -> list[dict[str, Any]]:
-    text = [{"type": "text", "text": message.content}] if message.content.strip() else []
+def _blocks(message: Message, images: Mapping[str, Image]) -> list[dict[str, Any]]:
+    words, shown = split(message, images)
+    text = [{"type": "text", "text": words}] if words.strip() else []
+    sources = ({"type": "base64", "media_type": i.media_type, "data": i.base64} for i in shown)
     if message.role == "tool":
         return [{"type": "tool_result", "tool_use_id": _id(message.call_id), "content": text}]
     return [
+        *({"type": "image", "source": source} for source in sources),
         *text,
         *(
             {"type": "tool_use", "id": _id(c.id), "name": c.name, "input": parsed_arguments(c)}

@@ -21,6 +21,7 @@ from spine_tui.llm.http.endpoint import (
 )
 from spine_tui.llm.http.ollama_server import OllamaServer
 from spine_tui.llm.http.served import ServedProvider
+from spine_tui.llm.images import split
 from spine_tui.llm.models.discovery import PATIENCE_SECONDS, Found
 from spine_tui.llm.provider import (
     DEFAULT_WINDOW,
@@ -114,7 +115,7 @@ class OllamaProvider(ServedProvider):
         architecture = str(facts.get("general.architecture"))
         trained = facts.get(f"{architecture}.context_length")
         window = trained if type(trained) is int else None
-        self._note(window, tools="tools" in capabilities)
+        self._note(window, tools="tools" in capabilities, sees="vision" in capabilities)
         self._can_think = "thinking" in capabilities
         if self._can_think and _HARMONY & {architecture, shown.details and shown.details.family}:
             self._allow_for_thinking()
@@ -184,7 +185,7 @@ class OllamaProvider(ServedProvider):
 
     async def _route(self, request: Request, body: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         constrained = "format" in body and self._constrains_raw and not self._always_thinks
-        if constrained or (request.begin and self._begins_raw):
+        if (constrained and not request.images) or (request.begin and self._begins_raw):
             prompt = await self._render(replace(request, begin=""))
             if prompt is not None:
                 body = {k: value for k, value in body.items() if k not in ("messages", "tools")}
@@ -226,6 +227,10 @@ class OllamaProvider(ServedProvider):
                 **LLAMA_SETTINGS,
             },
         }
+        for sent, message in zip(body["messages"], request.messages, strict=False):
+            sent["content"], shown = split(message, request.images)
+            if shown:
+                sent["images"] = [image.base64 for image in shown]
         if request.tools:
             body["tools"] = [as_function(tool) for tool in request.tools]
         if request.rivals and self.abilities.odds:

@@ -17,10 +17,12 @@ from spine_tui.llm.http.lm_studio import loaded_window
 from spine_tui.llm.http.openai_stream import OpenAiStream
 from spine_tui.llm.http.retrying import TransientError
 from spine_tui.llm.http.served import ServedProvider
+from spine_tui.llm.images import split
 from spine_tui.llm.models.discovery import PATIENCE_SECONDS, Found
 from spine_tui.llm.provider import (
     ContextOverflowError,
     Delta,
+    Image,
     Message,
     ModelError,
     Provider,
@@ -95,6 +97,7 @@ class OpenAiProvider(ServedProvider):
             window=listed.window,
             tools=None if taken is None else "tools" in taken,
             schema=None if taken is None else "structured_outputs" in taken,
+            sees=None if listed.inputs is None else "image" in listed.inputs,
         )
         owners = {model.owned_by for model in models}
         if "vllm" in owners:
@@ -118,7 +121,9 @@ class OpenAiProvider(ServedProvider):
             self._template = await probe(self._probed, tools=self.abilities.native_tools)
             # It accepts tools that the template has no place for, and silently leaves them out.
             reads_calls = bool(props.tools and props.tool_calls)
-            self._note(props.window, tools=reads_calls or self._template.takes_tools)
+            self._note(
+                props.window, tools=reads_calls or self._template.takes_tools, sees=props.vision
+            )
             self.forces_calls = reads_calls
 
     async def _probed(self, request: Request) -> str | None:
@@ -143,7 +148,7 @@ class OpenAiProvider(ServedProvider):
         think = request.thinking_budget > 0
         body: dict[str, Any] = {
             "model": self._server.model,
-            "messages": [self._message(message) for message in request.messages],
+            "messages": [self._message(message, request.images) for message in request.messages],
             "stream": True,
             "stream_options": {"include_usage": True},
             self._limit_field: limit,
@@ -167,8 +172,12 @@ class OpenAiProvider(ServedProvider):
             body |= {"return_progress": True, **LLAMA_SETTINGS}
         return body
 
-    def _message(self, message: Message) -> dict[str, Any]:
-        fields: dict[str, Any] = {"role": message.role, "content": message.content}
+    def _message(self, message: Message, images: Mapping[str, Image]) -> dict[str, Any]:
+        text, shown = split(message, images)
+        fields: dict[str, Any] = {"role": message.role, "content": text}
+        if shown:
+            parts = ({"type": "image_url", "image_url": {"url": each.url}} for each in shown)
+            fields["content"] = [*parts, {"type": "text", "text": text}]
         if message.role == "tool":
             fields["tool_call_id"] = message.call_id
         if message.role == "assistant":

@@ -332,7 +332,9 @@ class Tasks:
             run = RunContext(
                 files=FileTools(project, journal, session.access),
                 settings=session.settings,
-                models=Models(session.settings, model, session.provider, journal),
+                models=Models(
+                    session.settings, model, session.provider, journal, project.snapshots
+                ),
                 task=self.exact_task(work),
                 standing=self._standing,
                 check=await asyncio.to_thread(self._find_check, project.root, command),

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from spine_tui.languages.language import language_of
 from spine_tui.languages.sources import Sources
 from spine_tui.languages.symbols import Symbol
+from spine_tui.llm.images import is_image
 
 _MAX_WORDS = 200
 _MAX_PATH = 255
@@ -59,7 +60,12 @@ def mentions_in(text: str, sources: Sources) -> tuple[list[str], list[str]]:
             found.append(path)
         elif files := [p for token in tokens_in(word)[:2] for p in files_named(token, sources)]:
             found.append(files[0])
-        elif "/" in word or language_of(word) or PurePosixPath(word).suffix in _DOCUMENTS:
+        elif (
+            "/" in word
+            or language_of(word)
+            or is_image(word)
+            or PurePosixPath(word).suffix in _DOCUMENTS
+        ):
             missing.append(word)
     return [*dict.fromkeys(found)], missing
 
