@@ -5,6 +5,7 @@ The mirror is the one that this machine's apt uses. Nothing is installed on the 
 
 import re
 import tempfile
+from datetime import date
 from functools import cache
 from pathlib import Path
 
@@ -44,7 +45,9 @@ def _apt() -> list[str]:
     ]
     apt = ["apt-get", "-qq", *(f"-o{option}" for option in options)]
     with FileLock(_APT / "update.lock"):  # apt would refuse a second command
-        output_of([*apt, "update"])
+        if not (stamp := _APT / f"updated-{date.today()}").exists():
+            output_of([*apt, "update"])
+            stamp.touch()
     return apt
 
 
