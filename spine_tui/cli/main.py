@@ -8,12 +8,24 @@ import sys
 from collections.abc import Collection
 from pathlib import Path
 
-from spine_tui.cli import app, changes, diagnose, ledger, models, policy, queue, recall, setup, work
+from spine_tui.cli import (
+    acp,
+    app,
+    changes,
+    diagnose,
+    ledger,
+    models,
+    policy,
+    queue,
+    recall,
+    setup,
+    work,
+)
 from spine_tui.cli.command import Args, Command
 from spine_tui.cli.terminal import mute, tell
 from spine_tui.errors import SpineError
 
-_MODULES = (work, diagnose, changes, queue, recall, ledger, app, setup, models, policy)
+_MODULES = (work, diagnose, changes, queue, recall, ledger, app, acp, setup, models, policy)
 _EPILOG = """\
 With no command, the app opens in the current project, or on DIR or FILE.spine.sqlite.
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import copy
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
@@ -21,7 +21,7 @@ from spine_tui.service.search import Search
 from spine_tui.settings.approvals import Approvals
 from spine_tui.settings.resolve import LAST_MODEL, load_settings, withheld_notice
 from spine_tui.settings.routing import Connection, entry_for
-from spine_tui.settings.schema import LlmEntry
+from spine_tui.settings.schema import LlmEntry, McpServer
 from spine_tui.tools.access import Access
 from spine_tui.tools.mcp_client import McpTools
 from spine_tui.workspace.project import Project
@@ -114,6 +114,11 @@ class Session:
         self.options = replace(self.options, model=None)
         entries = (entry, *self.settings.entries)
         self.settings = self.settings.model_copy(update={"model": entry, "entries": entries})
+
+    def add_mcp_servers(self, servers: Mapping[str, McpServer]) -> None:
+        """An editor's, before any work. Where a name is taken, the config's server stays."""
+        self.mcp = McpTools({**servers, **self.settings.mcp_servers}, self.project.root)
+        self.exits.push_async_callback(self.mcp.aclose)
 
     async def unload_models(self) -> None:
         """Each loads again when it is next used."""

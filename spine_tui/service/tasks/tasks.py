@@ -56,6 +56,7 @@ class Tasks:
         self._project = session.project
         self._running: Journal | None = None
         self._last: str | None = None
+        self._first: str | None = None
 
     async def send(self, text: str, work_type: WorkType | None = None) -> ev.Report:
         """The next message of the conversation."""
@@ -66,9 +67,13 @@ class Tasks:
         """The conversation's latest turn."""
         return self._last
 
+    def begin_as(self, work_id: str) -> None:
+        """For a front end that must name a conversation before its first message."""
+        self._first, self._last = work_id, None
+
     def go_on_from(self, work_id: str | None) -> None:
         """None begins a new conversation."""
-        self._last = work_id
+        self._first, self._last = None, work_id
 
     async def start(
         self,
@@ -89,7 +94,7 @@ class Tasks:
             stopped = await stopped_work(log, (await self._followed(log, follows)).id, task)
             if stopped and await continues(self._session, stopped, task):
                 return await self._continue(stopped.work.id, task)
-        journal = log.new()
+        journal = Journal(log, Work(self._first)) if self._first else log.new()
         opening = await self._opening(journal, task, work_type, follows, in_worktree=in_worktree)
         if bool(opening.branch) and await asyncio.to_thread(
             worktree.has_uncommitted_changes, self._project
@@ -100,6 +105,7 @@ class Tasks:
                 turn.enter_context(self._project.lock(journal.work.id))
             else:
                 await turn.enter_async_context(self._locks.in_checkout())
+            self._first = None
             await journal.record(opening)
             self._last = self._last if opening.branch else journal.work.id
             chosen = KindChosen(kind=kind) if kind and kind != "answer" else None
