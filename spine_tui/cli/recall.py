@@ -58,11 +58,11 @@ async def recall(args: Args) -> None:
 
 def open_search() -> aclosing["Search"]:
     from spine_tui.service.search import Search
-    from spine_tui.settings.resolve import load_settings, withheld_notice
+    from spine_tui.settings.resolve import load_settings, notices
     from spine_tui.workspace.project import Project
 
     project = Project.find()
     settings = load_settings(project)
-    if settings.withheld:
-        tell(withheld_notice(project, settings))
+    for text in notices(project, settings):
+        tell(text)
     return aclosing(Search(project, settings))

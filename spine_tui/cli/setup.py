@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from spine_tui.cli.command import Args, command, flag, model_option, open_session, option
-from spine_tui.cli.terminal import answer, say
+from spine_tui.cli.terminal import answer, say, tell
 
 _MARKS = {"ok": "✓", "note": "○", "fault": "✗"}
 
@@ -17,7 +17,9 @@ def init(args: Args) -> None:
     say(f"The project's config is {initialise(args.folder)}")
 
 
-@command("trust", "let this project's config take full effect", "", "--revoke", json=False)
+@command(
+    "trust", "let this project's config, skills and commands apply", "", "--revoke", json=False
+)
 @flag("--revoke", "forget trust and every approval")
 def trust(args: Args) -> None:
     from spine_tui.service import setup
@@ -28,7 +30,9 @@ def trust(args: Args) -> None:
     else:
         keys = setup.trust()
         now = f" Now in effect: {', '.join(keys)}." if keys else ""
-        say(f"Trusted the config until it changes.{now}")
+        say(f"Trusted the project's files until they change.{now}")
+        for text in setup.what_is_ignored():
+            tell(text)
 
 
 @command("doctor", "check the set-up, and say how to mend it", "")

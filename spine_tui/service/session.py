@@ -19,7 +19,7 @@ from spine_tui.process.backends import Confinement, find_confinement
 from spine_tui.service.options import Options
 from spine_tui.service.search import Search
 from spine_tui.settings.approvals import Approvals
-from spine_tui.settings.resolve import LAST_MODEL, load_settings, withheld_notice
+from spine_tui.settings.resolve import LAST_MODEL, load_settings, notices
 from spine_tui.settings.routing import Connection, entry_for
 from spine_tui.settings.schema import LlmEntry, McpServer
 from spine_tui.tools.access import Access
@@ -62,8 +62,8 @@ class Session:
             session.access.confinement = await asyncio.to_thread(
                 find_confinement, enabled=session.settings.sandbox
             )
-            if session.settings.withheld:
-                listener(Notice(text=withheld_notice(session.project, session.settings)))
+            for text in notices(session.project, session.settings):
+                listener(Notice(text=text))
             yield session
 
     @property

@@ -9,6 +9,7 @@ from spine_tui.settings.preferences import Preference, user_folder
 
 class Approved(BaseModel):
     trusted_config: str | None = None  # the hash of the file that was trusted
+    trusted_files: dict[str, str] = {}  # likewise for skills, commands and .mcp.json, by path
     checks: list[str] = []
     patterns: list[str] = []
     unconfined: bool = False  # its checks may run with no sandbox
@@ -36,6 +37,7 @@ class Approvals:
         checks: tuple[str, ...] = (),
         patterns: tuple[str, ...] = (),
         trusted_config: str | None = None,
+        trusted_files: dict[str, str] | None = None,
         unconfined: bool = False,
     ) -> None:
         def added(projects: dict[str, Approved]) -> dict[str, Approved]:
@@ -43,6 +45,7 @@ class Approvals:
             approved.checks += [new for new in checks if new not in approved.checks]
             approved.patterns += [new for new in patterns if new not in approved.patterns]
             approved.trusted_config = trusted_config or approved.trusted_config
+            approved.trusted_files |= trusted_files or {}
             approved.unconfined |= unconfined
             return projects
 

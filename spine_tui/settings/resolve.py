@@ -5,13 +5,15 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, get_args
 
-from pydantic import TypeAdapter
+from pydantic import InstanceOf, TypeAdapter
 
-from spine_tui.events.vocabulary import WorkType
+from spine_tui.events.vocabulary import WorkType, listed
 from spine_tui.llm.registry import key_variables, prefixes, spec_on_backend
 from spine_tui.policy.rules import Rules, parse_rules
 from spine_tui.recall.options import ModelChoice, Options
+from spine_tui.settings.agent_files import AgentFiles, find_agent_files
 from spine_tui.settings.approvals import Approvals
+from spine_tui.settings.commands import CustomCommand
 from spine_tui.settings.config_file import read_config
 from spine_tui.settings.layers import overlay
 from spine_tui.settings.preferences import Preference, user_folder
@@ -27,7 +29,7 @@ from spine_tui.settings.schema import (
 )
 from spine_tui.workspace.project import Project
 
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _SECRET_NAME = re.compile(r"(?i)(key|token|secret|password|authorization|cookie)$")
 _RETRIES = [str(count) for count in range(MAX_CRITIC_RETRIES + 1)]
 _OWN_KEYS = ("SPINE_API_KEY", "SPINE_INVOKE_KEY", "SPINE_WEBHOOK_SECRET")
@@ -54,10 +56,15 @@ class Settings(Config, defer_build=True):
     api_keys: tuple[str, ...]  # of every provider and MCP server, as typed
     budget_is_chosen: bool  # by a config, rather than by default
     withheld: tuple[str, ...]  # the project's keys that wait for `spine-tui trust`
+    files: InstanceOf[AgentFiles]
+
+    @property
+    def commands(self) -> Mapping[str, CustomCommand]:
+        return self.files.commands
 
     @property
     def key_variables(self) -> frozenset[str]:
-        named = (name for key in self.api_keys for name in _VARIABLE.findall(key))
+        named = (name for key in self.api_keys for name, _ in _VARIABLE.findall(key))
         return frozenset([*named, *_OWN_KEYS, *key_variables()])
 
     @property
@@ -71,9 +78,11 @@ class Settings(Config, defer_build=True):
 def load_settings(project: Project) -> Settings:
     user, _ = read_config(user_folder() / "config.yaml")
     local, version = read_config(project.config_path)
-    approved = Approvals(project.root).current().trusted_config
-    trusted = approved is not None and approved == version
+    approved = Approvals(project.root).current()
+    trusted = version is not None and approved.trusted_config == version
     config, withheld = overlay(user, local, trusted=trusted)
+    files = find_agent_files(project.root, approved.trusted_files)
+    config = config.model_copy(update={"mcp_servers": files.servers | config.mcp_servers})
     rules = parse_rules(config.permissions.allow, config.permissions.deny)
     named = (_model(local) if trusted else None) or _model(user)
     hint = f"a number from 0 to {MAX_CRITIC_RETRIES}"
@@ -92,17 +101,26 @@ def load_settings(project: Project) -> Settings:
         "api_keys": (*_keys(config), *_keys(user)),  # an overridden key is still a secret
         "budget_is_chosen": "budget" in config.model_fields_set,
         "withheld": withheld,
+        "files": files,
     }
     return Settings.model_construct(**vars(config) | derived)
 
 
-def withheld_notice(project: Project, settings: Settings) -> str:
-    keys, path = ", ".join(settings.withheld), project.config_path
-    return f"Ignoring {keys} in {path} until you have read it and run `spine-tui trust`."
+def notices(project: Project, settings: Settings) -> Iterator[str]:
+    """Of all that is set up and yet not in force."""
+    if keys := ", ".join(settings.withheld):
+        path = project.config_path
+        yield f"Ignoring {keys} in {path} until you have read it and run `spine-tui trust`."
+    if paths := settings.files.untrusted:
+        them = "them" if paths[1:] else "it"
+        yield f"Ignoring {listed(paths)} until you have read {them} and run `spine-tui trust`."
+    yield from settings.files.problems
 
 
 def expand_variables(text: str | None) -> str | None:
     def value(match: re.Match[str]) -> str:
+        if match[2] is not None:
+            return os.environ.get(match[1]) or match[2]
         if match[1] not in os.environ:
             raise SettingsError(f"The config uses {match[0]}, which is not set. Export it first.")
         return os.environ[match[1]]

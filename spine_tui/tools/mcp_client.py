@@ -135,7 +135,7 @@ class McpTools:
 
         if server.command:
             program = StdioServerParameters(
-                command=server.command,
+                command=expand_variables(server.command) or "",
                 args=[expand_variables(word) or "" for word in server.args],
                 env=expanded(server.env),
                 cwd=self._folder,

@@ -20,6 +20,7 @@ from spine_tui.events.steps import Steered
 from spine_tui.events.vocabulary import Phase, Status, WorkType
 from spine_tui.events.work import Work
 from spine_tui.service.choosing import ensure_model
+from spine_tui.service.custom_commands import expand
 from spine_tui.service.session import Session
 from spine_tui.service.tasks.continuing import (
     continues,
@@ -87,7 +88,7 @@ class Tasks:
         """`follows` is an id, or empty for the latest work."""
         work_type = WorkType.QUESTION if kind == "answer" else work_type
         if work_type != WorkType.COMMAND:
-            task = checked_text(task, "task")
+            task = checked_text(expand(self._session.settings, task), "task")
             await ensure_model(self._session)
         log = await self._session.log()
         if follows is not None and not (work_type or kind):
@@ -166,6 +167,7 @@ class Tasks:
         """Records work for a worktree, and leaves it for `resume` to start."""
         journal = (await self._session.log()).new()
         usual = self._session.settings.work_type or WorkType.TASK
+        task = expand(self._session.settings, task)
         await journal.record(
             await self._opening(journal, task, work_type or usual, follows, in_worktree=True)
         )
