@@ -6,16 +6,17 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from spine_tui.context.budget import Need, Piece
+from spine_tui.context.rule_files import folders_above, rules_in
+from spine_tui.events.brief import Briefed
 from spine_tui.languages.language import language_of
 from spine_tui.languages.sources import Sources
 from spine_tui.languages.symbols import Symbol
 from spine_tui.llm.images import is_image, tag_for
 from spine_tui.masking.cutting import head, tail
 from spine_tui.recall.results import Hit
-from spine_tui.workspace.lines import require_utf8
 
 LAYOUT = "the layout"
-_HOUSE_RULES = "AGENTS.md"
+_SKILL_CHARACTERS = (3000, 1000)
 _PROHIBITION = re.compile(r"\b(never|do not|don['’]t|must not|avoid|forbidden)\b", re.IGNORECASE)
 _MAX_OUTLINE_SYMBOLS = 40
 _MAX_LAYOUT_FILES = 60
@@ -84,16 +85,32 @@ def hits_piece(hits: Sequence[Hit]) -> Piece:
     )
 
 
-def house_rules(sources: Sources) -> list[Piece]:
-    """`AGENTS.md`, which may shrink to its prohibitions and no further."""
-    for path in sources.paths:
-        if path.upper() == _HOUSE_RULES.upper() and (lines := sources.lines(path)):
-            require_utf8(path, sources.content(path))
-            forms = ("\n".join(lines).strip(), "\n".join(filter(_PROHIBITION.search, lines)))
-            return [
-                _piece(path, (form and f"Project rules:\n{form}" for form in forms), Need.GIVEN)
-            ]
-    return []
+def house_rules(sources: Sources, paths: Iterable[str] = ()) -> list[Piece]:
+    """The project's standing instructions, then those of the folders that hold these files."""
+    return [*_rules(sources, "", "Project rules:"), *folder_rules(sources, paths)]
+
+
+def folder_rules(sources: Sources, paths: Iterable[str]) -> list[Piece]:
+    found = (_rules(sources, each, f"Rules for files in {each}:") for each in folders_above(paths))
+    return [piece for pieces in found for piece in pieces]
+
+
+def _rules(sources: Sources, folder: str, heading: str) -> list[Piece]:
+    """They may shrink to their prohibitions and no further."""
+    if not (found := rules_in(sources, folder)):
+        return []
+    path, lines = found
+    forms = ("\n".join(lines).strip(), "\n".join(filter(_PROHIBITION.search, lines)))
+    return [_piece(path, (form and f"{heading}\n{form}" for form in forms), Need.GIVEN)]
+
+
+def chosen_skill(brief: Briefed | None) -> list[Piece]:
+    """For a small model. A capable one loads its own."""
+    if not (brief and brief.skill):
+        return []
+    texts = (clip(brief.skill_text, limit) for limit in _SKILL_CHARACTERS)
+    forms = (f"Follow this guide:\n{text}" for text in texts)
+    return [_piece(f"the skill {brief.skill}", [*forms, ""], Need.GIVEN)]
 
 
 def earlier_notes(notes: Sequence[str]) -> list[Piece]:

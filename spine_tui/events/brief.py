@@ -35,6 +35,8 @@ class Briefed(Recorded):
     forbidden: tuple[str, ...] = ()
     by: Literal["user", "model", "code"] = "model"
     refers_back: bool = False  # it is about what the last message was about
+    skill: str = ""  # the one that a small model is given
+    skill_text: str = ""
     heard: int = 0  # how many pieces of feedback it covers
 
     def forbids(self, path: str) -> bool:
@@ -44,7 +46,8 @@ class Briefed(Recorded):
     def headline(self) -> str:
         job = f" ({self.job})" if self.job else ""
         forbidden = f"; leave {', '.join(self.forbidden)} alone" if self.forbidden else ""
-        return f"brief: {self.kind}{job}{forbidden}"
+        skill = f"; with the skill {self.skill}" if self.skill else ""
+        return f"brief: {self.kind}{job}{forbidden}{skill}"
 
 
 class KindChosen(Recorded):

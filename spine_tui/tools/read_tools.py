@@ -35,12 +35,12 @@ async def read_file(
         raise ToolError(f"There is no file {path}.{advice}")
     if b"\0" in entry.content[:8000]:
         raise ToolError(f"{path} is not text.")
-    _learn_keys(context, entry.content)
+    learn_keys(context, entry.content)
     by_cell = notebooks.is_notebook(path)
     lines = notebooks.as_lines(path, entry.content) if by_cell else split_lines(entry.content)
     first, last = max(1, start_line), min(end_line if end_line > 0 else len(lines), len(lines))
     numbered = (f"{n}: {_cut(line)}" for n, line in enumerate(lines[first - 1 : last], first))
-    shown = _within_limit(numbered, context.room)
+    shown = within_limit(numbered, context.room)
     if (following := first + len(shown)) <= last:
         shown.append(f"[{len(lines):,} lines in all. For more, use start_line {following}.]")
     return "\n".join(shown) or f"[{path} has {len(lines)} lines.]"
@@ -148,7 +148,7 @@ def _matches(
             continue
         lines = split_lines(content)
         if wanted.search("\n".join(lines), timeout=_PATTERN_SECONDS):
-            _learn_keys(context, content)
+            learn_keys(context, content)
             last = 0
             for number, line in enumerate(lines, 1):
                 if wanted.search(line, timeout=_PATTERN_SECONDS):
@@ -161,13 +161,13 @@ def _cut(text: str, limit: int = _MAX_LINE_CHARACTERS) -> str:
     return f"{kept} [and {more:,} characters]" if more else text
 
 
-def _learn_keys(context: ToolContext, content: bytes) -> None:
+def learn_keys(context: ToolContext, content: bytes) -> None:
     """A page or a match may show a key's lines without the heading that tells what they are."""
     if b"PRIVATE KEY" in content:
         context.tree.files.journal.secrets.mask_bytes(content)
 
 
-def _within_limit(lines: Iterator[str], room: int) -> list[str]:
+def within_limit(lines: Iterator[str], room: int) -> list[str]:
     kept, size = [], 0
     for line in lines:
         kept.append(line)
@@ -177,6 +177,6 @@ def _within_limit(lines: Iterator[str], room: int) -> list[str]:
 
 
 def _listing(lines: Iterator[str], room: int) -> str:
-    kept = _within_limit(lines, room)
+    kept = within_limit(lines, room)
     more = ["[There are more. Narrow the search.]"] if next(lines, None) else []
     return "\n".join(kept + more) or "Nothing matches."

@@ -157,7 +157,8 @@ class SliceContext:
             if path != target.path or target.symbol
         ]
         standing = [
-            *packs.house_rules(sources),
+            *packs.house_rules(sources, [target.path]),
+            *packs.chosen_skill(self.work.brief),
             *packs.earlier_notes(self.notes),
             *(packs.file_piece(sources, path) for path in mentioned),
         ]

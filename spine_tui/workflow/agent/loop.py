@@ -7,16 +7,18 @@ from dataclasses import astuple, replace
 
 from spine_tui.context.budget import Piece
 from spine_tui.context.model import Model
-from spine_tui.context.packs import LAYOUT, clip
+from spine_tui.context.packs import LAYOUT, clip, folder_rules
 from spine_tui.editing.search_replace import EditError
 from spine_tui.errors import SpineError
 from spine_tui.events.steps import ModelCalledTools, ModelTold, Talk, TalkEnded, ToolAnswered, Why
 from spine_tui.llm.call_formats import looks_like_a_call, words_before_calls, written_calls
+from spine_tui.llm.calls import parsed_arguments
 from spine_tui.llm.provider import ContextOverflowError, Message, Request, Tool, ToolCall
 from spine_tui.llm.written_tools import one_call_schema
 from spine_tui.tools import specs
 from spine_tui.tools.access import DeniedError, PermissionNeededError
 from spine_tui.tools.arguments import ArgumentError, arguments_of
+from spine_tui.tools.read_tools import relative
 from spine_tui.workflow.agent import transcript, watchdog
 from spine_tui.workflow.agent.toolbox import Toolbox
 from spine_tui.workflow.agent.window import CHARACTERS_PER_TOKEN, Window
@@ -116,6 +118,7 @@ class Loop:
             is_done = self._limits.one_edit and self._toolbox.context.draft != draft
             if is_done and isinstance(last, ModelCalledTools):
                 return last
+            await self._tell_folder_rules()
             if added := self._journal.work.feedback[self._heard :]:
                 text = "\n".join(f"The user adds: {said}" for said in added)
                 await self.tell(text, "steer", hears=True)
@@ -135,6 +138,18 @@ class Loop:
         step = ModelTold(talk=self._name, text=text, why=why)
         heard = len(self._journal.work.feedback) * (hears or step.opens)
         await self._note(step.model_copy(update={"heard": heard}))
+
+    async def _tell_folder_rules(self) -> None:
+        """Once for each folder, when the model first reads or changes a file in it."""
+        if not isinstance(self._history[-1], ToolAnswered):
+            return
+        context = self._toolbox.context
+        latest = watchdog.exchanges(self._history[transcript.last_round(self._history) :])
+        named = (parsed_arguments(call).get("file_path") for call, answer in latest if answer.ok)
+        paths = [relative(context, path) for path in named if isinstance(path, str)]
+        for piece in folder_rules(context.sources, [*paths, *context.draft.files]):
+            if piece.forms[0].partition("\n")[0] not in context.shown():
+                await self.tell(clip(piece.forms[0], context.room), "context")
 
     def was_told(self, text: str) -> bool:
         """Last of all."""

@@ -8,11 +8,13 @@ from spine_tui.context import packs
 from spine_tui.context.budget import Piece
 from spine_tui.context.model import Model
 from spine_tui.context.models import Models
+from spine_tui.context.skill_list import skill_list
 from spine_tui.events.log import Journal
 from spine_tui.events.steps import ModelCalledTools
 from spine_tui.events.vocabulary import Phase
 from spine_tui.events.work import Work
 from spine_tui.languages.sources import Sources
+from spine_tui.settings.resolve import Settings
 from spine_tui.tools.mcp_client import McpTools
 from spine_tui.tools.specs import ToolContext
 from spine_tui.tools.tree import Tree
@@ -38,6 +40,7 @@ _MAX_MENTIONS = 10
 class Surroundings(Protocol):
     """What a tool loop needs of a run."""
 
+    settings: Settings
     models: Models
     searches: Searches
     mcp: McpTools
@@ -65,6 +68,7 @@ class Surroundings(Protocol):
 async def tools_for(run: Surroundings, name: str) -> ToolContext:
     sources, researcher = await run.sources(), run.models.at(Phase.IMPLEMENT, "researcher")
     tools = ToolContext(run.tree, sources, run.searches.code, check=run.check)
+    tools.skills = run.settings.files.skills
     tools.research = lambda task: research(researcher, tools, task, f"{name}/helper")
     return tools
 
@@ -91,7 +95,11 @@ async def main_loop(
         Toolbox(tools, run.mcp, await run.mcp.tools(run.journal)),
         name=NAME,
         role=_ROLE,
-        standing=[*packs.house_rules(sources), layout],
+        standing=[
+            *packs.house_rules(sources, mentioned),
+            *skill_list(tools.skills.values()),
+            layout,
+        ],
         shown=[*notes, *(packs.file_piece(sources, path) for path in mentioned)],
         request=lambda: run.instructions,
         limits=Limits.of(model.profile),

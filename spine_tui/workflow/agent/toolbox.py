@@ -7,7 +7,7 @@ from spine_tui.context.model import Model
 from spine_tui.events.steps import Talk
 from spine_tui.llm.calls import parsed_arguments
 from spine_tui.llm.provider import Tool
-from spine_tui.tools import edit_tools, run_tools  # noqa: F401 - they register their tools
+from spine_tui.tools import edit_tools, run_tools, skill_tool  # noqa: F401 - they register their tools
 from spine_tui.tools.mcp_client import McpTools
 from spine_tui.tools.specs import TOOLS, ToolContext, more_tools
 from spine_tui.workflow.agent import watchdog
@@ -25,7 +25,8 @@ class Toolbox:
         self.context = context
         self._mcp, self._only_reads = mcp, only_reads
         self._categories: dict[str, list[Tool]] = {}
-        for known in TOOLS.values():
+        self._known = [t for t in TOOLS.values() if context.skills or t.category != "skills"]
+        for known in self._known:
             self._categories.setdefault(known.category, []).append(known.spec)
         self._core = self._categories.pop("core")
         self._categories |= {"mcp": [*foreign]} if foreign else {}
@@ -33,7 +34,7 @@ class Toolbox:
     def offered(self, model: Model, history: Sequence[Talk]) -> list[Tool]:
         """Tools come first in a prompt, so any change to them means reading all of it again."""
         if self._only_reads:
-            return [known.spec for known in TOOLS.values() if known.only_reads]
+            return [known.spec for known in self._known if known.only_reads]
         if model.profile.leads_with_tools:
             return [*self._core, *(tool for more in self._categories.values() for tool in more)]
         brief = self.context.tree.files.journal.work.brief

@@ -147,6 +147,29 @@ _GOES_ON = _Question(
         ('"forget it"', "drop the task"),
     ],
 )
+_GUIDE = _Question(
+    "You say whether a guide is about the job that a programmer asks of a coding assistant.",
+    "The guide is about",
+    [
+        (
+            'Guide: "migrations: How to change database tables"\nJob: "add a column to users"',
+            "this job",
+        ),
+        (
+            'Guide: "release: Steps to publish a new version"\nJob: "fix the version parser"',
+            "another job",
+        ),
+        (
+            'Guide: "logging: Use when adding log lines"\nJob: "protokolliere jeden Aufruf"',
+            "this job",
+        ),
+        (
+            'Guide: "slides: Create and edit presentations"\nJob: "create a function for dates"',
+            "another job",
+        ),
+        ('Guide: "css: Styling rules for pages"\nJob: "save() drops the last row"', "another job"),
+    ],
+)
 
 
 async def kind_and_job(model: Model, request: str) -> tuple[Kind, Job] | None:
@@ -202,6 +225,11 @@ async def refers_back(model: Model, earlier: str, request: str) -> bool:
 
 async def goes_on(model: Model, message: str) -> bool:
     return await _GOES_ON.holds(model, _quoted(message), "resume", "start answer drop")
+
+
+async def guide_applies(model: Model, guide: str, request: str) -> bool:
+    text = f"Guide: {_quoted(guide)}\nJob: {_quoted(request)}"
+    return await _GUIDE.holds(model, text, "this", "another")
 
 
 def _mass(odds: dict[str, float], words: str) -> float:
