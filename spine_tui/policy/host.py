@@ -10,10 +10,12 @@ from spine_tui.policy.errors import HookError
 from spine_tui.policy.paths import Place, locate, locate_word
 from spine_tui.policy.permissions import find_hazard
 from spine_tui.policy.receipt import Receipt
+from spine_tui.policy.shell.powershell import as_posix
 
-_PATH_KEYS = ("file_path", "notebook_path", "path")
+_PATH_KEYS = ("file_path", "filePath", "notebook_path", "path")
 # Here the host keeps the hook's own entry, so a write could switch the hook off.
 _HOST_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
+_NOT_PLAIN = "the PowerShell command is not plain enough to be read with certainty"
 
 
 def inspect_call(
@@ -38,7 +40,9 @@ def inspect_call(
         if Place.OUTSIDE in locate_word(pattern.partition("*")[0], folder, root):
             objection = f"{pattern} leads outside the project"
     for command in _texts(receipt.arguments, ("command",)):
-        objection = find_hazard(command, root=root, folder=folder) or objection
+        posix = as_posix(command) if receipt.tool == "PowerShell" else command
+        hazard = _NOT_PLAIN if posix is None else find_hazard(posix, root=root, folder=folder)
+        objection = hazard or objection
     return None if objection is None else (ask, objection)
 
 
