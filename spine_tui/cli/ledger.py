@@ -1,8 +1,10 @@
 """Checking and reading the record, and keeping the project's facts."""
 
+from argparse import ArgumentTypeError
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from spine_tui.cli.command import Args, Command, command, count, flag, open_session, option
@@ -22,6 +24,12 @@ _types = option("--type", action="append", default=[], help="such as Receipt or 
 _fact = option("fact", metavar="FACT", help="its number in `ledger facts`")
 _because = option("--because", action="append", default=[], metavar="NODE", help="what it rests on")
 GROUP = Command("ledger", "verify, read and query the record", ["why cart.py:8", "verify"])
+
+
+def _days(text: str) -> int:
+    if not (text.isdecimal() and len(text) <= 5):
+        raise ArgumentTypeError(f"{text!r} is not a whole number of days")
+    return int(text)
 
 
 @command("ledger verify", "check for damage; exits 1 on any")
@@ -145,6 +153,26 @@ async def export(args: Args) -> None:
     async with _history(args.file) as history:
         async for line in history.export(artifacts=args.artifacts):
             print(line)
+
+
+@command("ledger archive", "move old work out, as casebooks", "--older-than 30 --dry-run")
+@option("--older-than", type=_days, default=90, metavar="DAYS", help="default: 90")
+@option("--to", type=Path, metavar="DIR", help="default: archive/PROJECT in the casebook folder")
+@flag("--dry-run", "only list what would go")
+async def archive(args: Args) -> None:
+    from spine_tui.service.archiving import Archived, archive
+
+    def show(saved: Archived) -> None:
+        fields = {"event": "archived", **asdict(saved), "path": str(saved.path)}
+        answer(args, fields | {"dry_run": args.dry_run}, f"{saved.work_id}  {saved.path}")
+
+    async with open_session(args) as session:
+        folder = args.to and args.to.absolute()
+        count = await archive(session, args.older_than, folder, show, dry_run=args.dry_run)
+    if count:
+        _remark(args, f"{'Would archive' if args.dry_run else 'Archived'} {count}.")
+    else:
+        _remark(args, f"No work that can go has been idle for {args.older_than} days.")
 
 
 @command("ledger facts", "list the project's current facts")

@@ -4,7 +4,7 @@ import os
 import sqlite3
 from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
 from typing import Literal
 
@@ -18,11 +18,29 @@ Mode = Literal["mode=rwc", "mode=rw", "mode=ro", "immutable=1", "mode=memory"]
 _BUSY_SECONDS = 30
 _MAGIC = b"SQLite format 3\0"
 _HEADER_BYTES = 100
+_FEATURES = {"FTS5": "CREATE VIRTUAL TABLE t USING fts5(x)", "JSON": "SELECT json(1)"}
 _in_use = Counter[str]()  # the files that this process has connections to
+
+
+def sqlite_shortfall() -> tuple[str, str] | None:
+    """What this Python's SQLite lacks, and the remedy."""
+    remedy = "Use a Python that brings a newer one, as `uv tool install --managed-python` does."
+    have = f"this Python has SQLite {sqlite3.sqlite_version}"
+    if sqlite3.sqlite_version_info < (3, 35):
+        return f"{have}, and spine-tui needs 3.35 or later", remedy
+    with closing(sqlite3.connect(":memory:")) as db:
+        for feature, probe in _FEATURES.items():
+            try:
+                db.execute(probe)
+            except sqlite3.OperationalError:
+                return f"{have}, built without {feature}", remedy
+    return None
 
 
 def explain(error: sqlite3.Error, path: Path) -> LedgerError:
     name = getattr(error, "sqlite_errorname", "")
+    if name.startswith(("SQLITE_ERROR", "SQLITE_CORRUPT")) and (shortfall := sqlite_shortfall()):
+        return LedgerError(f"Cannot use {path} ({error}): {'. '.join(shortfall)}")
     if name.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
         return LedgerError(
             f"{path} is truncated, damaged or not a ledger ({error}). "

@@ -2,7 +2,7 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, Unpack
@@ -11,7 +11,7 @@ import aiosqlite
 from pydantic import BaseModel
 
 from spine_tui.cancellation import uninterrupted
-from spine_tui.ledger import anchor
+from spine_tui.ledger import anchor, pruning
 from spine_tui.ledger.appending import Appender, index_from
 from spine_tui.ledger.connection import Mode, connect, explain, reading_mode
 from spine_tui.ledger.envelope import (
@@ -170,6 +170,29 @@ class Ledger:
             Entry(node, links.get(node.id, ()), [blobs[r.artifact_id] for r in node.source_refs])
             for node in nodes.values()
         ]
+
+    async def links_between_work(self) -> list[tuple[str, str]]:
+        """The id of each piece of work that has an edge to another, and the other's."""
+        return await self._read(
+            "SELECT DISTINCT one.work_id, other.work_id FROM rows AS edge"
+            " CROSS JOIN rows AS one ON one.id = edge.src"
+            " CROSS JOIN rows AS other ON other.id = edge.dst WHERE one.work_id != other.work_id",
+            (),
+        )
+
+    async def remove_work(self, work_ids: Collection[str], verified_head: str) -> None:
+        """All or none. What is left keeps its ids and order, and gets new positions and hashes."""
+        await uninterrupted(self._remove_work(work_ids, verified_head))
+
+    async def _remove_work(self, work_ids: Collection[str], verified_head: str) -> None:
+        async with self._transaction():
+            if (await Appender.at_end(self._db)).head.row_hash != verified_head:
+                raise LedgerError(f"Another spine-tui wrote to {self.path} meanwhile. Try again.")
+            head = await pruning.remove_work(self._db, work_ids)
+            # After a kill, no anchor is better than one that calls the new chain a forgery.
+            anchor.anchor_path(self.path).unlink(missing_ok=True)
+        anchor.remember(self.path, head)
+        await self._read("VACUUM", ())
 
     async def cited_bytes(self) -> int:
         """What reading every node would load: an artifact counts each time that it is cited."""
