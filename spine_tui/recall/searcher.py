@@ -24,7 +24,7 @@ from spine_tui.recall.ranking import (
     reciprocal_ranks,
 )
 from spine_tui.recall.results import Hit
-from spine_tui.recall.semantic.embedders import Embedder
+from spine_tui.recall.semantic.embedders import Embedder, missing_runtime
 from spine_tui.recall.semantic.rerankers import Reranker, load_reranker
 from spine_tui.recall.semantic.vectors import Matrix, Similarities, VectorFile
 
@@ -101,7 +101,8 @@ class Searcher:
         try:
             self._matrix.catch_up()
             if self._matrix.is_empty:
-                raise _NoVectorsError("`spine-tui index` makes them.")
+                reason = self._options.embedder and missing_runtime(self._options.embedder)
+                raise _NoVectorsError(reason or "`spine-tui index` makes them.")
             return self._matrix.similarities(self._embedder.query(query))
         except sqlite3.OperationalError as error:  # busy, or only just created
             raise _NoVectorsError(f"They cannot be read at the moment ({error}).") from error

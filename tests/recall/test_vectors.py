@@ -144,7 +144,7 @@ async def test_with_no_embedder_and_no_hub_words_still_work(open_recall, no_mode
 
 def test_without_onnxruntime_the_cause_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(RecallError, match="pip install onnxruntime"):
+    with pytest.raises(RecallError, match="words alone, as onnxruntime is not installed"):
         Embedder(Options().embedder, download=True, patience=0)
 
 

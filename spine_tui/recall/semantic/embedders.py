@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,18 @@ _Embed = Callable[[list[str]], Any]
 _ONNX_REPO = "Xenova/all-MiniLM-L6-v2"
 _ONNX_FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
 _ONNX_TOKENS = 128
+_NO_ONNX = (
+    "It goes by words alone, as onnxruntime is not installed: there is none for some Pythons and "
+    "machines. Use an older Python, or a server's embedder; `vectors: false` ends this note."
+)
 _OPENAI_URL = "https://api.openai.com/v1"
 
 
 class Embedder:
     def __init__(self, choice: ModelChoice, *, download: bool, patience: float) -> None:
         """`patience` is how many seconds a server may take over one request."""
+        if reason := missing_runtime(choice):
+            raise RecallError(reason)
         self._choice = choice
         self._embed: _Embed
         scheme, _, name = choice.model.partition(":")
@@ -55,6 +62,12 @@ class Embedder:
             )
         unit: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
         return unit
+
+
+def missing_runtime(choice: ModelChoice) -> str:
+    """Why this embedder cannot work here, if it cannot."""
+    is_default = choice.model.lower() == DEFAULT_EMBEDDER.lower() and not choice.base_url
+    return _NO_ONNX if is_default and not find_spec("onnxruntime") else ""
 
 
 def _onnx(download: bool) -> _Embed:
