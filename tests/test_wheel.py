@@ -1,4 +1,4 @@
-"""The wheel, installed away from the checkout and without the `llama` extra."""
+"""The wheel, installed away from the checkout and with a served model, which needs no build."""
 
 import json
 import os
@@ -39,7 +39,7 @@ def test_the_wheel_runs_the_demo_with_its_data(tmp_path, model):
     program = python.with_name("spine-tui")
     model.say(APPLY)
     assert json.loads(run(program, "demo", "--json").splitlines()[-1])["status"] == "completed"
-    assert "pip install '.[llama]'" in run(program, "doctor")
+    assert "llama.cpp is not built yet" in run(program, "doctor")
     assert "smollm2-1.7b" in run(program, "models", "list")
     [data] = tmp_path.glob("clean/lib/*/site-packages/spine_tui/_bundled")
     assert len([*data.glob("themes/*.toml"), *data.glob("casebooks/examples/*")]) == 6

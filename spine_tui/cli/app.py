@@ -36,12 +36,10 @@ def open_app(args: Args) -> int:
 @command("demo", "fix a small buggy project in a temporary folder", "--model ollama:qwen3.5:4b")
 @run_options
 def demo(args: Args) -> Outcome:
-    from spine_tui.llm.models.catalog import REFERENCE_MODEL
-    from spine_tui.llm.models.extra import has_llama_extra
-    from spine_tui.service.setup import DEMO_TASK, copy_demo
+    from spine_tui.service.setup import DEMO_TASK, copy_demo, demo_model
 
-    args.model = args.model or (REFERENCE_MODEL if has_llama_extra() else None)
     folder = copy_demo()
+    args.model = args.model or demo_model(folder)
     tell(f"The demo project is in {folder}")
     if on_terminal() and not args.json:
         from spine_tui.tui.app import SpineApp

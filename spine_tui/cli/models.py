@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from spine_tui.cli.command import Args, Command, command, option
-from spine_tui.cli.terminal import answer, tell
+from spine_tui.cli.command import Args, Command, command, flag, option
+from spine_tui.cli.terminal import answer, cancel_on_termination, tell
 
 GROUP = Command("models", "list and download models", ["list", "pull granite-3.3-2b"])
 
@@ -57,10 +57,22 @@ def list_models(args: Args) -> None:
 async def pull(args: Args) -> None:
     from spine_tui.llm.registry import pull_model
 
+    cancel_on_termination()
     with progress_display(args.json) as show:
         path = await pull_model(args.spec, show)
     fields = {"event": "pulled", "model": args.spec, "path": path and str(path)}
     answer(args, fields, f"{args.spec} is ready" + (f": {path}" if path else "."))
+
+
+@command("models build", "build llama.cpp now, instead of on first use")
+@flag("--again", "even if it is installed, such as with other CMAKE_ARGS")
+async def build(args: Args) -> None:
+    from spine_tui.llm.native.build import ensure_built
+
+    cancel_on_termination()
+    with progress_display(args.json) as show:
+        await ensure_built(show, again=args.again)
+    answer(args, {"event": "built"}, "llama.cpp is ready.")
 
 
 @contextmanager

@@ -46,6 +46,7 @@ class Lines:
 
     def __init__(self) -> None:
         self._stage = ""
+        self._tenth = "", 0  # of a download or a build, as last printed
         self._diff = ""
         self._show_output = False
 
@@ -91,8 +92,11 @@ class Lines:
         if sys.stderr.isatty():
             line = visible(waiting_for(event))[:78]
             print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
-        elif event.stage not in (self._stage, "loading", "reading", "branching", "running"):
-            tell(f"{event.stage} {event.subject}")
+        elif event.stage not in ("loading", "reading", "branching", "running"):
+            tenth = event.stage, 10 * event.done // (event.total or 1) * bool(event.total)
+            if tenth != self._tenth:
+                tell(waiting_for(event))
+            self._tenth = tenth
         self._stage = event.stage
 
     def _clear(self) -> None:

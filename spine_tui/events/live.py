@@ -11,7 +11,14 @@ from spine_tui.llm.provider import Message
 class Waiting(Record):
     event: Literal["waiting"] = "waiting"
     stage: Literal[
-        "downloading", "converting", "quantising", "loading", "reading", "branching", "running"
+        "building",
+        "downloading",
+        "converting",
+        "quantising",
+        "loading",
+        "reading",
+        "branching",
+        "running",
     ]
     subject: str = ""  # the model or the command
     done: int = 0

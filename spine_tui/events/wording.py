@@ -21,7 +21,8 @@ _MILESTONES = (
 
 
 def waiting_for(event: Waiting) -> str:
-    subject = "the prompt" if event.stage == "reading" else " ".join(event.subject.split())
+    subjects = {"reading": "the prompt", "building": "llama.cpp"}
+    subject = subjects.get(event.stage) or " ".join(event.subject.split())
     progress = f" {100 * event.done // event.total}%" if event.total else ""
     return f"{event.stage} {subject}{progress}".strip()
 

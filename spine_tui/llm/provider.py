@@ -147,7 +147,7 @@ class ProviderConfig:
 
 @dataclass(frozen=True)
 class Progress:
-    stage: Literal["downloading", "converting", "quantising", "loading", "reading"]
+    stage: Literal["building", "downloading", "converting", "quantising", "loading", "reading"]
     done: int = 0
     total: int = 0  # 0 when unknown
 

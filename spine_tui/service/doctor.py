@@ -9,15 +9,18 @@ from typing import Literal
 from spine_tui.checks.discover import find_check, plain_words
 from spine_tui.checks.linters import find_linters
 from spine_tui.errors import SpineError
-from spine_tui.llm.models.catalog import REFERENCE_MODEL, catalog, hub_model
+from spine_tui.ledger.connection import sqlite_shortfall
+from spine_tui.llm.models.catalog import REFERENCE_MODEL, catalog, hub_model, names_a_file
 from spine_tui.llm.models.discovery import find_models
-from spine_tui.llm.models.extra import HOW_TO_ADD, has_llama_extra
+from spine_tui.llm.native import build
 from spine_tui.llm.provider import Message, Request
 from spine_tui.recall.index.store import index_folder
 from spine_tui.service.session import Session
+from spine_tui.settings.resolve import notices
 from spine_tui.settings.routing import entry_for
 
 _ONE_TOKEN = Request((Message("user", "Hello"),), max_tokens=1)
+_HOW_TO_BUILD = "The first task builds llama.cpp, or `spine-tui models build` does it now."
 
 
 @dataclass(frozen=True)
@@ -29,18 +32,23 @@ class Finding:
 
 
 async def examine(session: Session) -> AsyncIterator[Finding]:
-    if withheld := session.settings.withheld:
-        remedy = "Read .spine/config.yaml, then run `spine-tui trust`."
-        yield Finding("config", "note", f"the project's {', '.join(withheld)} are ignored", remedy)
+    for text in notices(session.project, session.settings):
+        yield Finding("config", "note", text)
     yield await _model(session)
-    if has_llama_extra():
-        yield Finding("build", "ok", "llama.cpp is installed")
-    else:
-        remedy = f"Add it {HOW_TO_ADD}."
-        yield Finding("build", "note", "no `llama` extra, so models need a server", remedy)
+    yield _build()
+    if shortfall := sqlite_shortfall():
+        yield Finding("sqlite", "fault", *shortfall)
     yield await asyncio.to_thread(_check, session)
     yield _sandbox(session)
     yield await _index(session)
+
+
+def _build() -> Finding:
+    if build.is_built():
+        return Finding("build", "ok", "llama.cpp is installed")
+    if build.can_run_models():
+        return Finding("build", "note", "llama.cpp is not built yet", _HOW_TO_BUILD)
+    return Finding("build", "note", "models need a server", build.NEEDS_A_COMPILER)
 
 
 async def _model(session: Session) -> Finding:
@@ -58,6 +66,8 @@ async def _model(session: Session) -> Finding:
             remedy = f"Run `spine-tui models pull {spec}`."
             return Finding("model", "fault", f"{spec} is not here", remedy)
         provider = session.provider(entry)
+        if (from_hub or names_a_file(spec)) and not build.is_built() and build.can_run_models():
+            return Finding("model", "note", f"{spec} is here, but was not tried", _HOW_TO_BUILD)
         await provider.load(lambda _: None)
         await provider.generate(_ONE_TOKEN, lambda _: None)
     except SpineError as error:

@@ -1,13 +1,17 @@
 """A project's config file, the user's trust in it, and the demo project."""
 
+import asyncio
 import shutil
 import tempfile
 from pathlib import Path
 
 from spine_tui.bundled import bundled_path
 from spine_tui.errors import SpineError
+from spine_tui.llm.models.catalog import REFERENCE_MODEL
+from spine_tui.llm.models.discovery import served_models
+from spine_tui.llm.native.build import is_built
 from spine_tui.settings.approvals import Approvals
-from spine_tui.settings.resolve import load_settings
+from spine_tui.settings.resolve import load_settings, notices
 from spine_tui.workspace.files import fingerprint, read_file, write_atomically
 from spine_tui.workspace.project import Project
 
@@ -36,18 +40,32 @@ def initialise(folder: Path) -> Path:
 
 
 def trust() -> tuple[str, ...]:
-    """Trust the config as it reads now. Gives the keys that this lets through."""
+    """Trusts the project's files as they read now. Gives the keys and paths that this lets in."""
     project = Project.find()
-    content = read_file(project.config_path)
-    if content is None:
-        raise SpineError(f"There is no {project.config_path} to trust. `spine-tui init` makes one.")
-    withheld = load_settings(project).withheld
-    Approvals(project.root).add(trusted_config=fingerprint(content))
-    return withheld
+    content, settings = read_file(project.config_path), load_settings(project)
+    if content is None and not settings.files.versions:
+        raise SpineError(
+            f"There is no {project.config_path} to trust, and no skill, command or .mcp.json. "
+            "`spine-tui init` makes a config."
+        )
+    approvals = Approvals(project.root)
+    approvals.add(trusted_config=fingerprint(content), trusted_files=settings.files.versions)
+    return (*settings.withheld, *settings.files.untrusted)
+
+
+def what_is_ignored() -> list[str]:
+    return [*notices(project := Project.find(), load_settings(project))]
 
 
 def distrust() -> None:
     Approvals(Project.find().root).revoke()
+
+
+def demo_model(folder: Path) -> str | None:
+    """None for the user's own choice or a running server, where that spares a build."""
+    if not is_built() and (load_settings(Project(folder)).model or asyncio.run(served_models())):
+        return None
+    return REFERENCE_MODEL
 
 
 def copy_demo() -> Path:

@@ -73,9 +73,10 @@ def test_the_default_is_the_best_model_on_disk(models):
     assert installed_default() == "smollm2-1.7b"
 
 
-async def test_a_missing_extra_is_reported_before_any_download(models, monkeypatch):
+async def test_a_missing_compiler_is_reported_before_any_download(models, monkeypatch):
     monkeypatch.setitem(sys.modules, "llama_cpp", None)
-    with pytest.raises(ModelError, match=r"`llama` extra.*pip install"):
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    with pytest.raises(ModelError, match=r"needs a C\+\+ compiler"):
         await open_provider("smollm2-135m").load(ignore)
     assert not list(models.iterdir())
 

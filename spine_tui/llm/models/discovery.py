@@ -15,7 +15,7 @@ import psutil
 from platformdirs import user_cache_path
 
 from spine_tui.llm.models.catalog import catalog, installed_outside_catalog
-from spine_tui.llm.models.extra import has_llama_extra
+from spine_tui.llm.native.build import can_run_models
 from spine_tui.llm.provider import ModelError
 from spine_tui.llm.registry import prefixes, provider_module
 
@@ -38,12 +38,8 @@ class Found:
 
 async def find_models() -> list[Found]:
     """Best first: those on a running server, those on disk, then those to download."""
-    modules = [m for m in map(provider_module, prefixes()) if hasattr(m, "models_at")]
-    usual = ",".join({url: None for module in modules for url in module.LOCAL_SERVERS})
-    addresses = filter(None, os.environ.get("SPINE_LOCAL_SERVERS", usual).split(","))
-    served = await asyncio.gather(*(_served_at(url.strip(), modules) for url in addresses))
-    found = _best_first([model for models in served for model in models])
-    if has_llama_extra():
+    found = await served_models()
+    if can_run_models():
         found += _best_first(await asyncio.to_thread(lambda: [*_on_disk()]))
         found += [
             Found(
@@ -53,6 +49,14 @@ async def find_models() -> list[Found]:
             if model.ram_gb * _REPORTED_MEMORY <= _memory_gb() and not model.path.is_file()
         ]
     return found
+
+
+async def served_models() -> list[Found]:
+    modules = [m for m in map(provider_module, prefixes()) if hasattr(m, "models_at")]
+    usual = ",".join({url: None for module in modules for url in module.LOCAL_SERVERS})
+    addresses = filter(None, os.environ.get("SPINE_LOCAL_SERVERS", usual).split(","))
+    served = await asyncio.gather(*(_served_at(url.strip(), modules) for url in addresses))
+    return _best_first([model for models in served for model in models])
 
 
 async def _served_at(url: str, modules: list[ModuleType]) -> list[Found]:

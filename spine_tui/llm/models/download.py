@@ -1,5 +1,6 @@
 """Get a GGUF from the hub: a published one, or one converted from the repository's weights."""
 
+import asyncio
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -10,8 +11,8 @@ from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, l
 from tqdm import tqdm
 
 from spine_tui.llm.models.catalog import HubModel, NotOfferedError
-from spine_tui.llm.models.extra import require_llama_extra
 from spine_tui.llm.models.pulling import staging_folder
+from spine_tui.llm.native import build
 from spine_tui.llm.provider import ModelError, Progress
 from spine_tui.process.channel import Channel
 
@@ -85,7 +86,8 @@ def _convert(repo: str, listing: list[str], folder: Path, report: _Report) -> Pa
             f"{repo} has neither a GGUF file nor safetensors with a tokenizer. "
             "Choose a repository that publishes GGUF files."
         )
-    require_llama_extra()
+    if not build.can_run_models():  # converting ends with llama.cpp's quantiser
+        raise ModelError(build.NEEDS_A_COMPILER)
     from spine_tui.llm.models.convert import Checkpoint, quantise
 
     small = [name for name in listing if name in (*_DESCRIPTION_FILES, _TEMPLATE_FILE)]
@@ -96,6 +98,7 @@ def _convert(repo: str, listing: list[str], folder: Path, report: _Report) -> Pa
     checkpoint.write_gguf([folder / name for name in weights], wide, report)
     for name in weights:
         (folder / name).unlink()
+    asyncio.run(build.ensure_built(report))
     quantise(wide, narrow, report)
     return narrow
 

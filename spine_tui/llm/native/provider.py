@@ -13,9 +13,8 @@ from spine_tui.llm.call_formats import words_before_calls, written_calls
 from spine_tui.llm.calls import Reasoning
 from spine_tui.llm.chat_template import Template, probe_fully
 from spine_tui.llm.models.catalog import HubModel, hub_model, names_a_file
-from spine_tui.llm.models.extra import require_llama_extra
 from spine_tui.llm.models.pulling import fetch_model
-from spine_tui.llm.native import recovery
+from spine_tui.llm.native import build, recovery
 from spine_tui.llm.native.cache_settings import CacheSettings
 from spine_tui.llm.native.requests import encode
 from spine_tui.llm.provider import (
@@ -45,7 +44,36 @@ def connect(config: ProviderConfig) -> Provider:
 
 
 async def pull(config: ProviderConfig, on_progress: Callable[[Progress], None]) -> Path:
-    return await fetch_model(_located(config.model), on_progress)
+    fetch = _fetch_and_build if build.can_run_models() else fetch_model  # a server may want it
+    return await fetch(_located(config.model), on_progress)
+
+
+async def _fetch_and_build(model: Path | HubModel, on_progress: Callable[[Progress], None]) -> Path:
+    """Side by side. The download is shown while it lasts, and then the build."""
+    if build.is_built():
+        return await fetch_model(model, on_progress)
+    if not build.can_run_models():
+        raise ModelError(build.NEEDS_A_COMPILER)
+    is_fetching = True
+
+    def on_fetch(at: Progress) -> None:
+        nonlocal is_fetching
+        is_fetching = at.stage != "building"  # a conversion waits for the build
+        on_progress(at)
+
+    building = asyncio.create_task(
+        build.ensure_built(lambda at: None if is_fetching else on_progress(at))
+    )
+    try:
+        path = await fetch_model(model, on_fetch)
+        is_fetching = False
+        if not building.done():
+            on_progress(Progress("building"))
+        await building
+        return path
+    finally:
+        building.cancel()
+        await asyncio.gather(building, return_exceptions=True)
 
 
 def _located(spec: str) -> Path | HubModel:
@@ -142,8 +170,7 @@ class LocalProvider:
         if self._child and self._child.alive:
             return self._child
         await self.close()
-        require_llama_extra()
-        path = await fetch_model(self._model, on_progress)
+        path = await _fetch_and_build(self._model, on_progress)
         *earlier, last = recovery.modes_to_try(path)
         for mode in earlier:
             with suppress(CrashError):
