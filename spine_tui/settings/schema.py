@@ -1,4 +1,4 @@
-"""The keys of a `config.yaml`."""
+"""The keys of a `config.yaml`. The string below each is its line in `docs/settings.md`."""
 
 import difflib
 import json
@@ -169,7 +169,9 @@ class _Section(BaseModel):
 
 class Permissions(_Section):
     allow: Annotated[_Patterns, _USERS_FIRST] = ()
+    """[Rules](policy.md#permission-rules) for what may run unasked."""
     deny: Annotated[_Patterns, _USERS_FIRST, HARMLESS] = ()
+    """Rules for what never may, and for files that stay unread or unchanged."""
 
     @model_validator(mode="after")
     def _can_be_in_force(self) -> "Permissions":
@@ -191,28 +193,43 @@ class _Server(_Section):
     )
 
     base_url: str | None = None
+    """The server's address."""
     api_key: _Key | None = None
+    """Its key, best given as `${VARIABLE}`."""
 
 
 class _Entry(_Server):
     name: _Text = ""
+    """What other settings call it."""
     model: str
+    """Its model."""
     enabled: bool = True
+    """`false` sets it aside."""
 
 
 class _Tuned(_Server):
     synonyms: ClassVar = {"window": "context_window", "max_concurrent_calls": "concurrency"}
 
     temperature: float | None = Field(default=None, ge=0, le=2)
+    """From 0 to 2."""
     context_window: Annotated[_Window | None, _ZERO_IS_UNSET] = None
+    """Tokens of prompt and reply together."""
     concurrency: Annotated[_Slots | None, _ZERO_IS_UNSET] = None
+    """How many requests the server may get at once."""
     guided_decoding: bool | None = None
+    """Whether the server can hold a reply to a JSON schema."""
     native_tools: bool | None = None
+    """Whether the server takes tool definitions."""
     profile: _Profile = None
+    """`small` or `capable`."""
     max_retries: int | None = Field(default=None, ge=0, le=100)
+    """How often a failed request is sent again."""
     input_price: _Price | None = None
+    """Dollars for a million tokens read."""
     cached_price: _Price | None = None
+    """Dollars for a million tokens read from the cache."""
     output_price: _Price | None = None
+    """Dollars for a million tokens written."""
 
 
 class LlmEntry(_Entry, _Tuned):
@@ -227,11 +244,14 @@ class Route(_Tuned):
     """A provider by name, a model, or neither; its other keys override that entry's."""
 
     provider: _Text | None = None
+    """The name of an entry of `providers.llm`."""
     model: str | None = None
+    """A model, in place of that entry's."""
 
 
 class EscalationRoute(Route):
     token_cap: int = Field(default=100_000, ge=1)
+    """The most tokens that it may use."""
 
     @model_validator(mode="after")
     def _names_a_model(self) -> "EscalationRoute":
@@ -246,33 +266,50 @@ class RecallEntry(_Entry):
     model_config = ConfigDict(str_strip_whitespace=False)  # a prefix ends with its space
 
     query_prefix: str = ""
+    """Put before each query."""
     document_prefix: str = ""
+    """Put before each piece of code."""
     rerank_path: str | None = None
+    """A reranking server's route, if not `rerank`."""
 
 
 class Providers(_Section):
     llm: Annotated[tuple[LlmEntry, ...], _PROJECTS_FIRST] = ()
+    """[Models and their servers](servers.md)."""
     embedding: Annotated[tuple[RecallEntry, ...], _PROJECTS_FIRST] = ()
+    """[Embedders](recall.md) for search; the first that is enabled is used."""
     reranker: Annotated[tuple[RecallEntry, ...], _PROJECTS_FIRST] = ()
+    """Rerankers for search."""
     phases: Annotated[
         dict[str, Annotated[Route, BeforeValidator(_provider_if_bare)]],
         BeforeValidator(_named),
         AfterValidator(_known_phases),
         _BY_NAME,
     ] = {}
+    """A [model for each phase](models.md), by the phase's name."""
     escalation: Annotated[EscalationRoute | None, BeforeValidator(_provider_if_bare)] = None
+    """A stronger model, for when the usual one fails."""
 
 
 class McpServer(_Section):
     transport: Annotated[Literal["stdio", "http", "streamable_http"] | None, _WORD] = None
+    """`stdio` or `http`. It follows from `command` or `url`."""
     command: str | None = None
+    """The program that serves on stdio."""
     args: Annotated[tuple[_Text, ...], BeforeValidator(_one_or_many)] = ()
+    """Its arguments."""
     env: dict[str, _Text] = {}
+    """Its variables."""
     url: str | None = None
+    """The address of one that serves HTTP."""
     headers: dict[str, _Text] = {}
+    """Sent with each request to it."""
     timeout: float = Field(default=60, gt=0, le=3600)
+    """Seconds to wait for it."""
     enabled: bool = True
+    """`false` sets it aside."""
     tools: dict[str, dict[str, Any]] = {}  # a spine-lite manifest's; `name` may be left out
+    """Each tool's effects, as in a [manifest](policy.md)."""
 
     def manifest(self, prefix: str = "") -> Manifest:
         tools = {
@@ -303,17 +340,26 @@ def _inside_the_project(folder: str) -> str:
 
 class GitHub(_Section):
     allowed_senders: _Patterns = ()
+    """The logins whose comments start work."""
     allowed_associations: _Patterns = ()
+    """Or their roles, such as `MEMBER`."""
     own_login: str = ""
+    """The bot's login, whose comments are ignored."""
     prefix: str = Field(default="/spine", min_length=1)
+    """What a comment must begin with."""
     open_pull_requests: bool = False
+    """Whether finished work becomes a pull request."""
     base_branch: str | None = None
+    """The branch that those go into."""
 
 
 class CheckEntry(_Section):
     command: str = Field(pattern=r"\S")
+    """What to run."""
     folder: Annotated[str, AfterValidator(_inside_the_project)] = ""
+    """Where, from the project's top."""
     junit: str = ""
+    """The JUnit XML that it writes."""
 
 
 class Config(_Section):
@@ -324,38 +370,61 @@ class Config(_Section):
     """
 
     model: Annotated[LlmEntry | None, _typed_as(str, _entry_if_named)] = None
+    """A [model](models.md). Without it: `SPINE_MODEL`, your last choice, or the best installed."""
     window: Annotated[_Window | None, Harmless(lambda own, its: its <= (own or _USUAL_WINDOW))] = (
         None
     )
+    """Tokens of prompt and reply together; 8,192 for a model that runs in-process."""
     profile: Annotated[_Profile, HARMLESS] = None
+    """`small` or `capable`. Without it, [the model decides](models.md#profiles)."""
     check: str | None = None
+    """The command that decides success. Without it, one is [found](checks.md)."""
     junit: str = ""
+    """The JUnit XML that `check` writes, so that it is read test by test."""
     checks: tuple[CheckEntry, ...] = ()
+    """Several [checks](checks.md), each for a folder."""
     test_timeout: Annotated[float, Field(gt=0, le=86_400), _NO_MORE] = 30.0
-    # None: the linters that the project is set up for.
+    """Seconds for one test."""
     lint: Annotated[_Patterns | None, Harmless(lambda own, commands: not (own or commands))] = None
+    """Lint and type-check commands. Without it, those that the project is set up for."""
     test_first: Annotated[bool, Harmless(operator.le)] = True
+    """Whether the model writes a failing test where there is none."""
     posture: Annotated[Posture, _WORD, Harmless(_is_no_bolder)] = Posture.INTERACTIVE
+    """[How much may happen unasked](policy.md#permission-rules)."""
     work_type: Annotated[
         WorkType | None,
         _typed_as(TaskType, WorkType),
         _WORD,
         Harmless(_drops_no_review),
     ] = None
+    """Which [gates and critics](use.md) a task has. `SPINE_WORK_TYPE` overrides it."""
     budget: Annotated[float, Field(gt=0, allow_inf_nan=False), _NO_MORE] = 300.0
+    """Seconds for one run."""
     sandbox: Annotated[bool, Harmless(lambda _, on: on)] = True
+    """`false` suits tests that need a local database."""
     permissions: Annotated[Permissions, KEY_BY_KEY] = Permissions()
     providers: Annotated[Providers, KEY_BY_KEY] = Providers()
     index_tests: Annotated[bool, _NO_MORE] = Options.index_tests
+    """Whether [search](recall.md#settings) covers tests."""
     vectors: Annotated[bool, Harmless(lambda _, on: not on)] = True
+    """Whether search goes by meaning as well as by words."""
     recall_k: Annotated[int, Field(ge=1, le=1000), HARMLESS] = Options.k
+    """How many hits a search gives."""
     rrf_vector_weight: Annotated[float, Field(ge=0, le=100), HARMLESS] = Options.vector_weight
+    """The weight of meaning against words."""
     reranker_provider: str | None = None
+    """The name of an entry of `providers.reranker`."""
     rerank_pool: Annotated[int, Field(ge=1, le=200), _NO_MORE] = Options.rerank_pool
+    """How many hits it reorders."""
     max_critic_retries: int = Field(default=3, ge=0, le=MAX_CRITIC_RETRIES)
+    """How often a critic may send work back. `SPINE_MAX_CRITIC_RETRIES` overrides it."""
     mcp_servers: Annotated[dict[_ServerName, McpServer], _BY_NAME] = {}
+    """[Servers](configuration.md#mcp-servers) whose tools the model may call, by name."""
     keys: Annotated[dict[str, str], BeforeValidator(_named), _USERS_ONLY, HARMLESS] = {}
+    """[The app's keys](configuration.md#keys-and-themes). Only your own config sets them."""
     github: GitHub = GitHub()
+    """Work from [GitHub comments](unattended.md#github)."""
     trace_endpoint: str | None = Field(default=None, pattern=r"^https?://")
-    # SPINE's own block: accepted, not used.
+    """Where OpenTelemetry traces are sent."""
     spine: Annotated[Any, AfterValidator(_without_our_guards), HARMLESS] = None
+    """SPINE's own block: accepted, not used."""
