@@ -1,6 +1,7 @@
 """No test reads or writes the user's own settings. Only the model cache is shared."""
 
 import os
+import sys
 import uuid
 
 import pytest
@@ -25,6 +26,8 @@ def _isolate(patch, home):
         ):
             patch.delenv(name)
     patch.setenv("SPINE_SANDBOX", _SANDBOX)
+    # The test projects have no environment, so the pytest on PATH is theirs.
+    patch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)  # noqa: PTH120
     patch.setenv("SPINE_LOCAL_SERVERS", "")  # no test looks at this machine's real ports
     patch.setenv("SPINE_COPIES_DIR", str(home / "copies"))
     patch.setenv("SPINE_PROMPT_CACHE_DIR", str(home / "prompts"))

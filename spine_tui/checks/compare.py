@@ -1,9 +1,9 @@
 """What a change did to the checks."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from spine_tui.checks.results import WHOLE_CHECK, CheckResult, Failure
+from spine_tui.checks.results import CheckResult, Failure, is_whole, whole_suite
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,29 @@ class Comparison:
 
 
 def compare(baseline: CheckResult, after: CheckResult) -> Comparison:
-    """Compare two full runs by test id."""
+    """By test id. Suites and tests that the later run did not ask for are left out."""
+    earlier = baseline.by_suite()
+    nothing = CheckResult("", 0, 0, (), (), True, "")
+    each = [
+        _compare(name, earlier.get(name, nothing), now) for name, now in after.by_suite().items()
+    ]
+    return Comparison(
+        tuple(name for one in each for name in one.fixed),
+        tuple(failure for one in each for failure in one.remaining),
+        tuple(failure for one in each for failure in one.new),
+        tuple(failure for one in each for failure in one.lost),
+    )
+
+
+def _compare(suite: str, baseline: CheckResult, after: CheckResult) -> Comparison:
+    if after.partial:
+        ran = {*after.passed_ids, *(failure.test_id for failure in after.failures)}
+        ran |= set(map(family, ran)) - {""}
+        failures = (
+            f for f in baseline.failures if {f.test_id, family(f.test_id)} & ran or not is_test(f)
+        )
+        passed = (test_id for test_id in baseline.passed_ids if test_id in ran)
+        baseline = replace(baseline, failures=(*failures,), passed_ids=(*passed,), unnamed_passes=0)
     failed_before = {failure.test_id for failure in baseline.failures}
     failed_now = {failure.test_id for failure in after.failures}
     passed_before = set(baseline.passed_ids)
@@ -35,7 +57,11 @@ def compare(baseline: CheckResult, after: CheckResult) -> Comparison:
         for failure in gone
         if failure.test_id not in fixed and (is_test(failure) or not after.failures)
     ]
-    lost = _lost_passes(baseline, after, new)
+    whole = whole_suite(suite)
+    lost = [] if after.partial else _lost_passes(whole, baseline, after, new)
+    new += (_lost(whole, problem) for problem in after.problems if not baseline.problems)
+    if after.below_floor and after.passed and not (baseline.below_floor or after.partial):
+        new.append(_lost(whole, "the tests now cover less than the project's coverage floor"))
     return Comparison(fixed, tuple(remaining), (*new, *lost), tuple(lost))
 
 
@@ -49,7 +75,7 @@ def _cases(result: CheckResult) -> Counter[str]:
 
 
 def is_test(failure: Failure) -> bool:
-    return failure.is_test and failure.test_id != WHOLE_CHECK
+    return failure.is_test and not is_whole(failure.test_id)
 
 
 def _proven_fixed(
@@ -73,16 +99,20 @@ def _proven_fixed(
         if is_test(failure):
             return counted
         inside = tuple(failure.test_id + separator for separator in ("::", " > ", "."))
-        return after.complete or any(test_id.startswith(inside) for test_id in passed)
+        return (after.complete and not after.problems) or any(
+            test_id.startswith(inside) for test_id in passed
+        )
 
     return tuple(failure.test_id for failure in gone if is_proven(failure))
 
 
-def _lost_passes(baseline: CheckResult, after: CheckResult, new: list[Failure]) -> list[Failure]:
+def _lost_passes(
+    whole: str, baseline: CheckResult, after: CheckResult, new: list[Failure]
+) -> list[Failure]:
     if baseline.unnamed_passes or after.unnamed_passes:
         if new or after.passes >= baseline.passes:
             return []
-        return [_lost(WHOLE_CHECK, "fewer tests pass than before")]
+        return [_lost(whole, "fewer tests pass than before")]
     seen = {*after.passed_ids, *(failure.test_id for failure in after.failures)}
     fewer = _cases(baseline) - _cases(after)
     return [

@@ -1,22 +1,42 @@
 """Bounded reading of files in a project that we know nothing about."""
 
+import json
 import re
 import tomllib
+from collections.abc import Iterable
+from glob import iglob
 from pathlib import Path
 from typing import Any
 
+from spine_tui.workspace.scan import Stamp, stamp_of
+
 _MAX_CHARS = 1_000_000
+Stamps = dict[Path, Stamp | None]
 
 
-def read_start(path: Path) -> str:
-    """The first megabyte of a regular file, or nothing."""
+def read_start(path: Path, size: int = _MAX_CHARS) -> str:
+    """The start of a regular file, or nothing."""
     try:
         if not path.is_file():
             return ""
         with path.open(encoding="utf-8-sig", errors="replace") as file:
-            return file.read(_MAX_CHARS)
+            return file.read(size)
     except (OSError, ValueError):
         return ""
+
+
+def stamps_of(folder: Path, patterns: Iterable[str]) -> Stamps:
+    names = (n for each in patterns for n in iglob(each, root_dir=folder, recursive=True))  # noqa: PTH207
+    return {folder / name: stamp_of(str(folder / name)) for name in names}
+
+
+def json_object(text: str) -> dict[str, Any]:
+    """Empty for anything else."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
 
 
 def toml_values(text: str, keys: str) -> list[Any]:

@@ -110,6 +110,15 @@ class Journal:
     def storable(self, value: Any) -> Any:
         return storable(value, self.secrets)
 
+    async def own(self, kind: type[E]) -> list[E]:
+        events = await self._log.events(work_id=self.work.id, kinds=[kind])
+        return [event for event in events if isinstance(event, kind)]
+
+    async def latest_anywhere(self, kind: type[E], containing: str) -> E | None:
+        """In this or any other work."""
+        events = await self._log.events(kinds=[kind], containing=containing, last=1)
+        return next((event for event in events if isinstance(event, kind)), None)
+
     async def record(self, event: E) -> E:
         """Returns the event as it was stored: stamped and masked."""
         return await uninterrupted(self._record(event))

@@ -9,7 +9,7 @@ from typing import ClassVar, Literal
 
 from pydantic import JsonValue
 
-from spine_tui.checks.results import WHOLE_CHECK, CheckResult
+from spine_tui.checks.results import CheckResult
 from spine_tui.events.artifacts import PhaseArtifact, SliceResult, Target
 from spine_tui.events.proof import Proof
 from spine_tui.events.vocabulary import Answer, Phase, Record, Scope, Status, WorkType
@@ -70,6 +70,7 @@ class RunStarted(Recorded):
     sandboxed: bool = False
     apart: bool = False
     budget: float = 0.0  # seconds; 0 when the work may go on while it makes progress
+    folder: str = ""  # where in the project the user started
     origin: str = ""  # tells this project folder from a copy that came with a ledger
 
 
@@ -252,6 +253,7 @@ class CheckRan(Recorded):
     result: CheckResult
     test_timeout: float
     rewrote: tuple[str, ...] = ()  # the project's files that changed while it ran
+    fingerprint: str = ""  # of the files that a slow suite ran on, so that it need not run again
 
     @property
     def headline(self) -> str:
@@ -261,7 +263,7 @@ class CheckRan(Recorded):
 def describe_result(result: CheckResult) -> str:
     if result.passed:
         return f"{result.passes} passed" if result.passes else "passed"
-    if not result.passes and [failure.test_id for failure in result.failures] == [WHOLE_CHECK]:
+    if not result.names_tests:
         return "failed"
     return f"{len(result.failures)} failed, {result.passes} passed"
 

@@ -94,12 +94,13 @@ async def run_command(
     hidden_variables: Collection[str] = (),
     max_chars: int = MAX_OUTPUT_CHARS,
     scratch: Path | None = None,
-    is_stuck: Callable[[str], bool] | None = None,
+    is_stuck: Callable[[str, int], bool] | None = None,
 ) -> CommandResult:
     """Run `command` in `root`, and end whatever it started on exit, timeout or cancellation.
 
     `env` adds to our own environment. `scratch` is a folder that stays writable in the sandbox.
-    `is_stuck` is asked a few times a second, with the output so far, whether to time out early.
+    `is_stuck` is asked a few times a second, with the output so far and the id of the process
+    above all of the command's, whether to time out early.
     """
     root = root.resolve()
     environment = {
@@ -126,7 +127,7 @@ async def run_command(
         end = started + timeout
         try:
             while not await job.ends_within(min(_POLL_SECONDS, end - time.monotonic())):
-                if time.monotonic() >= end or (is_stuck and is_stuck(str(job.output))):
+                if time.monotonic() >= end or (is_stuck and is_stuck(str(job.output), job.pid)):
                     break
             in_time = job.ended.done()
         finally:
@@ -183,6 +184,7 @@ class _Job:
                 start_new_session=True,
             )
             self._open_ends = undo.pop_all()
+        self.pid = self._supervisor.pid
         os.set_blocking(self._pipe, False)
         self._loop.add_reader(self._pipe, self._read)
         self._loop.add_reader(self._lifeline, self._on_supervisor_exit)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pwd
+import re
 import shutil
 from collections.abc import Iterator
 from enum import IntEnum
@@ -80,7 +81,7 @@ class View:
         self.rules |= {project / path: Mode.READ for path in sandbox.read_only}
         if (project / ".git").exists():
             self.rules[real(project / ".git")] = Mode.READ
-        self._keep_builds(invocation.scratch)
+        self._keep_builds(invocation.command, invocation.scratch)
         records = (folder / ".spine" for folder in (project, *project.parents))
         for secret in (*records, *self._secrets()):
             self.mask(secret)
@@ -177,7 +178,7 @@ class View:
                 return moved
         return home / name
 
-    def _keep_builds(self, scratch: Path) -> None:
+    def _keep_builds(self, command: str, scratch: Path) -> None:
         """Go and Gradle need lasting caches. Confined builds get their own, not the user's."""
         given = self._given
         gradle = Path(given.get("GRADLE_USER_HOME") or Path(given.get("HOME", "/"), ".gradle"))
@@ -185,7 +186,7 @@ class View:
         with contextlib.suppress(OSError):
             if shutil.which("go", path=given.get("PATH")):
                 self.env["GOCACHE"] = str(self._lasting("sandbox-go-build"))
-            if any(self.project.glob("*.gradle*")):
+            if re.search(r"\bgradlew?\b", command) or any(self.project.glob("*.gradle*")):
                 self.env["GRADLE_USER_HOME"] = str(self._lasting("sandbox-gradle"))
                 if (gradle / "caches").is_dir():
                     self._show(gradle / "caches")

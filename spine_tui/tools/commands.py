@@ -1,22 +1,15 @@
-"""Runs the project's checks and other commands in a tree, each with its ruling and its receipt."""
+"""Runs commands in a tree, each with its ruling and its receipt."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, TypeVar
 
-from spine_tui.checks.discover import Check
-from spine_tui.checks.linters import read_errors
-from spine_tui.checks.results import CheckResult, Failure
-from spine_tui.checks.run import CheckUnusableError, run_check, run_series
 from spine_tui.checks.runners.python import editable_paths
 from spine_tui.events import recorded as ev
 from spine_tui.events.live import Waiting
-from spine_tui.events.steps import LintRan
 from spine_tui.events.vocabulary import Scope, WorkType
 from spine_tui.policy.effects import Disposition, Effect
-from spine_tui.policy.permissions import rule_on_check, rule_on_command, suggest_patterns
+from spine_tui.policy.permissions import rule_on_command, suggest_patterns
 from spine_tui.policy.reach import reaches
 from spine_tui.policy.shell.analysis import Analysis, analyse
 from spine_tui.process.sandbox import Sandbox
@@ -27,24 +20,16 @@ from spine_tui.tools.confinement import (
     changes_history,
     installs,
     names_a_withheld_path,
-    was_denied,
 )
-from spine_tui.tools.effects import Call, Outcome, is_granted, perform
+from spine_tui.tools.effects import Call, is_granted, perform
 from spine_tui.tools.files import Author
 from spine_tui.tools.tree import Copy, InPlace, Tree, Watch, not_undoable
 from spine_tui.workspace.changes import Changes
-from spine_tui.workspace.files import is_alike
 from spine_tui.workspace.guarding import guarded
 from spine_tui.workspace.patch import Patch
 from spine_tui.workspace.project import home_of
 from spine_tui.workspace.scan import CopyError
 
-T = TypeVar("T")
-Versions = Sequence[Mapping[str, bytes]]
-Trial = Callable[[Tree, Versions, Sequence[str], float, float], Awaitable[list[CheckResult]]]
-_DETAILED_FAILURES, _NAMED_FAILURES = 5, 50
-_LINT_SECONDS = 120
-_LINT_CHARACTERS = 2_000_000
 _FILE_CHANGING = {Effect.READ, Effect.WRITE, Effect.DESTRUCTIVE}
 
 
@@ -56,91 +41,6 @@ class CommandTools:
         self._root = tree.files.project.root
         self._journal = tree.files.journal
         self._access = tree.files.access
-
-    async def check(
-        self,
-        check: Check,
-        purpose: ev.Purpose,
-        *,
-        timeout: float,
-        test_timeout: float,
-        only: Sequence[str] = (),
-    ) -> ev.CheckRan:
-        call = self._check_call(check.command, only, check.linters)
-
-        async def run(tree: Tree) -> CheckResult:
-            root, sandbox = self._site(tree, call)
-            return await run_check(
-                check,
-                root,
-                timeout=timeout,
-                test_timeout=test_timeout,
-                only=only,
-                trace=purpose == "baseline",
-                sandbox=sandbox,
-                hidden_variables=self._access.key_variables,
-                home=home_of(self._root),
-            )
-
-        async with perform(self._journal, call) as outcome, self._watching(call, "check") as watch:
-            result = await self._where_allowed(run, _complaints, watch)
-            outcome.ok, outcome.summary = result.passed, ev.describe_result(result)
-            outcome.output = result.output
-        written = watch.changes.patch.items()
-        rewrote = (p for p, (old, new) in written if old and not is_alike(old, new))
-        return await self._journal.record(
-            ev.CheckRan(
-                purpose=purpose,
-                result=replace(result, output=""),
-                test_timeout=test_timeout,
-                rewrote=tuple(rewrote),
-            )
-        )
-
-    @asynccontextmanager
-    async def search(self, check: Check, subject: str) -> AsyncIterator[tuple[Trial, Outcome]]:
-        """Many quick runs in working copies, under one receipt."""
-        access, call = self._access, self._check_call(check.command)
-
-        async def trial(
-            tree: Tree, versions: Versions, only: Sequence[str], timeout: float, test_timeout: float
-        ) -> list[CheckResult]:
-            if access.posture.read_only:
-                raise DeniedError(
-                    f"Not allowed to run the checks: the posture is {access.posture}."
-                )
-            self._journal.emit(Waiting(stage="running", subject=subject))
-            root, sandbox = self._site(tree, call)
-            return await run_series(
-                check,
-                root,
-                versions,
-                timeout=timeout,
-                test_timeout=test_timeout,
-                only=only,
-                sandbox=sandbox,
-                hidden_variables=access.key_variables,
-                home=home_of(self._root),
-            )
-
-        named = replace(call, subject=f"{subject}: {check.command}")
-        async with perform(self._journal, named) as outcome:
-            yield trial, outcome
-
-    async def lint(
-        self, command: str, purpose: Literal["baseline", "candidate", "verify"]
-    ) -> LintRan:
-        call = self._check_call(command)
-        async with perform(self._journal, call) as outcome, self._watching(call, "check") as watch:
-            result = await self._where_allowed(
-                lambda tree: self._execute(tree, call, _LINT_SECONDS, _LINT_CHARACTERS),
-                lambda ran: ran.output if ran.exit_code else "",
-                watch,
-            )
-            errors = read_errors(command, result, self._root)
-            outcome.ok, outcome.summary = not errors, f"{len(errors)} errors"
-            outcome.output = result.output[:MAX_OUTPUT_CHARS]
-        return await self._journal.record(LintRan(purpose=purpose, command=command, errors=errors))
 
     async def run(self, command: str, *, timeout: float) -> CommandResult:
         call = self._command_call(command, analyse(command))
@@ -239,28 +139,6 @@ class CommandTools:
         sandbox = Sandbox(backend, network, trusted=trusted) if backend and call.confined else None
         return tree.site(sandbox, is_check=bool(call.permission and call.permission.is_check))
 
-    async def _where_allowed(
-        self, run: Callable[[Tree], Awaitable[T]], complaints: Callable[[T], str], watch: Watch
-    ) -> T:
-        """Without mounts, what keeps `.git` read-only also refuses a check files of its own.
-
-        It then runs in the backup, which was just made from the checkout. Unless the work is in
-        place, the baseline has shown that a copy's code is what runs there.
-        """
-        tree, access = self.tree, self._access
-        is_strict = isinstance(tree, InPlace) and access.sandboxed and not access.confinement.mounts
-        if not is_strict or watch.problem or self._journal.work.in_place:
-            return await run(tree)
-        try:
-            if not was_denied(complaints(result := await run(tree))):
-                return result
-        except CheckUnusableError as error:
-            if not was_denied(str(error)):
-                raise
-        text = "The sandbox refused a check something in your checkout, so it ran in a fresh copy."
-        await self._journal.record(ev.Noted(text=text))
-        return await run(Copy(tree.files, tree.mirror))
-
     def _watching(
         self, call: Call, by: Author, must_undo: bool = False
     ) -> AbstractAsyncContextManager[Watch]:
@@ -269,29 +147,6 @@ class CommandTools:
         if only_reads or not self._watched:
             return nullcontext(Watch())
         return self.tree.watching(by, must_undo=must_undo)
-
-    def _check_call(
-        self, command: str, only: Sequence[str] = (), also: tuple[str, ...] = ()
-    ) -> Call:
-        access, approved = self._access, self._access.approvals.current()
-        exposed = access.confinement.is_missing and not approved.unconfined
-        ruling = rule_on_check(
-            command,
-            root=self._root,
-            posture=access.posture,
-            rules=access.rules,
-            approved=self._journal.storable(command) in approved.checks,
-            exposed=exposed,
-        )
-        # Checks run for every candidate, so "once" would be no answer at all.
-        scopes: tuple[Scope, ...] = ("always", "task") if ruling.grantable else ("task",)
-        permission = ev.Permission(
-            command=command, is_check=True, scopes=scopes, also=also, unconfined=exposed
-        )
-        arguments = {"command": command, "only": " ".join(only)} if only else {"command": command}
-        return Call(
-            "run_checks", arguments, command, access.posture, ruling, permission, access.sandboxed
-        )
 
     def _command_call(self, command: str, analysis: Analysis) -> Call:
         access = self._access
@@ -322,24 +177,6 @@ class CommandTools:
         return Call(
             tool, {"command": command}, command, access.posture, ruling, permission, confined
         )
-
-
-def _complaints(result: CheckResult) -> str:
-    said = [f"{failure.message} {failure.detail}" for failure in result.failures]
-    return " ".join([*said, result.output]) if said else ""
-
-
-def failed_at(failure: Failure) -> str:
-    where = "".join(f" at {frame.path}:{frame.line}" for frame in failure.frames[-1:])
-    return f"{failure.test_id} fails{where}"
-
-
-def failure_report(result: CheckResult) -> str:
-    lines = []
-    for number, failure in enumerate(result.failures):
-        detail = f"\n{failure.detail or failure.message}" * (number < _DETAILED_FAILURES)
-        lines.append(failed_at(failure) + detail)
-    return "\n".join(lines[:_NAMED_FAILURES])
 
 
 def describe_exit(result: CommandResult) -> str:

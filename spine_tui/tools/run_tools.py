@@ -1,13 +1,17 @@
 """The tools that run something, and those that speak to the user."""
 
 import os
+from contextlib import nullcontext
 from pathlib import Path
 
+from spine_tui.checks.limits import first_limits, is_slow
 from spine_tui.checks.run import CheckUnusableError
+from spine_tui.checks.runner import runner_named_by
 from spine_tui.events.recorded import describe_result
 from spine_tui.policy.paths import Place, locate
 from spine_tui.tools.access import ConflictError, QuestionError
-from spine_tui.tools.commands import CommandTools, describe_exit, failure_report
+from spine_tui.tools.checks import CheckTools, failure_report
+from spine_tui.tools.commands import CommandTools, describe_exit
 from spine_tui.tools.edit_tools import objection_to
 from spine_tui.tools.specs import ToolContext, ToolError, tool
 from spine_tui.tools.tree import Copy
@@ -19,6 +23,10 @@ _USUAL_SECONDS, _MOST_SECONDS = 30, 120
 _MAX_NEW_FILES = 500  # from one command
 _MAX_NOTES = 5
 _MAX_STEPS = 30
+_MOST_TEST_SECONDS = 1800
+_ONLY_THE_FAILING = (
+    "\nThe suite is slow, so only the tests that failed at first ran. All of it runs once you end."
+)
 
 
 @tool("shell")
@@ -27,18 +35,19 @@ async def run_tests(context: ToolContext, tests: list[str] | None = None) -> str
     if context.check is None:
         raise ToolError("No test command is known here. Run one with bash.")
     tree, only = context.tree, [name for name in tests or () if not name.startswith("-")]
+    check, baseline, note = context.check, tree.files.journal.work.baseline, ""
+    failing = [failure.test_id for failure in baseline.result.failures] if baseline else []
+    if baseline and is_slow(baseline.result) and failing and not only:
+        only, note = failing, _ONLY_THE_FAILING
+    labels = check.affected_by(context.draft.files) | {s.label for s in check.at_start().suites}
+    limits = first_limits(baseline.test_timeout if baseline else _USUAL_SECONDS)
     try:
         async with tree.holding(context.draft, fresh=True):
-            ran = await CommandTools(tree).check(
-                context.check,
-                "candidate",
-                timeout=_MOST_SECONDS,
-                test_timeout=_USUAL_SECONDS,
-                only=only,
-            )
+            check = check if only else check.with_suites(labels)
+            ran = await CheckTools(tree).check(check, "candidate", limits, only)
     except (CheckUnusableError, CopyError) as error:
         raise ToolError(f"{error} Leave out `tests`, or use bash.") from None
-    return f"{describe_result(ran.result)}\n{failure_report(ran.result)}".strip()
+    return f"{describe_result(ran.result)}\n{failure_report(ran.result)}".strip() + note
 
 
 @tool("shell")
@@ -46,7 +55,14 @@ async def bash(context: ToolContext, command: str, timeout: int = _USUAL_SECONDS
     """Run a shell command in the project."""
     if objection := objection_to_call(command):
         raise ToolError(objection)
-    tree, seconds = context.tree, max(1, min(timeout, _MOST_SECONDS))
+    runs_tests = "test" in command and runner_named_by(command.rpartition("&& ")[2]) != "generic"
+    with context.tree.files.testing.running() if runs_tests else nullcontext():
+        most = _MOST_TEST_SECONDS if runs_tests else _MOST_SECONDS
+        return await _bash(context, command, max(1, min(timeout, most)))
+
+
+async def _bash(context: ToolContext, command: str, seconds: int) -> str:
+    tree = context.tree
     if context.objection is None:
         result = await CommandTools(tree).run_aside(command, timeout=seconds)
         return f"{result.output.rstrip()}\n[{describe_exit(result)}; no change is kept]".strip()

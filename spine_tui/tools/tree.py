@@ -5,7 +5,7 @@ import math
 import os
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -123,7 +123,9 @@ class Copy(Tree):
     @asynccontextmanager
     async def watching(self, by: Author, *, must_undo: bool = False) -> AsyncIterator[Watch]:
         yield (watch := Watch())
-        watch.changes = await _in_thread(lambda: changes.in_copy(self.mirror, self._held))
+        watch.changes = await _in_thread(
+            lambda: changes.in_copy(self.mirror, self._held, by_a_check=by == "check")
+        )
 
     async def _write(self, patch: Patch, fresh: bool) -> None:
         self._held = patch
@@ -166,7 +168,8 @@ class InPlace(Tree):
             if not watch.problem and by != "check":
                 write_atomically(self._marker, self.mirror.name.encode())
             try:
-                yield watch
+                with changes.without_by_products(self.mirror) if by == "check" else nullcontext():
+                    yield watch
             finally:
                 await uninterrupted(finish())
         finally:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from spine_tui.checks.discover import Check
-from spine_tui.checks.results import CheckResult, Failure
+from spine_tui.checks.results import Failure
 from spine_tui.context.model import Model
 from spine_tui.context.models import Models
 from spine_tui.events.brief import Briefed
@@ -21,12 +21,11 @@ from spine_tui.tools.mcp_client import McpTools
 from spine_tui.tools.tree import Copy, InPlace, Tree
 from spine_tui.workflow.conversation import Conversation
 from spine_tui.workflow.earlier import Searches
-from spine_tui.workflow.judging.checking import Checker
+from spine_tui.workflow.judging.checking import Checker, Learned
 from spine_tui.workflow.locate.coverage_scores import suspicion
 from spine_tui.workflow.locate.suspects import Locator, Suspect
 from spine_tui.workflow.planning import briefing
 from spine_tui.workflow.planning.names import mentions_in
-from spine_tui.workspace.patch import Patch
 from spine_tui.workspace.scan import CopyError
 
 _HITS = 20
@@ -50,7 +49,7 @@ class RunContext:
     started: float = field(default_factory=time.monotonic)
     _sources: Sources | None = None
     _locator: tuple[tuple[str, str], Locator] | None = None
-    _with_old_tests: dict[Patch, CheckResult] = field(default_factory=dict)
+    _learned: Learned = field(default_factory=Learned)
 
     def __post_init__(self) -> None:
         self.copy = Copy(self.files)
@@ -105,7 +104,7 @@ class RunContext:
         return f"The time budget of {self.budget:g} s ran out."
 
     def checker(self, tree: Tree) -> Checker:
-        return Checker(tree, self.check, self.seconds_left, self._with_old_tests)
+        return Checker(tree, self.check, self.seconds_left, self._learned)
 
     async def sync_copy(self) -> None:
         if not (self.work.in_place or self.files.access.posture.read_only):

@@ -14,6 +14,7 @@ from spine_tui.workflow.agent.loop import GaveUpError
 from spine_tui.workflow.agent.main_loop import NAME, main_loop, tools_for
 from spine_tui.workflow.earlier import earlier_notes
 from spine_tui.workflow.planning import briefing
+from spine_tui.workflow.planning.baseline import report_problems
 from spine_tui.workflow.planning.names import files_in, mentions_in
 from spine_tui.workflow.run_context import RunContext
 
@@ -26,6 +27,8 @@ async def understand(run: RunContext) -> None:
         return
     if "@" in request and (missing := mentions_in(request, await run.sources())[1]):
         await run.journal.record(Noted(text=f"No file that can be shown is at {listed(missing)}."))
+    if work.kind != "answer" and not run.conversation.turns:
+        await report_problems(run)
     brief = await _given(run) if work.kind else briefing.by_code(request) or await _from_model(run)
     banned = (*dict.fromkeys([*await _still_forbidden(run, brief.kind), *brief.forbidden]),)
     more = {"heard": len(work.feedback), "forbidden": banned}

@@ -20,7 +20,7 @@ def in_copy(mirror: Mirror, sandbox: Sandbox | None) -> tuple[Path, Sandbox | No
         if mounts:
             continue
         if Path(path).name == "node_modules":
-            _link_packages(mirror.source / path, mirror.folder / path)
+            link_packages(mirror.source / path, mirror.folder / path)
         else:
             (mirror.folder / path).symlink_to(mirror.source / path)
     if sandbox is None:
@@ -61,7 +61,7 @@ def _usable(mirror: Mirror, paths: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(path for path, parent in parents if parent.is_dir() and parent.resolve() == parent)
 
 
-def _link_packages(source: Path, own: Path) -> None:
+def link_packages(source: Path, own: Path) -> None:
     """One by one, so that a workspace's relative link to a sibling package stays in the copy."""
     own.mkdir()
     for entry in os.scandir(source):
@@ -70,6 +70,6 @@ def _link_packages(source: Path, own: Path) -> None:
         if entry.is_symlink():
             (own / entry.name).symlink_to(Path(entry).readlink())
         elif entry.is_dir() and (entry.name.startswith("@") or entry.name == ".bin"):
-            _link_packages(Path(entry), own / entry.name)
+            link_packages(Path(entry), own / entry.name)
         else:
             (own / entry.name).symlink_to(entry.path)

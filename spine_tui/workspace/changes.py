@@ -4,6 +4,8 @@ import json
 import os
 import stat
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from spine_tui.workspace.files import Entry, FileError, read_entry
 from spine_tui.workspace.listing import Ignores, project_files
 from spine_tui.workspace.mirror import Mirror, VersionGoneError
 from spine_tui.workspace.patch import Change, Patch
+from spine_tui.workspace.pool import remove
 from spine_tui.workspace.scan import scan
 
 
@@ -26,9 +29,11 @@ class Changes:
         return Patch(self.found).without(self.ignored)
 
 
-def in_copy(mirror: Mirror, held: Patch) -> Changes:
+def in_copy(mirror: Mirror, held: Patch, *, by_a_check: bool = False) -> Changes:
     """Since `held` was put into it."""
     changes, touched = Changes(), mirror.touched()
+    if by_a_check:
+        mirror.note_by_products(touched)
     for path, stamp in touched.items():
         if path not in held and mirror.ignores(path, stamp or mirror.listing.stamps[path]):
             changes.ignored.add(path)
@@ -48,6 +53,23 @@ def in_copy(mirror: Mirror, held: Patch) -> Changes:
         if change.is_folder and not change.before and any((mirror.folder / path).iterdir()):
             del changes.found[path]
     return changes
+
+
+@contextmanager
+def without_by_products(backup: Mirror) -> Iterator[None]:
+    """Around a check in the checkout: removes what it makes there, if it made that in the copy.
+
+    Any other new file may be the user's.
+    """
+    absent = [
+        backup.source / p for p in backup.by_products if not os.path.lexists(backup.source / p)
+    ]
+    try:
+        yield
+    finally:
+        for path in sorted(absent):
+            if path.parent.resolve() == path.parent:
+                remove(path)
 
 
 def in_checkout(backup: Mirror) -> Changes:

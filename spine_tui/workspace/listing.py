@@ -44,6 +44,8 @@ def walk(root: Path) -> Iterator[tuple[str, dict[str, os.DirEntry[str]]]]:
 
 def role_of(prefix: str, names: Collection[str]) -> Role | None:
     """Of a folder with these entries. None if it holds the project's own files."""
+    if prefix and "CMakeCache.txt" in names and "CMakeLists.txt" not in names:
+        return "build"
     marked = (role for marker, role in _MARKED.items() if prefix and marker in names)
     return _NAMED.get(prefix[:-1].rpartition("/")[2]) or next(marked, None)
 

@@ -6,6 +6,7 @@ import os
 import shutil
 import stat
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -38,6 +39,7 @@ class Mirror:
         self._unsaved = True
         self._builds: dict[str, int] = {}  # each build folder's mtime when it was copied
         self._private: list[str] = []  # folders of build output in the copy
+        self.by_products: set[str] = set()  # what checks have left in the copy
         self._can_clone = sys.platform == "linux"
 
     @property
@@ -128,6 +130,10 @@ class Mirror:
         gone = (p for p in expected if p not in present.stamps and not present.hides(p))
         changed = {p: stamp for p, stamp in present.stamps.items() if expected.get(p) != stamp}
         return {**changed, **dict.fromkeys(p for p in gone if expected[p])}
+
+    def note_by_products(self, touched: Iterable[str]) -> None:
+        own = self.listing.stamps.keys() | self.listing.skipped.keys() | self._written.keys()
+        self.by_products |= {*touched, *self._private} - own
 
     def original(self, path: str) -> Entry | None:
         """The source's entry at the last sync, from the copy or from the source itself."""

@@ -34,8 +34,9 @@ class ProjectBusyError(SpineError):
 
 
 class Project:
-    def __init__(self, root: Path, state: Path | None = None) -> None:
+    def __init__(self, root: Path, state: Path | None = None, start: str = "") -> None:
         self.root = root.resolve()
+        self.start = start  # the folder in which the user opened it, from its top
         self.state = state or self.root / ".spine"
         self.ledger_path = self.state / "ledger.spine.sqlite"
         self.config_path = self.state / "config.yaml"
@@ -59,7 +60,7 @@ class Project:
             if candidate in too_wide:
                 break
             if (candidate / ".spine").is_dir() or (candidate / ".git").exists():
-                return cls(candidate)
+                return cls(candidate, start="/".join(folder.relative_to(candidate).parts))
         return cls(folder)
 
     def worktree(self, work_id: str) -> "Project":

@@ -10,7 +10,9 @@ from filelock import FileLock
 
 from spine_tui.errors import SpineError
 from spine_tui.private import FILE_MODE, make_private_folder
-from spine_tui.process.toolchains import project_environment
+from spine_tui.process.toolchains import ENVIRONMENT_FOLDERS
+from spine_tui.workspace.borrowing import link_packages
+from spine_tui.workspace.listing import role_of, walk
 from spine_tui.workspace.project import Project
 
 _SECONDS = 300
@@ -73,17 +75,37 @@ def check_out(project: Project, work_id: str, start: str = "HEAD") -> Project:
         make_private_folder(tree.root.parent)
         with _one_at_a_time(project):
             git(project.root, "worktree", "add", "--quiet", *place)
+        _add_submodules(project.root, tree.root)
         _link_dependencies(project.root, tree.root)
         ready.touch(FILE_MODE)
     return tree
 
 
 def _link_dependencies(home: Path, copy: Path) -> None:
-    for folder in filter(None, (project_environment(home), home / "node_modules")):
-        link = copy / folder.relative_to(home)
-        if folder.is_dir() and not link.exists():
+    """Of every package. A workspace's links to its own members lead into the worktree."""
+    for prefix, entries in walk(home):
+        role, link = role_of(prefix, entries), copy / prefix
+        if role == "dependencies" and not os.path.lexists(link):
             link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(folder)
+            if link.name == "node_modules":
+                link_packages(home / prefix, link)
+            else:
+                link.symlink_to(home / prefix)
+        if role or not (link.is_dir() or prefix.startswith(".pixi/")):
+            entries.clear()
+        for name in ("node_modules", *ENVIRONMENT_FOLDERS):
+            if name in entries and entries[name].is_symlink() and not os.path.lexists(link / name):
+                (link / name).symlink_to(home / prefix / name)
+
+
+def _add_submodules(home: Path, copy: Path) -> None:
+    """From the checkout's own clones, at the commits that the branch names."""
+    for row in git(copy, "ls-files", "-z", "--stage").split("\0"):
+        facts, _, path = row.partition("\t")
+        if facts.startswith("160000 ") and (home / path / ".git").exists():
+            git(copy, "clone", "--quiet", "--shared", "--no-checkout", "--", str(home / path), path)
+            git(copy / path, "checkout", "--quiet", "--detach", facts.split()[1])
+            _add_submodules(home / path, copy / path)
 
 
 def committable(root: Path, paths: Sequence[str]) -> list[str]:

@@ -1,3 +1,4 @@
+import json
 import os
 import sys
 import venv
@@ -5,13 +6,24 @@ from pathlib import Path
 
 import pytest
 
-from spine_tui.checks.discover import Check, find_check
+from spine_tui.checks.discover import find_check
 from spine_tui.checks.run import CheckUnusableError
-from tests.checks.support import PYTEST
 
 PLAIN = "def test_a(): pass"
 CASE = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass"
 NPM = '\ufeff{"scripts": {"test": "jest"}}'
+
+
+def commands(project):
+    check = find_check(project.root)
+    return check and [suite.at_top() for suite in check.suites]
+
+
+def environment_with_pytest(folder):
+    (folder / "lib/python3.9/site-packages/pytest").mkdir(parents=True)
+    (folder / "bin").mkdir()
+    (folder / "bin/python").symlink_to(sys.executable)
+    (folder / "pyvenv.cfg").touch()
 
 
 @pytest.fixture(autouse=True)
@@ -31,21 +43,39 @@ def bare_path(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("files", "expected"),
     [
-        ({"package.json": NPM, "scripts/test_a.py": PLAIN}, Check("npm test", "npm")),
-        ({"Cargo.toml": "", "Makefile": "test:"}, Check("cargo test", "cargo")),
-        ({"go.mod": ""}, Check("go test ./...", "go")),
-        ({"Makefile": "all:\r\ntest: all\r\n"}, Check("make test", "make")),
+        ({"package.json": NPM, "scripts/test_a.py": PLAIN}, ["npm test"]),
+        ({"Cargo.toml": "", "Makefile": "test:"}, ["cargo test"]),
+        ({"go.mod": ""}, ["go test ./..."]),
+        ({"Makefile": "all:\r\ntest: all\r\n"}, ["make test"]),
         ({"Makefile": "test := 1\n.PHONY: test"}, None),
         ({"package.json": '{"scripts": {"test": "echo Error: no test specified"}}'}, None),
         ({"package.json": "[" * 100_000}, None),
         ({"package.json": '{"scripts": []}'}, None),
         ({"node_modules/x/test_a.py": PLAIN, "test_data.py": "x = 1"}, None),
         ({"e/pyvenv.cfg": "", "e/test_a.py": PLAIN}, None),
+        ({"pom.xml": "", "core/pom.xml": "", "build.gradle": ""}, ["mvn test"]),
+        ({"settings.gradle.kts": "", "app/build.gradle.kts": ""}, ["gradle test"]),
+        ({"package.json": "{}", "bun.lock": ""}, ["bun test"]),
+        ({"Gemfile": "", "Gemfile.lock": "", "spec/a_spec.rb": ""}, ["bundle exec rspec"]),
+        ({"CMakeLists.txt": "project(a)", "Makefile": "check:"}, ["make check"]),
+        ({"go.mod": "", "tools/go.mod": ""}, ["go test ./...", "cd tools && go test ./..."]),
+        ({"go.mod": "", "examples/a/go.mod": "", "testdata/go.mod": ""}, ["go test ./..."]),
+        ({"go.mod": "", "package.json": NPM}, ["npm test", "go test ./..."]),
+        (
+            {"api/pytest.toml": "[pytest]", "web app/package.json": NPM},
+            ["cd api && python -m pytest", "cd 'web app' && npm test"],
+        ),
+        (
+            {"package.json": '{"scripts": {"test": "turbo test"}}', "a/package.json": NPM},
+            ["cd a && npm test"],
+        ),
+        ({"package.json": NPM, "a/package.json": "{}", "a/a.test.js": ""}, ["npm test"]),
+        ({"Cargo.toml": "[workspace]", "a/Cargo.toml": "[package]"}, ["cd a && cargo test"]),
     ],
 )
 def test_other_projects(project, files, expected):
     project.write(files)
-    assert find_check(project.root, None) == expected
+    assert commands(project) == expected
 
 
 def test_the_projects_environment_is_chosen_without_running_it(project):
@@ -57,7 +87,7 @@ def test_the_projects_environment_is_chosen_without_running_it(project):
         }
     )
     (project.root / ".venv/bin/python").chmod(0o755)
-    assert find_check(project.root, None) == Check(".venv/bin/python -m pytest", "pytest")
+    assert commands(project) == [".venv/bin/python -m pytest"]
     assert not (project.root / ".venv/bin/python.ran").exists()
 
 
@@ -86,16 +116,38 @@ async def test_a_pytest_script_on_path_imports_from_the_project(project, bare_pa
     assert result.command == "pytest" and result.passed
 
 
-def test_our_own_pytest_is_the_last_resort(project, bare_path):
+async def test_our_own_interpreter_is_never_used(project, bare_path):
     project.write({"test_a.py": PLAIN})
-    assert find_check(project.root, None) == Check(PYTEST, "pytest")
-
-
-async def test_plain_tests_with_no_pytest_anywhere_do_not_pass(project, bare_path, monkeypatch):
-    project.write({"test_a.py": PLAIN})
-    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
-    with pytest.raises(CheckUnusableError, match="No module named pytest"):
+    with pytest.raises(CheckUnusableError, match="Run `python3 -m pip install pytest`"):
         await project.check()
+
+
+@pytest.mark.parametrize("folder", [".venv", ".tox/py311"])
+def test_a_member_uses_its_workspaces_environment(project, folder):
+    project.write({"a/pyproject.toml": "", "a/test_a.py": PLAIN})
+    environment_with_pytest(project.root / folder)
+    assert commands(project) == [f"cd a && ../{folder}/bin/python -m pytest"]
+
+
+def test_a_conda_environment_is_found_by_its_name(project, tmp_path, monkeypatch):
+    project.write({"environment.yml": "name: shop\r\n", "test_a.py": PLAIN})
+    environment_with_pytest(tmp_path / "envs/shop")
+    (tmp_path / ".conda").mkdir()
+    (tmp_path / ".conda/environments.txt").write_text(f"/none\n{tmp_path}/envs/shop\n")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert commands(project) == [f"{tmp_path}/envs/shop/bin/python -m pytest"]
+
+
+@pytest.mark.parametrize(
+    ("touched", "suites"),
+    [("c/x.js", "c"), ("lib/x.js", "ab"), ("a/x.js", "ab"), ("x.json", "abc"), ("README.md", "")],
+)
+def test_a_patch_affects_its_packages_and_their_dependants(project, touched, suites):
+    for name, needs in {"lib": "", "a": "@x/lib", "b": "@x/a", "c": "@x/library"}.items():
+        scripts = {"test": "node --test"} if needs else {}
+        package = {"name": f"@x/{name}", "scripts": scripts, "dependencies": {needs: "*"}}
+        project.write({f"{name}/package.json": json.dumps(package)})
+    assert find_check(project.root).affected_by([touched]) == {*suites}
 
 
 def test_links_and_pipes_do_not_stall_the_search(project):
@@ -117,10 +169,11 @@ def test_links_and_pipes_do_not_stall_the_search(project):
     ],
 )
 def test_an_override_is_kept_as_typed(project, command, runner):
-    assert find_check(project.root, command) == Check(command, runner)
+    [suite] = find_check(project.root, command).suites
+    assert (suite.command, suite.runner) == (command, runner)
 
 
 def test_tests_are_found_behind_a_crowd_of_other_files(project, monkeypatch):
     monkeypatch.setattr("spine_tui.checks.runners.python._MAX_FILES_LISTED", 3)
     project.write({**dict.fromkeys("abcd", ""), "tests/unit/test_a.py": PLAIN})
-    assert find_check(project.root, None).runner == "pytest"
+    assert find_check(project.root).suites[0].runner == "pytest"

@@ -251,14 +251,14 @@ async def test_an_exit_code_hidden_by_a_pipe_does_not_hide_failures(project):
     [
         (PYTEST, "ran no tests"),
         (UNITTEST, "ran no tests"),
-        (f"{PYTHON} -S -m pytest", "No module named pytest"),
+        (f"{PYTHON} -S -m pytest", "pytest is not installed. Run .* -m pip install pytest"),
         (f"{PYTEST} missing.py", "not found: missing.py"),
         ("no-such-program", "no-such-program.*not found"),
     ],
 )
 async def test_a_check_that_judges_nothing_is_refused(project, command, cause):
     project.write({"test_nothing.py": "def helper(): pass"})
-    with pytest.raises(CheckUnusableError, match=f"{cause}.*--check"):
+    with pytest.raises(CheckUnusableError, match=cause):
         await project.check(command)
 
 

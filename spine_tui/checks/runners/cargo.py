@@ -1,15 +1,16 @@
-"""`cargo test`."""
+"""`cargo test`, read from what it prints: stable Rust has no other report."""
 
 import os
 import re
+import shutil
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 
+from spine_tui.checks.coverage import lcov_hits
 from spine_tui.checks.explain import CUT_SHORT, HANG, Output
-from spine_tui.checks.project_files import toml_values
+from spine_tui.checks.project_files import read_start, toml_values
 from spine_tui.checks.results import WHOLE_CHECK, Failure
-from spine_tui.checks.runner import Check, Launch, Report, Runner
+from spine_tui.checks.runner import Hits, Launch, Place, Report, Runner, plain_words, with_options
 
 _TARGET = re.compile(
     r"^ +(?:Running (?:unittests )?(?:\S+ \()?\S*?([\w-]+)-[0-9a-f]+\)?|Doc-tests (\S+))$",
@@ -17,34 +18,70 @@ _TARGET = re.compile(
 )
 _TEST = re.compile(r"^test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. ", re.MULTILINE)
 _COMPILE_ERROR = re.compile(r"^(error(?:\[\w+\])?: .*)\n +--> (.*)\n((?:.+\n)*)", re.MULTILINE)
+_NOT_FETCHED = re.compile(
+    r"^error: (failed to (download|get `)|no matching package named|failed to select a version)",
+    re.MULTILINE,
+)
 
 
 class Cargo(Runner):
-    manifests, usual_command = ("Cargo.toml",), "cargo test"
-    command = r"cargo( \+\S+)? test"
+    manifests = ("Cargo.toml",)
+    leaves_out_nested = True
+    command, readers = r"cargo( \+\S+)? test", ("cargo",)
     cannot_start = "could not find `Cargo.toml`"
 
-    def settings(self, path: str, text: str, check: Check, root: Path) -> object:
+    def detect(self, place: Place) -> str | None:
+        """Each member of a workspace is a suite of its own."""
+        text = read_start(place.folder / "Cargo.toml")
+        if toml_values(text, "workspace") and not toml_values(text, "package"):
+            return None if place.nested else "cargo test --workspace"
+        return "cargo test" if self.has_manifest(place.folder) else None
+
+    def package_name(self, folder: Path) -> str:
+        return "".join(
+            str(name) for _, name in toml_values(read_start(folder / "Cargo.toml"), "package.name")
+        )
+
+    def lacks(self, error: str, place: Place) -> str:
+        if not _NOT_FETCHED.search(error):
+            return ""
+        advice = place.run_in(place.folder, "cargo fetch")
+        return f"a crate that it needs has not been downloaded. {advice}."
+
+    def settings(self, path: str, text: str, command: str) -> object:
         if Path(path).name == "Cargo.toml":
             keys = "test lib.test lib.doctest lib.harness package.autotests profile.test"
             return toml_values(text, f"{keys} workspace.default-members workspace.exclude")
         is_config = re.search(r"(^|/)\.cargo/config(\.toml)?$", path)
         return text.split() if is_config else None
 
-    def select(self, words: list[str], root: Path, only: Sequence[str]) -> list[str]:
-        names = [test_id.partition("::")[2] for test_id in only]
+    def adapt(self, command: str, launch: Launch) -> str:
+        words = plain_words(command)
+        if "--" in words or any(word[0] != "-" for word in words[2:]):
+            return command
+        names = [test_id.partition("::")[2] for test_id in launch.only]
         exact = bool(names) and all(re.fullmatch(r"[\w:]+", name) for name in names)
-        options = ["--no-fail-fast", *["--", "--exact", *names] * exact]
-        return options if words == ["cargo", "test"] else []
+        options = ["--no-fail-fast"] * ("--no-fail-fast" not in words)
+        if launch.trace:
+            command = command.replace(" test", " llvm-cov test", 1)
+            options = ["--ignore-run-fail", "--lcov", f"--output-path={launch.scratch}/rust.lcov"]
+        return with_options(command, *options, *["--", "--exact", *names] * exact)
 
-    def environment(self, launch: Launch, scratch: Path) -> dict[str, str]:
-        return {"RUST_BACKTRACE": "1", "RUST_TEST_THREADS": os.getenv("RUST_TEST_THREADS", "1")}
+    def environment(self, launch: Launch) -> dict[str, str]:
+        env = {"RUST_BACKTRACE": "1", "RUST_TEST_THREADS": os.getenv("RUST_TEST_THREADS", "1")}
+        return env | ({"CARGO_NET_OFFLINE": "true"} if launch.is_offline else {})
 
-    def is_stuck(self, printed: str, quiet_seconds: float, launch: Launch, scratch: Path) -> bool:
+    def silence(self, printed: str, launch: Launch) -> float | None:
         """With one thread, a test's name is printed before it runs and its result after."""
         running = _TEST.fullmatch(printed[-1_000:].rpartition("\n")[2])
         # A doc test's time includes compiling it.
-        return bool(running and "(line " not in running[1]) and quiet_seconds > launch.test_timeout
+        return 1 if running and "(line " not in running[1] else None
+
+    def has_coverage(self, launch: Launch) -> bool:
+        return launch.suite.runner == self.name and bool(shutil.which("cargo-llvm-cov"))
+
+    def hits(self, output: Output) -> Hits:
+        return lcov_hits([output.recorded("rust.lcov")], output)
 
     def read(self, output: Output) -> Report | None:
         text = output.text
@@ -101,5 +138,5 @@ def _panic(test_id: str, name: str, text: str, output: Output) -> Failure:
     # A closure's frame is only the line that declares the test.
     stack = re.sub(r"\{\{closure\}\}\n.*", "", text)
     example = re.sub(r" - .*\(line (\d+)\)", r":\1", name)
-    frames = output.frames_in(f"{stack}\n{example}")[::-1]
+    frames = output.frames_in(f"{stack}\n{example}")
     return output.failure(test_id, error.strip() or text, frames)

@@ -1,50 +1,52 @@
-"""Jest."""
+"""Jest's JSON report, which Vitest writes too. Our hook in Node asks either of them for it."""
 
-import re
+import os
+from typing import Any
 
 from spine_tui.checks.explain import Output
-from spine_tui.checks.runner import Report, Runner, passes_in
-from spine_tui.checks.runners.node import javascript_failure
+from spine_tui.checks.project_files import json_object
+from spine_tui.checks.runner import Launch, Report
+from spine_tui.checks.runners.node import JavaScript, javascript_failure
 
-_FILE = re.compile(r"^ ?(?:PASS|FAIL) +(\S.*?\.\w+)(?: \([\d.]+ m?s.*\))?$", re.MULTILINE)
-_MARK = re.compile(r"([✓√✕×○✎]) (.*?)(?: \(?\d+(?:\.\d+)? ?m?s\)?)?")
-_SUMMARY = re.compile(r"^Tests: +(.*\d+ total)$", re.MULTILINE)
+_FILES_OF_SILENCE = 4  # they print once for each file
 
 
-class Jest(Runner):
-    no_tests = "^No tests found"
+class Jest(JavaScript):
+    no_tests = "^No tests found|^No test files found"
+    below_floor = r"coverage threshold for .* not met|does not meet .*threshold"
+
+    def silence(self, printed: str, launch: Launch) -> float | None:
+        is_running = any(not file.stat().st_size for file in launch.scratch.glob("jest-*.json"))
+        return _FILES_OF_SILENCE if is_running else None
 
     def read(self, output: Output) -> Report | None:
-        summaries = _SUMMARY.findall(output.text)
-        if not summaries and not re.search(
-            r"^> jest\b|^(PASS|FAIL) \S+\.[cm]?[jt]sx?\b", output.text, re.MULTILINE
-        ):
+        runs = [json_object(output.recorded(f.name)) for f in output.scratch.glob("jest-*.json")]
+        if not runs:
             return None
-        report = Report(passed_count=passes_in(summaries), finished=bool(summaries))
-        parts = _FILE.split(output.text)
-        for file, text in zip(parts[1::2], parts[2::2], strict=True):
-            text = re.split(r"^(?:Test Suites:|Summary of all)", text, flags=re.MULTILINE)[0]
-            tree, *blocks = re.split(r"^  ● ", text, flags=re.MULTILINE)
-            report.passed_ids += _passes(file, tree)
-            for block in blocks:
-                title, _, error = block.partition("\n")
-                if title == "Console":
-                    continue
-                is_test = title != "Test suite failed to run"
-                test_id = f"{file} > {title.replace(' › ', ' > ')}" if is_test else file
-                error = re.split(r"^  console\.\w+$", error, flags=re.MULTILINE)[0]
-                report.failures.append(javascript_failure(test_id, error, output, is_test=is_test))
+        report = Report(finished=all(run and not run.get("wasInterrupted") for run in runs))
+        for run in runs:
+            files = sorted(run.get("testResults", ()), key=lambda file: file["name"])
+            for file in files:
+                _read_file(file, report, output)
+            is_jests = "wasInterrupted" in run  # which may bail out, and still write its report
+            report.finished &= not is_jests or len(files) >= run.get("numTotalTestSuites", 0)
         return report
 
 
-def _passes(file: str, tree: str) -> list[str]:
-    passes: list[str] = []
-    groups: list[str] = []
-    for line in tree.strip("\n").partition("\n\n")[0].splitlines():
-        depth = (len(line) - len(line.lstrip())) // 2
-        groups = groups[: max(depth - 1, 0)]
-        if not (mark := _MARK.fullmatch(line.strip())):
-            groups.append(line.strip())
-        elif mark[1] in "✓√":
-            passes.append(" > ".join([file, *groups, mark[2]]))
-    return passes
+def _read_file(file: dict[str, Any], report: Report, output: Output) -> None:
+    path, failed = os.path.relpath(file["name"], output.named_root / output.folder), False
+    for test in file.get("assertionResults", ()):
+        test_id = " > ".join([path, *filter(None, test["ancestorTitles"]), test["title"]])
+        if test["status"] == "passed":
+            report.passed_ids.append(test_id)
+        elif test["status"] == "failed":
+            error, failed = "".join((test.get("failureMessages") or [""])[:1]), True
+            if error.startswith("Error: STACK_TRACE_ERROR"):  # Vitest loses a timeout's message
+                error = error.replace("STACK_TRACE_ERROR", "Test timed out in the runner", 1)
+            report.failures.append(javascript_failure(test_id, error, output, is_test=True))
+    if file.get("status") == "failed" and not failed:
+        error = file.get("message", "").replace("● Test suite failed to run", "")
+        # Vitest leaves the place out of its report.
+        printed = output.text.partition(f" FAIL  {path} [")[2].partition("\n⎯")[0]
+        error = printed.partition("\n")[2] or error
+        report.failures.append(javascript_failure(path, error, output, is_test=False))

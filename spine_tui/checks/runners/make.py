@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from spine_tui.checks.project_files import read_start
-from spine_tui.checks.runner import Check, Runner
+from spine_tui.checks.runner import Place, Runner
 
 _NAMES = "GNUmakefile", "makefile", "Makefile"
 _RULE = re.compile(r"^(\w[\w./ -]*):(?![:=]).*(?:\n\t.*)*", re.MULTILINE)
@@ -15,24 +15,24 @@ class Make(Runner):
     command = "g?make"
     cannot_start = r"No rule to make target [`'][^']*'\. |and no makefile found|\] Error 12[67]$"
 
-    def detect(self, root: Path) -> str | None:
-        text = "\n".join(read_start(root / name) for name in _NAMES)
+    def detect(self, place: Place) -> str | None:
+        text = "\n".join(read_start(place.folder / name) for name in _NAMES)
         for target in ("test", "tests", "check"):
             if re.search(rf"^([\w.-]+ +)*{target}( +[\w.-]+)* *::?(?![:=])", text, re.MULTILINE):
                 return f"make {target}"
         return None
 
-    def settings(self, path: str, text: str, check: Check, root: Path) -> object:
+    def settings(self, path: str, text: str, command: str) -> object:
         is_makefile = Path(path).name in _NAMES or path.endswith(".mk")
-        return _in_use(text, check.command).split() if is_makefile and _is_used(check) else None
+        return _in_use(text, command).split() if is_makefile and _is_used(command) else None
 
-    def starts(self, check: Check, root: Path) -> str:
-        texts = (_in_use(read_start(root / name), check.command) for name in _NAMES)
-        return "\n".join(texts) if _is_used(check) else ""
+    def starts(self, command: str, folder: Path) -> str:
+        texts = (_in_use(read_start(folder / name), command) for name in _NAMES)
+        return "\n".join(texts) if _is_used(command) else ""
 
 
-def _is_used(check: Check) -> bool:
-    return bool(re.search(r"\bg?make\b", check.command))
+def _is_used(command: str) -> bool:
+    return bool(re.search(r"\bg?make\b", command))
 
 
 def _in_use(text: str, command: str) -> str:

@@ -1,49 +1,39 @@
-"""pytest. Its printed output is read only when a wrapper keeps our hook from loading."""
+"""pytest. Its JUnit report is read only when a wrapper keeps our hook from loading."""
 
 import os
-import re
-from collections.abc import Sequence
-from pathlib import Path
+from xml.etree.ElementTree import Element
 
 from spine_tui.checks.explain import Output
-from spine_tui.checks.runner import Report, Runner, passes_in
-from spine_tui.checks.runners.python_records import has_begun, last_exception
-
-_SUMMARY = re.compile(
-    r"^(?:=+ )?((?:\d+ [a-z ]+, )*\d+ [a-z ]+|no tests ran) in \d+\.\d+s", re.MULTILINE
-)
-_OUTCOME = re.compile(r"^(PASSED|FAILED|ERROR) ([^\s\[]+(?:\[.*?\])?)(?: - (.*))?$", re.MULTILINE)
-_HEADING = re.compile(r"^_+ (?:ERROR (?:collecting|at \w+ of) )?([^_ ].*|_\w.*) _+$", re.MULTILINE)
+from spine_tui.checks.junit import read_junit
+from spine_tui.checks.records import has_begun
+from spine_tui.checks.runner import Launch, Report, Runner, plain_words, with_options
 
 
 class Pytest(Runner):
     rank = 1
     command = r"pytest|py\.test|(python|pypy)[\d.]*( -\w+)* -m pytest"
     readers, tries_versions = ("python", "pytest"), True
+    selects_files = True
     cannot_start = "pytest: error: unrecognized|^ERROR: file or directory not found"
 
-    def select(self, words: list[str], root: Path, only: Sequence[str]) -> list[str]:
-        files = {test_id.partition("::")[0] for test_id in only}
-        exist = all(os.path.isfile(root / file) for file in files)  # noqa: PTH113
-        return sorted(f"./{file}" for file in files) if words[-1:] == ["pytest"] and exist else []
+    def adapt(self, command: str, launch: Launch) -> str:
+        files = {test_id.partition("::")[0] for test_id in launch.only}
+        folder = launch.files / launch.suite.folder
+        exist = all(os.path.isfile(folder / file) for file in files)  # noqa: PTH113
+        can_add = plain_words(command)[-1:] == ["pytest"] and exist
+        return with_options(command, *sorted(f"./{file}" for file in files if can_add))
 
     def read(self, output: Output) -> Report | None:
-        summaries = _SUMMARY.findall(output.text)
-        if has_begun(output) or not (summaries or "= test session starts =" in output.text):
+        if has_begun(output):
             return None
-        report = Report(
-            finished=bool(summaries) and not re.search(r"^!{3,} ", output.text, re.MULTILINE)
-        )
-        report.passed_count = passes_in(summaries)
-        body, _, outcomes = output.text.partition(" short test summary info ")
-        parts = _HEADING.split(body)
-        sections = dict(zip(parts[1::2], parts[2::2], strict=True))
-        for outcome, test_id, message in _OUTCOME.findall(outcomes):
-            if outcome == "PASSED":
-                report.passed_ids.append(test_id)
-                continue
-            section = sections.get(test_id.split("::", 1)[-1].replace("::", "."), "")
-            section = re.split(r"^-+ Captured|^=+ ", section, flags=re.MULTILINE)[0]
-            error, frames = last_exception(section) or message, output.frames_in(section)
-            report.failures.append(output.failure(test_id, error, frames, is_test="::" in test_id))
-        return report
+        if report := read_junit([output.scratch / "pytest.xml"], output, _node_id):
+            report.finished &= "\n!!!" not in output.text
+        has_started = "= test session starts =" in output.text and not output.run.exit_code
+        is_cut = has_started and " passed" not in output.text.rpartition("starts =")[2]
+        return report or (Report(finished=False) if is_cut else None)
+
+
+def _node_id(case: Element) -> str:
+    file, owner = case.get("file", ""), case.get("classname", "")
+    classes = owner.removeprefix(file.removesuffix(".py").replace("/", ".")).split(".")
+    return "::".join(filter(None, [file, *classes, case.get("name")])) if owner else file

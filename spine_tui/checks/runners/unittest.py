@@ -3,8 +3,8 @@
 import re
 
 from spine_tui.checks.explain import Output
+from spine_tui.checks.records import has_begun, last_exception
 from spine_tui.checks.runner import Report, Runner
-from spine_tui.checks.runners.python_records import has_begun, last_exception
 
 _BLOCK = re.compile(
     r"^={70}\n(?:FAIL|ERROR): (\S+) \((\S+)\).*\n(?:.*\n)??-{70}\n((?:(?![=-]{70}$).*\n)*)",

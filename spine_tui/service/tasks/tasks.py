@@ -4,11 +4,8 @@ import asyncio
 import os
 from collections.abc import Collection, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import replace
 from pathlib import Path
 
-from spine_tui.checks.discover import Check, find_check
-from spine_tui.checks.linters import find_linters
 from spine_tui.context.models import Models
 from spine_tui.editing.search_replace import Edit
 from spine_tui.errors import SpineError
@@ -19,6 +16,7 @@ from spine_tui.events.log import Journal, Log
 from spine_tui.events.steps import Steered
 from spine_tui.events.vocabulary import Phase, Status, WorkType
 from spine_tui.events.work import Work
+from spine_tui.service.checks import check_for
 from spine_tui.service.choosing import ensure_model
 from spine_tui.service.custom_commands import expand
 from spine_tui.service.session import Session
@@ -305,6 +303,7 @@ class Tasks:
                 exact_check=command and self._save_if_redacted(journal, command),
                 attended=options.attended,
                 sandboxed=session.access.sandboxed,
+                folder=earlier.folder if earlier else self._project.start,
                 origin=self._project.origin,
                 apart=work.apart,
                 budget=0 if self._is_open_ended else options.budget or session.settings.budget,
@@ -337,6 +336,10 @@ class Tasks:
                     start = worktree.branch_for(before.id) if exists else start
                 project = await asyncio.to_thread(worktree.check_out, project, work.id, start)
                 exits.push_async_callback(asyncio.to_thread, self._clear_worktree, work)
+            check, folder = None, work.run.folder if work.run else ""
+            if work.work_type.uses_a_model:
+                found = project.root, session.settings, command, folder
+                check = await asyncio.to_thread(check_for, *found)
             run = RunContext(
                 files=FileTools(project, journal, session.access),
                 settings=session.settings,
@@ -345,8 +348,8 @@ class Tasks:
                 ),
                 task=self.exact_task(work),
                 standing=self._standing,
-                check=await asyncio.to_thread(self._find_check, project.root, command),
-                check_is_users=bool(command),
+                check=check,
+                check_is_users=bool(command or session.settings.checks),
                 budget=session.options.budget or session.settings.budget,
                 open_ended=self._is_open_ended,
                 searches=session.search,
@@ -361,12 +364,6 @@ class Tasks:
         """Whoever watches the work can stop it, so only a budget that they chose binds it."""
         options, settings = self._session.options, self._session.settings
         return options.attended and not (options.budget or settings.budget_is_chosen)
-
-    def _find_check(self, root: Path, command: str | None) -> Check | None:
-        """A check that the user names stands alone, unless they name linters too."""
-        check, named = find_check(root, command), self._session.settings.lint
-        linters = named if named is not None else () if command else tuple(find_linters(root))
-        return check and replace(check, linters=linters)
 
     def _clear_worktree(self, work: Work) -> None:
         if work.status.final:

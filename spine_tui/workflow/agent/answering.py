@@ -16,7 +16,8 @@ from spine_tui.events.vocabulary import Status
 from spine_tui.languages.language import language_of
 from spine_tui.languages.sources import Sources
 from spine_tui.llm.provider import Message, Request
-from spine_tui.tools.commands import CommandTools, failure_report
+from spine_tui.tools.checks import failure_report
+from spine_tui.tools.commands import CommandTools
 from spine_tui.tools.specs import ToolContext
 from spine_tui.workflow.agent import exhibits
 from spine_tui.workflow.agent.exhibits import SHOWN, Exhibit

@@ -7,7 +7,7 @@ from spine_tui.context.model import Model
 from spine_tui.events.artifacts import Specification, Target
 from spine_tui.events.vocabulary import Phase, listed
 from spine_tui.tools.access import QuestionError
-from spine_tui.tools.commands import failed_at
+from spine_tui.tools.checks import failed_at
 from spine_tui.tools.specs import ToolContext
 from spine_tui.workflow.agent.loop import GaveUpError, Loop
 from spine_tui.workflow.agent.main_loop import NAME, Surroundings, main_loop, tools_for
@@ -121,14 +121,17 @@ class ToolLoop:
 
     def _situation(self) -> list[str]:
         """What the checks have shown, and what is already made."""
-        context, work, lines = self.context, self.context.work, []
-        for failure in context.judge.unmet[:1]:
+        context, work, lines = self.context, self.context.work, list[str]()
+        fixes = work.gaps[-1].fix_instructions if work.gaps and context.judge.base else ()
+        lines += [fix.specific_change for fix in fixes if fix.slice_id == context.part.id]
+        is_mending = bool(lines)
+        for failure in () if is_mending else context.judge.unmet[:1]:
             detail = packs.clip(failure.detail or failure.message, _DETAIL_CHARACTERS)
             lines.append(f"{failure.test_id} fails:\n{detail}")
             lines += [f"Must pass: {listed(work.must_pass)}"] * (len(work.must_pass) > 1)
             places = [suspect.target.label for suspect in context.likeliest()[:3]]
             lines += [f"The tests point at: {listed(places)}"] * bool(places)
-        if work.amends:
+        if work.amends or is_mending:
             diff = packs.fenced(packs.clip(context.judge.base.diff, _DIFF_CHARACTERS), "")
             lines.append(f"This is already made. Amend it:\n{diff}")
         return lines

@@ -2,28 +2,31 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from spine_tui.checks.compare import Comparison, compare
+from spine_tui.checks.compare import Comparison, compare, is_test
 from spine_tui.checks.discover import Check, find_check
+from spine_tui.checks.limits import SLOW_SECONDS, Limits, first_limits, is_slow, later_limits
 from spine_tui.checks.linters import new_errors
-from spine_tui.checks.results import WHOLE_CHECK, CheckResult, Failure
+from spine_tui.checks.results import WHOLE_CHECK, CheckResult, Failure, joined
 from spine_tui.checks.run import CheckUnusableError
 from spine_tui.events.recorded import CheckRan, Purpose
 from spine_tui.events.steps import LintRan
 from spine_tui.languages.language import is_test_path, language_of
+from spine_tui.languages.sources import Sources
 from spine_tui.tools.access import ConflictError, DeniedError
-from spine_tui.tools.commands import CommandTools
+from spine_tui.tools.checks import CheckTools
 from spine_tui.tools.tree import InPlace, Tree
+from spine_tui.workflow.judging.affected import likeliest_to_break
 from spine_tui.workflow.judging.split import Split
 from spine_tui.workspace.files import Entry
 from spine_tui.workspace.patch import Change, Patch
 
-_MIN_TEST_SECONDS = 5
-_MIN_VERIFY_SECONDS = 300  # the checkout may have to build what the copy already had
+_MIN_VERIFY_SECONDS = 600  # the checkout may have to build what the copy already had
 _REPEAT_SECONDS = 3
-_SLACK = 3  # times the baseline's duration
+_MAX_REMEMBERED = 20  # tests that earlier patches broke
+_SELECTING_SECONDS = 1.5  # a suite that takes longer is worth trying a few tests first
 _PATIENCE = 5  # times a patched test's duration, before the unpatched one counts as hanging
 _NO_TESTS = CheckRan(
     purpose="baseline", result=CheckResult("", 0, 20, (), (), True, ""), test_timeout=60
@@ -53,6 +56,14 @@ class Finding:
         return "the checks pass" if self.result and self.result.passed else "nothing new fails"
 
 
+@dataclass
+class Learned:
+    """What the checks of one run have shown so far."""
+
+    with_old_tests: dict[Patch, CheckResult] = field(default_factory=dict)
+    broken: list[str] = field(default_factory=list)  # by earlier patches, the latest first
+
+
 def broken(path: str, entry: Entry) -> Patch:
     """A check that runs this file cannot miss it."""
     return Patch({path: Change.to(entry, b"\n)(this cannot be parsed\n" + entry.content)})
@@ -68,12 +79,74 @@ class Checker:
         tree: Tree,
         check: Check | None,
         seconds_left: Callable[[], float],
-        with_old_tests: dict[Patch, CheckResult],
+        learned: Learned,
     ) -> None:
         self.tree, self.check, self.seconds_left = tree, check, seconds_left
-        self._with_old_tests = with_old_tests  # the judge's runs, which verify need not repeat
-        self._commands = CommandTools(tree)
+        self._learned, self._with_old_tests = learned, learned.with_old_tests
+        self._affected: set[str] = set()  # the suites in which the patch at hand is tried
+        self._commands = CheckTools(tree)
         self._work = tree.files.journal.work
+
+    async def prepare_for(self, split: Split) -> None:
+        """Chooses the suites in which it is tried."""
+        work, check = self._work, self.check
+        if check and work.baseline:
+            ran = check.with_suites(work.baseline.result.by_suite())
+            owners = ran.selections(work.must_pass) if work.must_pass else ()
+            self._affected = check.affected_by(split.whole.files) | {s.label for s in owners}
+            await self.widen_baseline(split.whole)
+
+    async def widen_baseline(self, patch: Patch) -> None:
+        """To the suites that it left out, and that this patch can affect."""
+        work, check = self._work, self.check
+        assert check and work.baseline and work.first_check
+        if not (missing := check.affected_by(patch.files) - work.first_check.by_suite().keys()):
+            return
+        limits, tested = first_limits(work.baseline.test_timeout), work.baseline
+        async with self.tree.holding(Patch()):
+            ran = await self._commands.check(
+                check.with_suites(missing), "baseline", limits, adding_to=work.first_check
+            )
+        if work.test:
+            added = (result for name, result in ran.result.by_suite().items() if name in missing)
+            result = joined([tested.result, *added])
+            await self.tree.files.journal.record(tested.model_copy(update={"result": result}))
+
+    async def in_stages(self, split: Split, sources: Sources, enough: int | None) -> Finding | None:
+        """The cheapest tests that can reject a patch go first. A slow suite is left to verify.
+
+        With `enough`, a patch that fails the task's tests must gain more than that to go on.
+        """
+        work = self._work
+        before = work.baseline.result if work.baseline else None
+        if before is None or before.seconds < _SELECTING_SECONDS:
+            return await self.examine("candidate", split=split)
+        to_fix = {*work.failures_to_fix}
+        own = (each for each in before.by_suite().values() if not to_fix.isdisjoint(each.failures))
+        can_select = all(each.complete and each.passed_ids for each in own) and all(
+            map(is_test, to_fix)
+        )
+        targets = work.must_pass if enough is not None else ()
+        finding: Finding | None = Finding((), (), 0)
+        if targets and can_select:
+            finding = await self.examine("candidate", targets, split)
+            if (
+                finding is None
+                or finding.new
+                or (finding.unmet and finding.gained <= (enough or 0) and not work.test)
+            ):
+                return finding
+        if not (self.is_slow and can_select) or (edited := self.edited_files(split)) is None:
+            return await self.examine("candidate", split=split)
+        likely = await asyncio.to_thread(likeliest_to_break, split.code, before, sources)
+        if more := [*self._learned.broken, *edited, *likely]:
+            return await self.examine("candidate", [*dict.fromkeys([*targets, *more])], split)
+        return finding
+
+    def edited_files(self, split: Split) -> list[str] | None:
+        """The ids by which the patch's own tests can be run apart from a slow suite, if any."""
+        named = {edit.after.path for edit in split.edits if edit.after and edit.after.name}
+        return sorted(named) if self.is_slow and named.issuperset(split.tests.files) else None
 
     async def look_for_a_check(self, split: Split) -> None:
         """Where there was none, the patch that the tree holds may bring the first."""
@@ -103,15 +176,16 @@ class Checker:
         result = ran.result
         gained = len(set(result.passed_ids) - set(baseline.result.passed_ids))
         gained += max(0, result.unnamed_passes - baseline.result.unnamed_passes)
-        if only:
-            return Finding(result.failures, (), gained, result)
         comparison = compare(baseline.result, result)
         excused = {f.test_id for f in baseline.result.failures} - {f.test_id for f in to_fix}
         unmet = {f.test_id: f for f in comparison.remaining if f.test_id not in excused}
         for failure in to_fix:
             if failure.test_id not in comparison.fixed:
                 unmet.setdefault(failure.test_id, failure)
-        return Finding((*unmet.values(),), _new(comparison, split, excused), gained, result)
+        new, passed = _new(comparison, split, excused), set(baseline.result.passed_ids)
+        known = [*(f.test_id for f in new if f.test_id in passed), *self._learned.broken]
+        self._learned.broken = [*dict.fromkeys(known)][:_MAX_REMEMBERED]
+        return Finding((*unmet.values(),), new, gained, result)
 
     async def with_old_tests(self, split: Split) -> CheckResult | None:
         """The patch's code alone. None where that could show nothing more."""
@@ -119,7 +193,8 @@ class Checker:
         if not (first and split.tests and (self._work.targets or split.alters_old_tests)):
             return None
         if split.code and split.code not in self._with_old_tests:
-            self._with_old_tests[split.code] = await self.holding(split.code, "old_tests")
+            only = self._work.must_pass if self.is_slow and not split.alters_old_tests else ()
+            self._with_old_tests[split.code] = await self.holding(split.code, "old_tests", only)
         return self._with_old_tests.get(split.code, first)
 
     async def held_to_old_tests(self, finding: Finding, split: Split) -> Finding:
@@ -147,7 +222,19 @@ class Checker:
     @property
     def is_quick(self) -> bool:
         baseline, most = self._work.baseline, max(_REPEAT_SECONDS, self.seconds_left() / 20)
-        return baseline is not None and baseline.result.seconds < most
+        return baseline is not None and baseline.result.seconds < min(most, SLOW_SECONDS)
+
+    @property
+    def is_slow(self) -> bool:
+        baseline = self._work.baseline
+        return bool(baseline and baseline.result.passed_ids and is_slow(baseline.result))
+
+    def suites_for(self, purpose: Purpose) -> Check:
+        """The last word goes to every suite that has run."""
+        assert self.check
+        tried = self._work.baseline.result.by_suite() if self._work.baseline else {}
+        labels = self._affected if self._affected and purpose != "verify" else tried
+        return chosen if (chosen := self.check.with_suites(labels)).suites else self.check
 
     async def passing_unaided(
         self, failures: Sequence[Failure], unpatched: Patch, patched: Patch, repeats: int
@@ -164,25 +251,12 @@ class Checker:
         return passing
 
     async def _run(self, purpose: Purpose, only: Sequence[str], limit: float = 0) -> CheckRan:
-        assert self.check
         baseline = self._work.baseline or _NO_TESTS
-        hung = sum(failure.timed_out for failure in baseline.result.failures)
-        usual = max(0.0, baseline.result.seconds - hung * baseline.test_timeout)
-        # A baseline that stopped early says nothing of how long the whole suite takes.
-        test_timeout = baseline.test_timeout
-        if baseline.result.complete:
-            test_timeout = min(test_timeout, _SLACK * usual)
-        test_timeout = max(_MIN_TEST_SECONDS, test_timeout)
-        timeout = _SLACK * (usual + test_timeout) + hung * test_timeout
+        limits = later_limits(baseline.result, baseline.test_timeout)
         if purpose == "verify" and isinstance(self.tree, InPlace) and not self._work.in_place:
-            timeout = max(timeout, _MIN_VERIFY_SECONDS)
-        return await self._commands.check(
-            self.check,
-            purpose,
-            timeout=2 * limit or timeout,
-            test_timeout=limit or test_timeout,
-            only=only,
-        )
+            limits = limits.at_least(_MIN_VERIFY_SECONDS)
+        limits = Limits(2 * limit, limit) if limit else limits
+        return await self._commands.check(self.suites_for(purpose), purpose, limits, only)
 
     async def lint(self, purpose: Literal["candidate", "verify"]) -> list[LintRan]:
         """Every linter runs, whatever the others find."""

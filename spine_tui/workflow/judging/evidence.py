@@ -20,6 +20,7 @@ _STEM = 5  # letters
 async def gather(scope: Scope, split: Split, checker: Checker) -> Evidence:
     """Before the patch lands. Only the finding is left to fill in."""
     work, intent, sources = scope.work, scope.locator.intent, scope.locator.sources
+    await checker.prepare_for(split)
     if work.baseline is None:
         async with checker.tree.holding(split.whole if split.edits else Patch()):
             await checker.look_for_a_check(split)
@@ -31,7 +32,7 @@ async def gather(scope: Scope, split: Split, checker: Checker) -> Evidence:
         older = {f.test_id for f in work.first_check.failures} if work.first_check else set()
         fresh = [failure for failure in unpatched.failures if failure.test_id not in older]
         unaided |= await checker.passing_unaided(fresh, split.tests, split.whole, checker.is_quick)
-    check = checker.check
+    check = checker.check and checker.suites_for("verify")
     narrowed = "a repair" if intent.brief.kind == "repair" else "tests only" * intent.wants_tests
     return Evidence(
         split,
@@ -41,7 +42,12 @@ async def gather(scope: Scope, split: Split, checker: Checker) -> Evidence:
         old_tests=await checker.with_old_tests(split),
         unpatched=unpatched,
         unaided=unaided,
-        commands=(check.command, *check.linters * bool(work.baseline)) if check else (),
+        commands=(
+            *(s.at_top() for s in check.suites if not s.problem),
+            *check.linters * bool(work.baseline),
+        )
+        if check
+        else (),
         doubt=_doubt(scope, split),
         is_repair=bool(work.targets) or intent.repairs,
         taken_for=narrowed if intent.brief.by == "model" else "",
@@ -57,15 +63,17 @@ async def _unpatched(scope: Scope, split: Split, checker: Checker) -> CheckResul
         return None
     if work.test and work.baseline and split.tests.files == [work.test.path]:
         return work.baseline.result
+    only = checker.edited_files(split) or ()
     if not scope.locator.intent.wants_tests or _changes_code(split):
-        return await checker.holding(split.tests, "unpatched") if split.code else None
+        return await checker.holding(split.tests, "unpatched", only) if split.code else None
     # Tests that were asked for pass on today's code, so they must notice code that is broken.
     spoilt = split.whole
     code = (path for path in sources.code_paths if not scope.splitter.is_test_file(path))
-    for path in [*code][:_MAX_BROKEN]:
+    folders = tuple(s.folder for s in checker.suites_for("unpatched").suites if s.folder)
+    for path in sorted(code, key=lambda p: not p.startswith(folders))[:_MAX_BROKEN]:
         entry = spoilt[path].after if path in spoilt else await checker.tree.read(path)
         spoilt |= broken(path, entry) if isinstance(entry, Entry) and not entry.kind else Patch()
-    return await checker.holding(spoilt, "unpatched")
+    return await checker.holding(spoilt, "unpatched", only)
 
 
 def _changes_code(split: Split) -> bool:

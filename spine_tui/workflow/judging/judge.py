@@ -1,6 +1,7 @@
 """The one judge: it tries a candidate in the tree, runs the checks and gives its verdict."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -22,14 +23,13 @@ from spine_tui.tools.unmasking import objection_to_masks, unmasked
 from spine_tui.workflow.judging.checking import Checker, Finding
 from spine_tui.workflow.judging.scope import Scope
 from spine_tui.workflow.judging.shortcuts import shortcut
-from spine_tui.workflow.judging.split import Split, content_of
+from spine_tui.workflow.judging.split import content_of
 from spine_tui.workflow.judging.trimming import smaller_versions
 from spine_tui.workspace.files import Entry
 from spine_tui.workspace.lines import split_lines
 from spine_tui.workspace.patch import Change, Patch
 
 UNDEFINED = "which its class does not have"
-_SLOW_SUITE_SECONDS = 1.5
 _SHRINK_SECONDS = 10
 _SHRINK_TRIES = 8
 _Kind = Literal["refused", "failed", "partial", "unchecked", "passed"]
@@ -243,11 +243,10 @@ class Judge:
     async def _shrunk(self, patch: Patch) -> Patch:
         """Takes back every part of a repair that the checks do not need, while there is time."""
         seconds_left, tried = self._checker.seconds_left, set[bytes]()
-        usual = self._work.baseline.result.seconds if self._work.baseline else 0.0
-        stop_at = max(seconds_left() - _SHRINK_SECONDS, 3 * usual + _SHRINK_SECONDS)
+        stop_at = time.monotonic() + min(_SHRINK_SECONDS, seconds_left() - _SHRINK_SECONDS)
         for path in [*patch]:
             before = self.first_content(path)
-            while path in patch and seconds_left() > stop_at and len(tried) < _SHRINK_TRIES:
+            while path in patch and time.monotonic() < stop_at and len(tried) < _SHRINK_TRIES:
                 now = patch[path].after
                 versions = smaller_versions(before, content_of(now))
                 usable = (
@@ -263,34 +262,23 @@ class Judge:
 
     async def _try(self, patch: Patch, *, whole: bool = False) -> Finding | None:
         checker, whole = self._checker, whole or self._is_last
-        split = (await self._scope()).splitter.split(self._progress.settled | patch)
+        scope = await self._scope()
+        split, sources = scope.splitter.split(self._progress.settled | patch), scope.locator.sources
         if self._work.baseline is None and not (split.edits and whole):
             return None
+        await checker.prepare_for(split)
         async with self._tree.holding(split.whole):
             await checker.look_for_a_check(split)
-            finding = await (self._check(split) if whole else self._check_so_far(split))
+            finding = await checker.in_stages(split, sources, self._kept_gain if whole else None)
+            finding = self._so_far(finding) if finding and not whole else finding
             linted = await checker.lint("candidate") if finding and finding.clean and whole else []
         if finding and finding.clean and whole:
             finding = await checker.held_to_old_tests(finding, split)
         await checker.take_lint_baselines(linted)
         return finding and checker.with_lint(finding, linted)
 
-    async def _check(self, split: Split) -> Finding | None:
-        work = self._work
-        before = work.baseline.result if work.baseline else None
-        if work.must_pass and before and before.complete and before.seconds > _SLOW_SUITE_SECONDS:
-            # Most candidates fail, and the failing tests alone show that sooner.
-            quick = await self._checker.examine("candidate", work.must_pass)
-            no_gain = quick and quick.unmet and quick.gained <= self._kept_gain and not work.test
-            if quick and (quick.new or no_gain):
-                return quick
-        return await self._checker.examine("candidate", split=split)
-
-    async def _check_so_far(self, split: Split) -> Finding | None:
+    def _so_far(self, finding: Finding) -> Finding:
         """The task's tests wait for the last slice, as does what fails in a later one's files."""
-        finding = await self._checker.examine("candidate", split=split)
-        if finding is None:
-            return None
         later = {path for part in self._others for path in part.target_files}
         own = (f for f in finding.new if later.isdisjoint(frame.path for frame in f.frames))
         return replace(finding, unmet=(), new=tuple(own))

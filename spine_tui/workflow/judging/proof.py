@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from spine_tui.checks.compare import compare, family, is_test
-from spine_tui.checks.results import WHOLE_CHECK, CheckResult, Failure
+from spine_tui.checks.results import CheckResult, Failure, is_whole
 from spine_tui.events.proof import Outcome, Proof
 from spine_tui.events.recorded import describe_result
 from spine_tui.events.vocabulary import listed
@@ -21,7 +21,7 @@ from spine_tui.workflow.judging.split import Edit, Split, content_of
 
 SLOW = (
     "A timeout proves nothing: the suite is slow or a test hangs, and the checks reached their "
-    "time limit. A larger --budget gives them longer."
+    "time limit. A larger `test_timeout` in the config gives them longer."
 )
 
 
@@ -220,8 +220,11 @@ def _passing(after: CheckResult) -> str:
 def _unchecked(evidence: Evidence, after: CheckResult) -> Iterator[str]:
     if evidence.taken_for:
         yield f"anything else in the request, which was taken for {evidence.taken_for}"
+    yield from (f"tests that cannot run here ({problem})" for problem in after.problems)
+    if after.below_floor:
+        yield "the coverage floor, which was not reached before the change either"
     if not after.complete:
-        stops = (f.test_id for f in after.failures if not is_test(f) and f.test_id != WHOLE_CHECK)
+        stops = (f.test_id for f in after.failures if not is_test(f) and not is_whole(f.test_id))
         yield f"the tests in {names}" if (names := listed([*stops])) else "tests that did not run"
     if not after.passes:
         yield "single tests (the check gives only an exit code)"

@@ -57,7 +57,9 @@ class Scope:
         first, failures = self.work.first_check, self.work.targets
         written = (edit.after.text for edit in split.edits if edit.after)
         tests = "\n".join([*map(self._text_of, failures), *written])
-        by_exit_code = first is not None and not first.names_tests
+        suites = first.by_suite().values() if first else ()
+        ran = [each for each in suites if each.seconds]
+        by_exit_code = any(not each.names_tests for each in ran if each.failures or len(ran) == 1)
         is_about_exiting = not failures or _ABOUT_EXITING.search(tests)
         if by_exit_code and any(map(self._drops_an_assertion, split.code.items())):
             return "changes an assertion that the check runs"

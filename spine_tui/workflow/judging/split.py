@@ -6,17 +6,18 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from pathlib import Path
 
+from spine_tui.checks.check import Check, Suite
 from spine_tui.checks.configuration import settings_in
-from spine_tui.checks.discover import Check
 from spine_tui.events.proof import EditedTest, EditKind
+from spine_tui.languages.conventions import belongs_to_tests
 from spine_tui.languages.inline import with_tests_of
 from spine_tui.languages.inventory import Declared, declared_tests
-from spine_tui.languages.language import is_test_path, language_of
+from spine_tui.languages.language import language_of
 from spine_tui.languages.sources import MAX_FILE_BYTES
 from spine_tui.workspace.files import Entry
 from spine_tui.workspace.patch import Change, Patch
 
-_ANY_CHECK = Check("make", "generic")  # for a project that has none yet
+_ANY_CHECK = Check((Suite("make", "generic"),))  # for a project that has none yet
 _TEST_DATA = re.compile(r"(?i)(^|[/._-])(expected|golden|snap(shots?)?|fixtures?)([/._-]|$)")
 _ALIKE = 0.7
 _MAX_COMPARED = 2_000  # tokens of a test, and pairs of tests
@@ -68,7 +69,7 @@ class Splitter:
     test_ids: Collection[str]
 
     def is_test_file(self, path: str, content: bytes = b"") -> bool:
-        if is_test_path(path) or path in self.scripts or "__mocks__/" in path:
+        if belongs_to_tests(self.root, path) or path in self.scripts or "__mocks__/" in path:
             return True
         names = (self.check.command if self.check else "", *self.test_ids)
         has_doctests = b">>> " in content and any(path in name for name in names)
@@ -78,7 +79,7 @@ class Splitter:
         if path in self.scripts and not language_of(path):
             return True  # no grammar tells its tests from its plumbing
         check = self.check or _ANY_CHECK
-        before, after = (settings_in(path, content_of(side), check, self.root) for side in change)
+        before, after = (settings_in(path, content_of(side), check) for side in change)
         return before != after
 
     def split(self, patch: Patch) -> Split:

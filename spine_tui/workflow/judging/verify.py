@@ -47,7 +47,7 @@ async def verify(run: RunContext) -> PhaseFinished:
     finding = await checker.examine("verify", split=split)
     if finding and finding.clean and work.must_pass and checker.is_quick:
         again = await checker.examine("verify", work.must_pass)
-        finding = replace(finding, unmet=again.unmet if again else ())
+        finding = replace(finding, unmet=(*again.unmet, *again.new) if again else ())
     if finding:
         finding = replace(finding, unmet=finding.unmet or targets.unmet)
         finding = checker.with_lint(finding, await checker.lint("verify"))

@@ -2,6 +2,7 @@
 
 import re
 
+from spine_tui.checks.limits import later_limits
 from spine_tui.checks.results import CheckResult, Failure
 from spine_tui.checks.run import CheckUnusableError
 from spine_tui.editing.search_replace import EditError
@@ -10,7 +11,7 @@ from spine_tui.events.recorded import Noted
 from spine_tui.events.steps import TestWritten
 from spine_tui.languages.conventions import new_test_path
 from spine_tui.languages.language import language_of
-from spine_tui.tools.commands import CommandTools
+from spine_tui.tools.checks import CheckTools
 from spine_tui.tools.unmasking import unmasked
 from spine_tui.workflow.locate.suspects import Locator
 from spine_tui.workflow.planning.writing_tests import TestWriter
@@ -59,13 +60,13 @@ def _is_easy_to_test(target: Target) -> bool:
 
 
 async def _try(run: RunContext, locator: Locator, path: str, content: bytes) -> str | None:
-    before, patch = run.work.baseline, Patch({path: Change.to(None, content)})
-    assert before and run.check
-    timeout = 3 * before.result.seconds + before.test_timeout
+    patch, checker = Patch({path: Change.to(None, content)}), run.checker(run.tree)
+    await checker.widen_baseline(patch)
+    before = run.work.baseline
+    assert before
+    check, limits = checker.suites_for("new_test"), later_limits(before.result, before.test_timeout)
     async with run.tree.holding(patch):
-        ran = await CommandTools(run.tree).check(
-            run.check, "new_test", timeout=timeout, test_timeout=before.test_timeout
-        )
+        ran = await CheckTools(run.tree).check(check, "new_test", limits)
     known = {failure.test_id for failure in before.result.failures}
     fresh = [failure for failure in ran.result.failures if failure.test_id not in known]
     if problem := _wrong_reason(fresh, before.result, locator):

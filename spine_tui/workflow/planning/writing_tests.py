@@ -127,7 +127,7 @@ class TestWriter:
         before = before if before.strip() else ""
         like = [self._path] * (self._path in sources.paths) + other_tests(sources, subject.path)
         example = "".join("\n".join(sources.lines(path)) for path in like[:1])
-        runner = self._run.check.runner if self._run.check else ""
+        runner = self._run.check.runner_for(self._path) if self._run.check else ""
         return NewTest(
             self._path,
             before,

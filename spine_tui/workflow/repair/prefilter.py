@@ -13,7 +13,7 @@ from spine_tui.checks.discover import Check
 from spine_tui.checks.results import CheckResult
 from spine_tui.checks.run import CheckUnusableError
 from spine_tui.process.cores import usable_cores
-from spine_tui.tools.commands import CommandTools, Trial
+from spine_tui.tools.checks import CheckTools, Trial
 from spine_tui.tools.tree import Copy, Tree
 from spine_tui.workflow.judging.checking import broken, symptoms
 from spine_tui.workflow.judging.judge import Judge
@@ -117,7 +117,7 @@ async def open_prefilter(tree: Tree, check: Check, judge: Judge) -> AsyncIterato
     is_small = len(mirror.listing.stamps) <= _SMALL_FILES and mirror.size <= _SMALL_BYTES
     wanted = min(_MAX_COPIES, usable_cores()) - 1 if copies and is_small else 0
     more = [Copy(tree.files) for _ in range(wanted)]
-    async with CommandTools(tree).search(check, "branching repair") as (trial, outcome):
+    async with CheckTools(tree).search(check, "branching repair") as (trial, outcome):
         try:
             for copy in more:
                 with suppress(CopyError):

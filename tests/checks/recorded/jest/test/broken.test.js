@@ -1,1 +1,0 @@
-const x = require('../src/broken');

@@ -1,1 +1,0 @@
-test('fine', () => {console.log('hi')});

@@ -1,7 +1,0 @@
-function add(a, b) {
-  return a - b;
-}
-function first(items) {
-  return items[0].name;
-}
-export { add, first };
