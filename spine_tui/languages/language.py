@@ -38,6 +38,8 @@ class Language:
     grammar = ""  # by default, `tree_sitter_FOLDER.language`
     identifier_types: tuple[str, ...] = ("identifier",)  # how the names of those nodes end
     strict_parsers: tuple[Callable[[str], object], ...] = ()  # tried before the grammar
+    # Valid code that the grammar refuses: a pattern, and the byte that may replace its first group.
+    grammar_gaps: ClassVar[Mapping[str, str]] = {}
     file_start = ""  # without which the grammar does not take text for code
     indented = False  # no bracket or keyword closes a block
     implicit_self = False  # a method calls its fellows by their bare names
@@ -99,13 +101,26 @@ class Language:
 
     def parse(self, source: bytes) -> Node:
         """The root of the syntax tree. Broken source gives a tree with error nodes."""
-        buffer = bytearray(self.for_grammar(source))
+        root = self._parse_as(self.for_grammar(source), source)
+        if root.has_error and (known := self._without_gaps(source)) != source:
+            return min(root, self._parse_as(known, source), key=lambda node: node.has_error)
+        return root
+
+    def _parse_as(self, stand_in: bytes, source: bytes) -> Node:
+        buffer = bytearray(stand_in)
         root = tree_sitter.Parser(self._grammar).parse(buffer).root_node
         buffer[:] = source  # nodes read their text from it
         return root
 
+    def _without_gaps(self, source: bytes) -> bytes:
+        known = bytearray(source)
+        for pattern, filler in self.grammar_gaps.items():
+            for found in re.finditer(pattern.encode(), source):
+                known[found.start(1) : found.end(1)] = re.sub(rb".", filler.encode(), found[1])
+        return bytes(known)
+
     def for_grammar(self, source: bytes) -> bytes:
-        """With what the grammar does not know replaced by what it does, byte for byte."""
+        """Without what the grammar would misread with no error. Every byte keeps its place."""
         return source
 
     def check_syntax(self, text: str) -> None:

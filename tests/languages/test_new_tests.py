@@ -145,3 +145,12 @@ def test_a_whole_file_from_the_model_gives_its_test_to_the_usual_one(tmp_path, m
 )
 def test_new_code_goes_where_its_test_can_reach_it(path, before, name, code, after):
     assert add_symbol(path, before.encode(), name, code).decode() == after
+
+
+def test_a_renamed_java_class_moves_with_its_file(tmp_path, monkeypatch, model):
+    use = "package shop;\n\nclass Till {\n  int due = Calc.add(1, 2);\n}\n"
+    source, till = JAVA_PATHS[0], JAVA_PATHS[0].replace("Calc", "Till")
+    folder = project(tmp_path, monkeypatch, "true", {source: JAVA, till: use})
+    run(task="Rename Calc to Sums", check="true")
+    assert folder.read(source.replace("Calc", "Sums")) == JAVA.replace("Calc", "Sums")
+    assert (folder.read(till), (folder / source).exists()) == (use.replace("Calc", "Sums"), False)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
+from typing import ClassVar
 
 from tree_sitter import Node
 
@@ -19,6 +20,7 @@ _USUAL_IMPORTS = (
 class Go(Language):
     extensions = ".go"
     shares_folder = capitalises_functions = True
+    grammar_gaps: ClassVar = {r"\b(new)(?=\()": "x"}  # of a value
     tests_folder = "$", ""  # the code's own
     test_stems, test_folders = "(?!)", r"^tests?/|(^|/)testdata/"
     tests_have_own_folders = False

@@ -18,6 +18,13 @@ _SUREFIRE_SUMMARY = re.compile(r"\[ERROR\] {3}(?:\w+>)?([A-Z][\w$]*\.[\w$]+:\d\S
 class Java(Language):
     extensions = ".java"
     implicit_self = shares_folder = names_file_after_class = True
+    grammar_gaps: ClassVar = {
+        r"(?:case |instanceof |[(,] ?)((?:\w+\.)+)(?=[A-Z]\w*\()": " ",  # of a record pattern
+        r"\bcase (final |(?:[\w.]+(?: _|\([^()]*\)),\s*)+)": " ",
+        r"\b(import module [\w.]+;)": " ",
+        r"(?m)(?:[;}]|^)[ \t]*(super|this)(?=\()": "x",  # after other statements
+        r"(@\w+ *)(?=\.\.\.)": " ",
+    }
     stubs: ClassVar = {"method": "%s() {\n}", "class": "class %s {\n}"}
     declaration = (
         r"\bvar +%s *= *(?:new )?(?P<given>[A-Z][\w.]*(?:<[^;=\n]*>)?)"

@@ -18,6 +18,13 @@ _EXPORT_LIST = re.compile(
 class JavaScript(Language):
     extensions = ".js .jsx .mjs .cjs"
     identifier_types = "identifier", "shorthand_property_identifier_pattern"
+    grammar_gaps: ClassVar = {
+        r"(&)": "|",  # in JSX
+        r"""\bfrom ['"][^'"\n]*['"]( with \{[^{}]*\})""": " ",
+        r"\b(?:import|export) (defer |type )(?=\*)": " ",
+        r"[<,] ?(in out |in |out )(?=[A-Z])": " ",
+        r"""\b(import\(['"][^'"\n]*['"]\))""": "x",  # as a type
+    }
     stubs: ClassVar = {
         "function": "function %s() {\n}",
         "method": "%s() {\n}",

@@ -12,6 +12,13 @@ _TEST_MODULE = re.compile(r"(?m)^#\[cfg\(test\)\]\s*(pub )?mod \w+ *\{(?s:.*?)^(
 
 class Rust(Language):
     extensions = ".rs"
+    grammar_gaps: ClassVar = {
+        r"\b(safe )(?=fn|static)": " ",
+        r"\b(try|str)(?=!)": "x",
+        r"([~$])(?![\w({])": "+",  # in a macro's arguments
+        r"[{,]\s*(#\[cfg\([^\]\n]*\)\])": " ",  # in a pattern
+        r"\bwhere\s+(\(\))(?=:)": "x",
+    }
     stubs: ClassVar = {"function": "fn %s() {\n}", "method": "fn %s() {\n}"}
     ending = r"#\[cfg\(test\)\]"
     declaration = (

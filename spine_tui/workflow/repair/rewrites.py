@@ -10,7 +10,7 @@ from spine_tui.context import prompts
 from spine_tui.context.packs import clip
 from spine_tui.diagnosis.escalation import diagnose_failure
 from spine_tui.editing.regions import replace_symbol
-from spine_tui.editing.renaming import renamed_files
+from spine_tui.editing.renaming import path_after, renamed_files
 from spine_tui.editing.search_replace import EditError
 from spine_tui.events.artifacts import Target
 from spine_tui.events.vocabulary import listed
@@ -63,6 +63,11 @@ async def _renamed(
         changes[name] = Change.to(
             Entry(sources.content(name), found.mode if found else None), content
         )
+    if path in changes and (moved := path_after(path, symbol, new)) != path:
+        if await context.tree.read(moved):
+            return Candidate(Target(path=path, symbol=symbol), defect=f"{moved} exists already")
+        before, after = changes[path]
+        changes |= {path: Change(before, None), moved: Change(None, after)}
     return Candidate(Target(path=path, symbol=symbol), patch=Patch(changes))
 
 
