@@ -10,6 +10,7 @@ import time
 from contextlib import closing, contextmanager, suppress
 
 import httpx
+import platformdirs
 import pytest
 
 from spine_tui.llm.models.catalog import REFERENCE_MODEL
@@ -21,6 +22,10 @@ CHATML = (
     "<|im_start|>assistant\n"
 )
 SERVERS = ("llama-server", "ollama")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "cold: counts the tokens read, so it gets no saved prompts")
 
 
 def free_port():
@@ -43,6 +48,14 @@ def tiny_gguf():
 @pytest.fixture(scope="session")
 def reference_gguf():
     return _pulled(REFERENCE_MODEL)
+
+
+@pytest.fixture(autouse=True)
+def _lasting_prompts(request, user_home, monkeypatch):
+    """The reference model reads each prompt once on a machine, as it does for a user."""
+    if "reference_gguf" in request.fixturenames and not request.node.get_closest_marker("cold"):
+        folder = platformdirs.user_cache_path("spine-tui") / "test-prompts"
+        monkeypatch.setenv("SPINE_PROMPT_CACHE_DIR", str(folder))
 
 
 class RealServer:

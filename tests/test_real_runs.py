@@ -38,6 +38,7 @@ def passes(folder):
     )
 
 
+@pytest.mark.cold
 def test_the_demo_is_fixed_in_process_within_its_token_budget(
     reference_gguf, tmp_path, monkeypatch
 ):
@@ -56,6 +57,7 @@ def test_it_deletes_a_file_through_its_own_tool_call(reference_gguf, shop):
     assert (result.report["files_changed"], (shop / "old.py").exists()) == (["old.py"], False)
 
 
+@pytest.mark.cold
 def test_a_second_question_reads_no_token_twice(reference_gguf, shop):
     shop.write({"opening.txt": "The shop opens at 07:43, and closes at 18:12.\n"})
     model = ("--json", "--budget", "900", "--model", str(reference_gguf))

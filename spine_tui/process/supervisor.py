@@ -5,11 +5,15 @@ end of that stream, by request or by the parent's death, ends the program. It st
 command, so it keeps to a few quick imports from the standard library.
 """
 
-import contextlib
 import os
 import select
-import signal
 import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+else:
+    import _signal as signal  # the same without enums, which would double our start-up
 
 _LIFELINE = 0
 _PR_SET_CHILD_SUBREAPER = 36
@@ -24,8 +28,11 @@ def _adopt_orphans() -> None:
 
 def _volunteer_for_oom_kill(pid: int) -> None:
     """When memory runs out, the command should go before the model or the user's editor."""
-    with contextlib.suppress(OSError), open(f"/proc/{pid}/oom_score_adj", "w") as file:  # noqa: PTH123
-        file.write("1000")
+    try:
+        with open(f"/proc/{pid}/oom_score_adj", "wb") as file:  # noqa: PTH123
+            file.write(b"1000")
+    except OSError:
+        return
 
 
 def _wait(pid: int, wakeup: int) -> int:
@@ -45,21 +52,26 @@ def _wait(pid: int, wakeup: int) -> int:
 def _children() -> list[int]:
     found = []
     for name in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
-        with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as file:  # noqa: PTH123
-            if int(file.read().rpartition(b")")[2].split()[1]) == os.getpid():
-                found.append(int(name))
+        try:
+            with open(f"/proc/{name}/stat", "rb") as file:  # noqa: PTH123
+                if int(file.read().rpartition(b")")[2].split()[1]) == os.getpid():
+                    found.append(int(name))
+        except (OSError, IndexError):
+            continue
     return found
 
 
 def _end_adopted() -> None:
     """Each death hands us the next generation, so repeat until there is no child at all."""
-    with contextlib.suppress(ChildProcessError, PermissionError):
+    try:
         while True:
             if os.waitpid(-1, os.WNOHANG)[0]:
                 continue
             for pid in _children():
                 os.kill(pid, signal.SIGKILL)
             os.wait()
+    except (ChildProcessError, PermissionError):
+        return
 
 
 def _main(argv: list[str]) -> int:
@@ -84,12 +96,14 @@ def _main(argv: list[str]) -> int:
         return 127
     _volunteer_for_oom_kill(pid)
     code = _wait(pid, wakeup)
-    with contextlib.suppress(ProcessLookupError, PermissionError):
+    try:  # noqa: SIM105
         os.killpg(pid, signal.SIGKILL)
+    except (ProcessLookupError, PermissionError):
+        pass
     if sys.platform == "linux":
         _end_adopted()
     return code
 
 
 if __name__ == "__main__":
-    sys.exit(_main(sys.argv[1:]))
+    os._exit(_main(sys.argv[1:]))  # there is nothing to tidy up
