@@ -1,9 +1,10 @@
-"""Times the app in a real terminal: its first frame, `--help`, and how soon a key shows.
+"""Times the app in a real terminal: its first frame, `--continue`, and how soon a key shows.
 
-python -m bench.app_speed [--aider PROGRAM]
+python -m bench.app_speed [--rounds N] [--no-model] [--no-bytecode] [--aider PROGRAM]
 """
 
 import argparse
+import asyncio
 import fcntl
 import os
 import pty
@@ -16,37 +17,25 @@ import sys
 import tempfile
 import termios
 import time
+from collections.abc import Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from bench.repair_peers import aider_program
+from bench import long_conversation
 from spine_tui.bundled import bundled_path
 from spine_tui.llm.models.catalog import REFERENCE_MODEL
+from spine_tui.llm.registry import pull_model
 from tests.cli.driver import PROGRAM
 from tests.projects import UNITTEST, Folder
 
-ROUNDS = 7
+LETTERS = [(letter, letter) for letter in "αβγδεζηθικλμνξοπρστυφχψωжлюя"]
 EMPTY_APP = """
 from textual.app import App
 from textual.widgets import Static
 class Empty(App):
     def compose(self):
-        yield Static("Conversation")
+        yield Static("Timeline")
 Empty().run()
-"""
-# The real app, fed 5,000 events by the path that the service uses.
-FLOODED_APP = """
-import asyncio
-from spine_tui.events.recorded import Noted
-from spine_tui.service.options import Options
-from spine_tui.tui.app import SpineApp
-from spine_tui.tui.driver import Happened
-async def flood(pilot):
-    for number in range(5000):
-        pilot.app.main.post_message(Happened(Noted(text=f"event {number}")))
-        await asyncio.sleep(0)
-    pilot.app.main.post_message(Happened(Noted(text="flooded")))
-SpineApp(Options(model="unused")).run(auto_pilot=flood)
 """
 
 
@@ -70,12 +59,13 @@ class Terminal:
             if select.select([self._descriptor], [], [], left)[0]:
                 os.read(self._descriptor, 65536)
 
-    def key_ms(self) -> str:
+    def key_ms(self, keys: Sequence[tuple[str, str]] = LETTERS) -> str:
+        """Each key, with what it makes appear."""
         times = []
-        for letter in "αβγδεζηθικλμνξο":
+        for key, shown in keys:
             self.rest(0.15)
-            self.type(letter)
-            times.append(1000 * self.wait_for(letter))
+            self.type(key)
+            times.append(1000 * self.wait_for(shown))
         return f"median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms"
 
 
@@ -93,9 +83,11 @@ def terminal(folder: Path, *command: str):
             os.close(theirs)
 
 
-def first_frame(folder: Path, *command: str) -> float:
+def until(text: str, folder: Path, *command: str) -> float:
+    started = time.perf_counter()
     with terminal(folder, *command) as screen:
-        return screen.wait_for("Conversation")
+        screen.wait_for(text)
+        return time.perf_counter() - started
 
 
 def seconds(*command: str) -> float:
@@ -104,43 +96,77 @@ def seconds(*command: str) -> float:
     return time.perf_counter() - started
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--aider", help="default: the one that the repair benchmark installs")
-    args = parser.parse_args()
-    aider = args.aider or aider_program()
-    with tempfile.TemporaryDirectory(prefix="app-speed-") as place:
-        homes = ("XDG_CONFIG_HOME", "XDG_STATE_HOME")
-        os.environ.update(
-            dict.fromkeys(homes, place), SPINE_LOCAL_SERVERS="", TERM="xterm-256color"
-        )
-        shop = Path(shutil.copytree(bundled_path("casebooks", "demo"), f"{place}/shop"))
-        large = Folder(f"{place}/large", {f"{n // 100}/{n}.py": "x = 1" for n in range(20_000)})
-        large.git("init", "-q")
-        app = (PROGRAM, "--model", REFERENCE_MODEL)
-        timed = {
-            "first frame, an empty Textual app": lambda: first_frame(
-                shop, sys.executable, "-c", EMPTY_APP
-            ),
-            "first frame, a small project": lambda: first_frame(shop, *app),
-            "first frame, 20,000 files": lambda: first_frame(large.root, *app),
-            "aider --version": lambda: seconds(aider, "--version"),
-            "spine-tui --help": lambda: seconds(PROGRAM, "--help"),
-        }
-        rounds = [[measure() for measure in timed.values()] for _ in range(ROUNDS)]
-        for name, times in zip(timed, zip(*rounds, strict=True), strict=True):
-            print(f"{name:<36}{statistics.median(times):.3f} s")
-        with terminal(shop, *app, "--check", UNITTEST) as screen:
+def set_bytecode(place: str, *, is_cached: bool) -> None:
+    """As after `pip install`, or else as in a clone where Python may cache nothing."""
+    if is_cached:
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = f"{place}/bytecode"
+    else:
+        os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
+
+
+def time_keys_while_streaming(folder: Path) -> None:
+    with long_conversation.Streaming() as server:
+        os.environ["OPENAI_BASE_URL"] = f"{server.url}/v1"
+        with terminal(folder, PROGRAM, "--continue", "--model", "openai:streaming") as screen:
             screen.wait_for("sandbox")
-            screen.type("Explain at length how total works, step by step.")
+            screen.rest(2)
+            screen.type("\x12Answer-1.")  # finding the first answer loads every turn
+            print(f"finding the first of the turns: {screen.wait_for('Question-2?'):.1f} s")
+            screen.type("\x1b")
+            screen.rest(0.5)
+            screen.type("Explain it all.")
             screen.rest(0.3)
             screen.type("\r")
-            screen.wait_for("writing")
-            print("a key while the model writes:", screen.key_ms())
-        with terminal(shop, sys.executable, "-c", FLOODED_APP) as screen:
-            screen.wait_for("flooded")
-            screen.rest(2)
-            print("a key after 5,000 events:", screen.key_ms())
+            screen.wait_for("Part 7002")
+            print("a key while 200 tokens a second stream:", screen.key_ms())
+        server.shutdown()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--no-model", action="store_true", help="skip the run of a real model")
+    parser.add_argument("--no-bytecode", action="store_true", help="as where none may be cached")
+    parser.add_argument("--aider", help="to compare `--help` with")
+    args = parser.parse_args()
+    gguf = asyncio.run(pull_model(REFERENCE_MODEL, lambda _: None))
+    with tempfile.TemporaryDirectory(prefix="app-speed-") as place:
+        homes = dict.fromkeys(("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME"), place)
+        os.environ.update(homes, SPINE_LOCAL_SERVERS="", TERM="xterm-256color")
+        set_bytecode(place, is_cached=not args.no_bytecode)
+        demo = bundled_path("casebooks", "demo")
+        shop, long = (Path(shutil.copytree(demo, f"{place}/{name}")) for name in ("shop", "long"))
+        large = Folder(f"{place}/large", {f"{n // 100}/{n}.py": "x = 1" for n in range(20_000)})
+        large.git("init", "-q")
+        rows, turns = asyncio.run(long_conversation.fill(long)), long_conversation.TURNS
+        print(f"the long conversation has {turns:,} turns in {rows:,} rows")
+        app, empty = (PROGRAM, "--model", str(gguf)), (sys.executable, "-c", EMPTY_APP)
+        timed = {
+            "first frame, an empty Textual app": lambda: until("Timeline", shop, *empty),
+            "first frame, a small project": lambda: until("Timeline", shop, *app),
+            "first frame, 20,000 files": lambda: until("Timeline", large.root, *app),
+            "ready to work": lambda: until("sandbox", shop, *app),
+            "--continue, to the last answer": lambda: until(
+                f"Answer-{turns}", long, *app, "--continue"
+            ),
+            "spine-tui --help": lambda: seconds(PROGRAM, "--help"),
+        }
+        if args.aider:
+            timed["aider --version"] = lambda: seconds(args.aider, "--version")
+        _, *rounds = [[measure() for measure in timed.values()] for _ in range(1 + args.rounds)]
+        medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
+        for name, median in zip(timed, medians, strict=True):
+            print(f"{name:<36}{median:.3f} s  {median / medians[0]:.2f} of the empty app")
+        time_keys_while_streaming(long)
+        if not args.no_model:
+            with terminal(shop, *app, "--check", UNITTEST) as screen:
+                screen.wait_for("sandbox")
+                screen.type("Explain at length how total works, step by step.")
+                screen.rest(0.3)
+                screen.type("\r")
+                screen.wait_for("writing")
+                print("a key while the model writes:", screen.key_ms())
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Remakes screenshots/ by driving the real app and the reference model on the demo project.
+"""Remakes screenshots/ and the example of a repair: the real app and model, on a real bug.
 
 python -m bench.screenshots
 """
@@ -6,18 +6,20 @@ python -m bench.screenshots
 import asyncio
 import os
 import re
-import shutil
 import tempfile
 from pathlib import Path
 
-from spine_tui.bundled import bundled_path
+from bench.examples import publish
+from bench.real_bugs import environments, folders, tasks
 from spine_tui.llm.models.catalog import REFERENCE_MODEL
 from spine_tui.llm.registry import pull_model
 from spine_tui.settings.approvals import Approvals
-from tests.projects import TASK, Folder
-from tests.tui.user import CHECK, User, using
+from tests.projects import Folder
+from tests.tui import user as driving
+from tests.tui.user import KEEP, PLAN, User, using
 
 FOLDER = Path(__file__).parents[1] / "screenshots"
+BUG = "pathspec-0.12.1"
 
 
 async def save(user: User, name: str) -> None:
@@ -28,32 +30,40 @@ async def save(user: User, name: str) -> None:
     (FOLDER / f"{name}.svg").write_text(picture, encoding="utf-8")
 
 
-async def drive() -> None:
-    async with using(model=REFERENCE_MODEL) as user:
-        await user.send(TASK)
-        await user.at_gate("Approve the plan?")
+async def drive(request: str, check: str) -> None:
+    async with using(model=REFERENCE_MODEL, check=check) as user:
+        await user.send(request)
+        await user.at_gate(PLAN)
         await save(user, "plan")
-        await user.answer("Approve the plan?", "y")
-        await user.at_gate("Keep this change?")
+        await user.answer(PLAN, "y")
+        await user.at_gate(KEEP)
         await save(user, "fixed")
         await user.press("d")
         await user.sees("✓ keep")
         await user.press("s")
         await save(user, "review")
+        await user.press("escape")
+        await user.answer(KEEP, "y")
+        await user.idle()
+        commands = user.main.driver.commands
+        await publish(await commands.session.log(), commands.tasks.last, "pathspec-bug")
 
 
 def main() -> None:
     model = asyncio.run(pull_model(REFERENCE_MODEL, lambda _: None))
-    FOLDER.mkdir(exist_ok=True)
+    task = next(task for task in tasks.load() if task.id == BUG)
+    files, driving.PATIENCE = task.files(new_tests=True), 600
     with tempfile.TemporaryDirectory() as place:
         home = Path(place).resolve()
+        folders.write(files, project := home / task.package.name)
+        environments.install(task.package, project)
         homes = ("HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
         os.environ.update(dict.fromkeys(homes, str(home)), SPINE_MODELS_DIR=str(model.parent))
         os.environ.pop("NO_COLOR", None)
-        os.chdir(shutil.copytree(bundled_path("casebooks", "demo"), home / "shop"))
-        Folder(Path.cwd()).commit()
-        Approvals(Path.cwd()).add(checks=(CHECK,))
-        asyncio.run(drive())
+        os.chdir(project)
+        Folder(project).commit()
+        Approvals(project).add(checks=(check := task.check(files),))
+        asyncio.run(drive(task.request(check, new_tests=True), check))
 
 
 if __name__ == "__main__":

@@ -8,10 +8,10 @@ from textual.content import Content
 
 from spine_tui.errors import SpineError
 from spine_tui.llm.models.discovery import Found, find_models
-from spine_tui.llm.models.extra import HOW_TO_ADD
+from spine_tui.llm.native.build import NEEDS_A_COMPILER
 from spine_tui.service.choosing import choose
 from spine_tui.service.session import Session
-from spine_tui.tui.screens.picker import pick
+from spine_tui.tui.screens.picker import Choice, pick
 from spine_tui.tui.text import ALERT, MUTED, one_line, plain
 
 _NOTE = "Best first, for this machine's memory. If a download fails, the next smaller one is tried."
@@ -22,11 +22,10 @@ async def pick_model(app: App[Any], session: Session, typed: str = "") -> Found 
         return await choose(session, Found(typed, "as typed"))
     found = await find_models()
     if not found:
-        raise SpineError(
-            "No model server is running. Start Ollama, llama-server or LM Studio and type /model, "
-            f"or add the `llama` extra ({HOW_TO_ADD})."
-        )
-    wanted = await pick(app, "Choose a model", _NOTE, [(_label(model), model) for model in found])
+        raise SpineError(f"No model was found. {NEEDS_A_COMPILER} Then type /model.")
+    wanted = await pick(
+        app, "Choose a model", _NOTE, [Choice(_label(model), model) for model in found]
+    )
     if wanted is None:
         return None
     return await choose(session, wanted, found[found.index(wanted) + 1 :] * wanted.to_download)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-MAX_SHOWN = 6
-_WORD = re.compile(r"(?:^/|(?<!\S)@)[\w./-]*$")
+_MAX_OFFERED = 50
+_WORD = re.compile(r"(?:^/|(?<!\S)@)[\w./:-]*$")
 
 
 def word_to_complete(before_cursor: str) -> str:
@@ -22,4 +22,4 @@ def matches(word: str, names: Iterable[str]) -> list[str]:
         return 0 if lowered.startswith(typed) else 1 if inner else 2, len(name) * bool(typed)
 
     found = sorted((name for name in names if typed in name.lower()), key=distance)
-    return [word[0] + name for name in found[:MAX_SHOWN]]
+    return [word[0] + name for name in found[:_MAX_OFFERED] if name != typed or found[1:]]

@@ -26,3 +26,13 @@ def slash(usage: str, summary: str, *, any_time: bool = False) -> Callable[[Hand
         return handler
 
     return register
+
+
+def works_any_time(line: str) -> bool:
+    command = SLASH_COMMANDS.get(first_word(line)[0].lower())
+    return command is not None and command.any_time
+
+
+def first_word(text: str) -> tuple[str, str]:
+    first, *rest = text.split(maxsplit=1) or [""]
+    return first, "".join(rest)

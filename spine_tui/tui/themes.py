@@ -10,6 +10,7 @@ from spine_tui.bundled import bundled_path
 from spine_tui.settings.preferences import Preference, user_folder
 
 DEFAULT = "spine-dark"
+_MUTED = 0.66  # of the way from the background to the text; a line of text takes no opacity
 CHOSEN = Preference[str](
     lambda: user_state_path("spine-tui") / "theme",
     lambda content: content.decode().strip(),
@@ -26,10 +27,11 @@ def load_themes() -> tuple[list[Theme], list[str]]:
             try:
                 typed = tomllib.loads(file.read_text("utf-8-sig"))
                 theme = Theme(file.stem, **{key.lower(): value for key, value in typed.items()})
-                theme.variables.setdefault("muted", f"{theme.foreground or 'auto'} 60%")
                 for colour in (theme.primary, theme.background, theme.foreground, theme.panel):
                     Color.parse(colour or "red")
-                theme.to_color_system().generate()
+                made = theme.to_color_system().generate()
+                ink, paper = (Color.parse(made[name]) for name in ("foreground", "background"))
+                theme.variables.setdefault("muted", paper.blend(ink, _MUTED).hex)
                 themes.append(theme)
             except (OSError, ValueError, TypeError, AttributeError, ColorParseError) as error:
                 problems.append(f"The theme {file} is not used: {error}")

@@ -18,6 +18,7 @@ from spine_tui.events.steps import ModelCalledTools
 from spine_tui.events.vocabulary import Phase, listed
 from spine_tui.events.wording import from_the_model
 from spine_tui.events.work import Work
+from spine_tui.llm.calls import parsed_arguments
 from spine_tui.policy.effects import Posture
 from spine_tui.workflow.report import files_changed
 
@@ -106,11 +107,14 @@ def critic(work: Work, phase: Phase) -> GateOpened:
         question = "Approve the specification?"
         details = (f"Goal: {specification.title}", *specification.objectives)
         details += specification.requirements if specification.by_model else ()
+    has_news = critique.by_model or critique.suggestions
     return GateOpened(
         kind="critic" if critique.status == "PASSED" else "objection",
         phase=phase,
         question=question if critique.status == "PASSED" else "Go on against the critic?",
-        details=(*details, findings) if critique.status == "PASSED" else (findings, *details),
+        details=(*details, *[findings] * bool(has_news))
+        if critique.status == "PASSED"
+        else (findings, *details),
         diff=work.test.diff if work.test else "",
     )
 
@@ -118,8 +122,7 @@ def critic(work: Work, phase: Phase) -> GateOpened:
 def _plan_details(work: Work) -> tuple[str, ...]:
     plan, parts = work.plan, work.plan.feature_slices
     if len(parts) == 1:
-        others = "; other files if need be" if plan.open_scope else ""
-        places = _places(parts[0]) + others if parts[0].target_files != (".",) else "any file"
+        places = _starting_point(work, parts[0]) if plan.open_scope else _places(parts[0])
         lines = [f"Will do: {_intention(work, parts[0])}", f"May change: {places}"]
     else:
         lines = [f"Will do: {plan.architecture_overview}"] * (plan.author != "code")
@@ -149,6 +152,20 @@ def _goal(work: Work) -> str:
     return shorten(" ".join([work.task, *work.feedback[-1:]]), _GOAL_CHARACTERS, placeholder="…")
 
 
+def _starting_point(work: Work, part: Slice) -> str:
+    """Where the model is about to edit, or else where the evidence points."""
+    last = [step for step in work.transcript if isinstance(step, ModelCalledTools)][-1:]
+    edits = (call for step in last for call in step.calls if call.name != "read_file")
+    named = (parsed_arguments(call).get("file_path") for call in edits)
+    if paths := [*dict.fromkeys(str(path) for path in named if path)]:
+        return f"{listed(paths)}; other files if need be"
+    if part.target_files == (".",):
+        return "any file"
+    files = (part.targets[0].path,) if part.targets else part.target_files
+    first = part.model_copy(update={"targets": part.targets[:1], "target_files": files})
+    return f"{_places(first)}; other files if need be"
+
+
 def _places(part: Slice) -> str:
     """The likeliest few. The rest are tried only if those fail."""
     likeliest, rest = part.targets[:_LIKELIEST], part.targets[_LIKELIEST:]
@@ -160,8 +177,8 @@ def _places(part: Slice) -> str:
     }
     shown = [f"{path} ({', '.join(own)})" if own else path for path, own in names.items()]
     if rest:
-        files = listed([*dict.fromkeys(target.path for target in rest)])
-        shown.append(f"failing that, {len(rest)} more in {files}")
+        files = listed([*dict.fromkeys(target.path for target in rest)], _LIKELIEST)
+        shown.append(f"failing that, {len(rest)} more, in {files}")
     return "; ".join(shown)
 
 

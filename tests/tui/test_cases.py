@@ -19,10 +19,11 @@ async def test_a_case_is_answered_on_the_grid_saved_and_continued(shop, model):
         await user.press("c")
         await user.sees("Your answer")
         commands = user.main.driver.commands
-        while (view := await commands._cases.get(commands._case_id)).waiting:
-            await user.send(reply_to(view.question))
+        while (view := await commands.cases.get(commands.case_id)).waiting:
+            said = reply_to(view.question)
+            await user.send("works now" if said == "yes" and "Did that" in view.question else said)
             await user.idle()
-        await user.sees("confirmed")
+        await user.sees("✓ confirmed: ")
 
 
 async def test_a_case_that_was_left_by_quitting_is_offered_and_goes_on(shop, model):

@@ -117,7 +117,7 @@ async def test_a_change_that_you_edit_is_no_longer_called_verified(ready, model)
         await user.at_gate("Keep this change?")
         ready.write({"cart.py": f"{FIXED_CART}# mine\n"})
         await user.answer("Keep this change?", "y")
-        await user.sees("approved: You edited")
+        await user.sees("kept, unproved: You edited")
     assert ready.read("cart.py").endswith("# mine\n")
 
 
@@ -125,14 +125,14 @@ async def test_completion_history_copy_and_past_work(shop, model):
     subprocess.run([PROGRAM, "exec", "--", "echo earlier"], capture_output=True, check=True)
     async with using(SMALL) as user:
         await user.idle()
-        for typed, completed in (
-            ("see @test_c", "see @test_cart.py "),
-            ("@disc", "@discount "),
-            ("/und", "/undo "),
+        for typed, completed, about in (
+            ("see @test_c", "see @test_cart.py ", "file"),
+            ("@disc", "@discount ", "in cart.py"),
+            ("/und", "/undo ", "Put the last task"),
         ):
             user.main.prompt.clear()
             user.type(typed)
-            await user.sees(f"tab {completed.split()[-1]}")
+            await user.sees(completed.split()[-1], about)
             await user.waits(0.05)
             await user.press("tab")
             assert user.draft == completed
@@ -145,7 +145,8 @@ async def test_completion_history_copy_and_past_work(shop, model):
         assert (user.draft, "Keys here" in user.app.clipboard) == ("", True)
         await user.press("escape")
         await user.send("/open")
-        await user.sees("completed: echo earlier", "flat-battery")
+        await user.sees("flat-battery")
+        assert "echo earlier" not in user.screen
 
 
 async def test_keys_are_remapped_and_themes_are_the_users_own(shop, model):
@@ -187,7 +188,7 @@ async def test_one_function_is_a_command_in_help_the_palette_and_completion(shop
         await user.until(lambda: greeted == [""], "the call from the palette")
         await user.idle()
         user.type("/gre")
-        await user.sees("tab /greet")
+        await user.sees("/greet", "Wave at someone")
         await user.waits(0.05)
         await user.press("tab", *"Ada", "enter")
         await user.until(lambda: greeted == ["", "Ada"], "the typed call")

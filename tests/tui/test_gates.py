@@ -3,12 +3,11 @@
 import pytest
 
 from spine_tui.settings.approvals import Approvals
+from tests.capable import call, edit, prompt_of
 from tests.cli.driver import HeldCheck
 from tests.projects import CART, FIX, FIXED_CART, TASK, WRONG
 from tests.scripted import Pause
-from tests.tui.user import CHECK, LARGE, SMALL, using
-
-PLAN, KEEP = "Approve the plan?", "Keep this change?"
+from tests.tui.user import CHECK, KEEP, LARGE, PLAN, SMALL, using
 
 
 @pytest.mark.parametrize("size", [SMALL, LARGE])
@@ -17,35 +16,25 @@ async def test_a_task_is_approved_fixed_kept_undone_and_redone(shop, model, size
     async with using(size) as user:
         await user.sees("Timeline", "Grid", "Receipts", "Ledger", "sandbox")
         await user.send(TASK)
-        await user.answer("Run the project's checks?", "y")
+        await user.answer("Run the project's checks?", "a")
         await user.at_gate(PLAN)
-        await user.sees("cart.py (discount)", "y approve", "n reject", "r rework")
+        await user.sees("cart.py (discount)", "y approve", "n reject", "r feedback")
         assert (shop.read("cart.py"), model.requests) == (CART, [])
         await user.answer(PLAN, "y")
         await user.sees("return amount - amount")
         await user.answer(KEEP, "y")
-        await user.sees("✓ completed", "✓ verify")
+        await user.sees("✓ completed", "proved")
         assert shop.read("cart.py") == FIXED_CART
         assert Approvals(shop.root.resolve()).current().checks == [CHECK]
 
         await user.idle()
         await user.press("f8")
-        await user.sees("undo: cart.py")
+        await user.sees("Undid the change to cart.py")
         assert shop.read("cart.py") == CART
         await user.idle()
         await user.press("f9")
-        await user.sees("redo: cart.py")
+        await user.sees("Redid the change to cart.py")
         assert shop.read("cart.py") == FIXED_CART
-
-
-async def test_escape_at_the_last_gate_takes_the_change_back(ready, model):
-    model.say(FIX)
-    async with using() as user:
-        await user.send(TASK)
-        await user.answer(PLAN, "y")
-        await user.answer(KEEP, "escape")
-        await user.sees("✗ rejected")
-    assert ready.read("cart.py") == CART
 
 
 async def test_rework_sends_its_reason_to_the_model(ready, model):
@@ -56,22 +45,22 @@ async def test_rework_sends_its_reason_to_the_model(ready, model):
         await user.press("r")
         await user.sees("What should be done differently?")
         await user.press(*"yes, subtract", "enter")
-        await user.sees("rework: yes, subtract")
+        await user.sees("› yes, subtract")
         await user.answer(PLAN, "y")
         await user.sees(KEEP)
     assert "yes, subtract" in model.prompts[0]
 
 
-async def test_typing_as_a_gate_opens_stays_in_the_draft(ready, model):
+async def test_typing_as_a_gate_opens_stays_in_the_draft(ready, model, real_pace):
     async with using() as user:
         await user.send(TASK)
         user.type("yes and ")
         await user.until(lambda: user.draft == "yes and ", "the first words")
         await user.sees(PLAN)
         user.type("also")
-        await user.sees("Your draft is kept")
+        await user.sees("Enter sends your words")
         await user.waits(1.6)
-        await user.press("enter", "y")
+        await user.press("y")
         await user.waits(0.6)
         assert user.draft == "yes and alsoy"
         assert user.main.gate.asking and not model.requests
@@ -82,14 +71,16 @@ async def test_typing_as_a_gate_opens_stays_in_the_draft(ready, model):
         assert user.draft == "yes and alsoy"
 
 
-async def test_enter_and_words_do_not_answer_a_gate_that_has_the_keys(ready, model):
+async def test_enter_and_words_do_not_answer_a_gate_that_has_the_keys(ready, model, real_pace):
     async with using() as user:
         await user.send(TASK)
         await user.at_gate(PLAN)
         await user.press("enter")
         user.type("yes and also")
         await user.until(lambda: user.draft == "yes and also", "the whole draft")
-        await user.waits(0.6)
+        user.main.prompt.clear()
+        await user.send("yes")
+        await user.sees("Words never settle a gate", PLAN)
         assert user.main.gate.asking and not model.requests
 
 
@@ -98,9 +89,10 @@ async def test_escape_cancels_a_reply_and_the_work_can_go_on(ready, model):
     async with using() as user:
         await user.send(TASK)
         await user.answer(PLAN, "y")
-        await user.sees("writing", "def discount")
+        await user.sees("writing")
+        assert "def discount" not in user.screen  # a rewrite is for the checks to read
         await user.press("escape")
-        await user.sees("✗ cancelled", "/resume")
+        await user.sees("✗ cancelled", "continue")
         assert ready.read("cart.py") == CART
         await user.idle()
         await user.send("/resume")
@@ -114,8 +106,8 @@ async def test_quitting_parks_the_work_for_the_next_start(ready, model):
         await user.at_gate(PLAN)
         await user.press("ctrl+q")
     async with using() as user:
-        await user.sees("waits for you")
-        await user.send("/resume")
+        await user.sees("Its work waits for you")
+        await user.send("/continue")
         await user.answer(PLAN, "y")
         await user.sees(KEEP)
 
@@ -144,7 +136,7 @@ async def test_a_gate_with_nothing_to_approve_shows_its_diff_and_no_review(ready
         await user.send(TASK)
         await user.answer(PLAN, "y")
         await user.at_gate("This needs your help")
-        await user.sees("d full diff")
+        await user.sees("d diff")
         assert "y approve" not in user.screen
         await user.press("d")
         await user.sees("─ Diff ─", "return amount - amount")
@@ -163,21 +155,25 @@ async def test_the_posture_key_reaches_the_plan_only_mode(ready, model):
     assert not (ready / "made").exists()
 
 
-async def test_a_command_can_be_allowed_for_good(shop, model):
+async def test_words_at_a_commands_gate_refuse_it_and_a_key_allows_it_for_good(ready, capable):
+    touch = [call("bash", command=f"touch {name}") for name in ("one", "two", "three")]
+    capable.works(*touch, edit("cart.py", "amount + amount", "amount - amount"), "Done.")
     async with using() as user:
-        await user.send("!touch one")
-        await user.answer("Run this command?", "a")
-        await user.sees("✓ completed")
-        await user.idle()
-        await user.send("!touch two")
-        await user.until((shop / "two").exists, "the second file")
+        await user.send(TASK)
+        await user.answer(PLAN, "y")
+        await user.at_gate("$ touch one")
+        await user.sees("y this time", "t for this task", "a always for touch")
+        await user.send("Call it two.")
+        await user.answer("$ touch two", "a")
+        await user.at_gate(KEEP)
+    assert [(ready / name).exists() for name in ("one", "two", "three")] == [False, True, True]
+    assert "The user adds: Call it two." in prompt_of(capable.requests[-1])
 
 
 async def test_undo_shows_a_conflict_and_overwrites_nothing(shop, model):
     async with using() as user:
         await user.send("!echo new > README.md")
-        await user.answer("Run this command?", "y")
-        await user.sees("✓ completed")
+        await user.sees("✓ exit 0")
         await user.idle()
         shop.write({"README.md": "mine\n"})
         await user.send("/undo")

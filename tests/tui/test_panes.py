@@ -1,12 +1,8 @@
 """The prompt, the panes, search, and what the screen does with awkward text."""
 
-import re
-
 import pytest
 from textual import events
 
-from spine_tui.tui.panes.diff import render_diff
-from spine_tui.workspace.diff import unified_diff
 from tests.projects import CART, FIX, TASK, TEST_CART
 from tests.tui.user import LARGE, SMALL, using
 
@@ -54,17 +50,8 @@ async def test_enter_on_an_empty_prompt_does_nothing(shop, model):
         await user.sees("such as")
         await user.send("")
         await user.waits(0.3)
-        assert "such as" in user.screen  # any message would replace the welcome
+        assert not user.main.status.is_busy and "✗" not in user.screen
     assert not (shop / ".spine").exists()
-
-
-async def test_a_long_conversation_keeps_its_latest_lines_in_order(shop, model, monkeypatch):
-    monkeypatch.setattr("spine_tui.tui.panes.conversation._MAX_ENTRIES", 3)
-    async with using() as user:
-        await user.sees("such as")
-        for number in range(8):
-            user.main.panes.conversation.said(f"line {number}")
-        await user.until(lambda: re.findall(r"line (\d)", user.screen) == [*"567"])
 
 
 async def test_a_bad_config_can_be_mended_with_the_app_open(shop, model):
@@ -90,13 +77,13 @@ async def test_every_pane_opens_its_evidence_and_keeps_text_literal(ready, model
         await user.press("ctrl+o")
         await user.sees("Last request", "This function has a bug.", "Nothing was dropped")
         await user.press("escape", "f2", "left", "enter")
-        await user.sees("test: supports", "used by the failing line")
-        await user.press("escape", "shift+tab", "right", "right", "enter")
+        await user.sees("test: points here", "used by the failing line")
+        await user.press("escape", "shift+tab", "down", "down", "enter")
         await user.sees("feature_slices")
         await user.press("escape", "f4", "slash", *"日本語", "enter")
         await user.until(lambda: user.main.panes.ledger.rows.option_count == 1, "one row")
         await user.press("enter")
-        await user.sees("WorkItem #1", "reviewed_task")
+        await user.sees("#1, in work", "you said yes", "✓ completed")
 
 
 async def test_receipts_are_filtered_and_replayed(shop, model):
@@ -104,23 +91,24 @@ async def test_receipts_are_filtered_and_replayed(shop, model):
         for command in ("!echo '[/x] first'", "!ls"):
             await user.send(command)
             await user.idle()
-        await user.sees("allow read    ls", "allow read    echo '[/x]")
+        await user.sees("ran      ls", "ran      echo '[/x]")
         await user.press("f3", "slash", *"echo", "enter")
-        await user.until(lambda: "read    ls" not in user.screen, "the filter work")
+        await user.until(lambda: "ran      ls" not in user.screen, "the filter work")
         await user.press("enter")
-        await user.sees("rationale", "the same decision and hash", "output", "exit 0")
+        await user.sees("ruling", "the same decision and hash", "output", "exit 0")
 
 
-async def test_the_ledger_pages_and_the_layout_follows_a_resize(shop, model):
+async def test_the_ledger_pages_and_the_layout_follows_a_resize(shop, model, monkeypatch):
+    monkeypatch.setattr("spine_tui.service.history.milestones._SIZE", 2)
     async with using() as user:
-        for number in range(10):
+        for number in range(3):
             await user.send(f"!echo {number}")
             await user.idle()
         await user.press("f4")
-        await user.sees("Older")
+        await user.sees("] older")
         await user.press("right_square_bracket", "f5")
         await user.sees("page 2", "echo 0")
-        await user.press("escape")
+        await user.press("escape", "escape")
         await user.pilot.resize_terminal(*SMALL)
         await user.sees("f2 Grid", "f3 Receipts", "f4 Ledger", "Timeline")
         await user.pilot.resize_terminal(*LARGE)
@@ -155,18 +143,16 @@ async def test_a_saved_task_opens_with_no_project_and_can_be_stepped(ready, mode
         await user.sees("Saved as")
     monkeypatch.chdir(shelf)
     async with using(casebook=shelf / "sale.spine.sqlite") as user:
-        await user.sees("read-only", "✓ completed", "return amount - amount", "● discount")
-        await user.press("home")
-        await user.sees("Step 1 of", "○ verify", "Every read, write")
-        assert "completed" not in user.screen
+        await user.sees("Summary", "read-only", "✓ completed", "amount - amount", "● discount")
         await user.press("right")
-        await user.sees("Step 2 of")
+        await user.sees("Step 1 of", TASK, "● brief")
+        assert "amount - amount" not in user.screen
+        await user.press("right")
+        await user.sees("Step 2 of", "before any change")
+        await user.press("end")
+        await user.sees("you said yes", "✓ completed")
+        assert len(user.app.screen.stepper._ends) < 10
     assert [path.name for path in shelf.iterdir()] == ["sale.spine.sqlite"]
-
-
-def test_a_diff_keeps_lines_that_look_like_its_own_headers():
-    shown = render_diff(unified_diff("a.sql", b"-- a/x\nkeep\n", b"keep\n++ b/y\n")).plain
-    assert shown.split("\n") == ["a.sql  +1 -1", "1 - -- a/x", "1   keep", "2 + ++ b/y"]
 
 
 async def test_the_status_line_names_the_sandbox_and_its_worst_gap(shop, model, sandbox):

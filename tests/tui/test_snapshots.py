@@ -1,15 +1,27 @@
 """Pictures of the real app. Look at each changed image before `--snapshot-update`."""
 
 import math
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from spine_tui.llm.models.discovery import Found
+from tests.capable import call, edit
 from tests.diagnosis.adviser import PROBLEM, advise
 from tests.projects import FIX, TASK, WRONG
 from tests.scripted import Pause
 from tests.tui.user import LARGE, SMALL, User, new_app
+
+ANSWER = """`discount` is **meant** to take a percentage off, but it adds it:
+
+```python
+discount(200, 10)  # 220.0
+```
+
+- The sign is wrong at cart.py:7
+- The result should be 180
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -17,8 +29,11 @@ def frozen(monkeypatch, user_home):
     still = SimpleNamespace(monotonic=lambda: 0.0)
     monkeypatch.setattr("spine_tui.context.model.time", still)
     monkeypatch.setattr("spine_tui.tui.panes.status.time", still)
-    monkeypatch.setattr("spine_tui.tui.panes.history.clock_time", lambda at: "14:02")
-    monkeypatch.setattr("spine_tui.tui.panes.conversation.cost", lambda report: "12.0 s")
+    for module in ("text", "commands.conversation"):
+        monkeypatch.setattr(f"spine_tui.tui.{module}.clock_time", lambda at: "14:02")
+    monkeypatch.setattr("spine_tui.tui.story.progress._between", lambda start, end: 2)
+    monkeypatch.setattr("spine_tui.workflow.report.round", lambda *_: 12, raising=False)
+    monkeypatch.setattr("spine_tui.tui.story.outcomes.cost", lambda report: "12.0 s")
     monkeypatch.setattr("spine_tui.tui.screens.main.home_relative", lambda path: "~/shop")
     monkeypatch.setattr("spine_tui.workflow.repair.rewrites._MIN_SECONDS_TO_DIAGNOSE", math.inf)
     monkeypatch.delenv("NO_COLOR", raising=False)
@@ -37,10 +52,11 @@ async def plan_gate(user, model):
 
 
 async def streaming(user, model):
-    model.say(Pause(FIX))
-    await user.send(TASK)
-    await user.answer("Approve the plan?", "y")
-    await user.sees("return amount -", "writing")
+    model.say(Pause(ANSWER + " " * len(ANSWER)))
+    await user.send("What does discount do?")
+    await user.sees("should be 180", "writing")
+    await user.send("Fix it.")
+    await user.sees("queued")
 
 
 async def keep_gate(user, model):
@@ -61,9 +77,9 @@ async def history(user, model):
     await keep_gate(user, model)
     await user.answer("Keep this change?", "y")
     await user.sees("completed")
-    await user.waits(0.5)
-    await user.press("f3", "down", "down", "enter")
-    await user.sees("rationale")
+    await user.idle()
+    await user.press("f4")
+    await user.sees("14:02")
 
 
 async def review(user, model):
@@ -91,6 +107,26 @@ async def models(user, model):
     await user.sees("Choose a model")
 
 
+async def menu(user, model):
+    await user.sees("sandbox off")
+    await user.press(*"/re", "down")
+    await user.sees("/rewind")
+
+
+async def conversations(user, model):
+    model.say("It adds them up.")
+    await user.send("What does subtotal do?")
+    await user.idle()
+    await user.send("/open")
+    await user.sees("1 turn")
+
+
+async def grid_at_a_gate(user, model):
+    await plan_gate(user, model)
+    await user.press("f2")
+    await user.sees("likely place", "Press esc")
+
+
 async def queue(user, model):
     await user.send("/queue")
     await user.sees("Nothing is queued")
@@ -104,7 +140,9 @@ async def case(user, model):
     await user.idle()
 
 
-@pytest.mark.parametrize("scene", [review, error, search, models, queue, case])
+@pytest.mark.parametrize(
+    "scene", [review, error, search, models, menu, conversations, grid_at_a_gate, queue, case]
+)
 def test_other_screens(snap_compare, ready, model, scene, monkeypatch):
     async def found():
         here = Found("ollama:qwen3.5:9b", "Ollama at http://127.0.0.1:11434", 5.7)
@@ -112,6 +150,28 @@ def test_other_screens(snap_compare, ready, model, scene, monkeypatch):
 
     monkeypatch.setattr("spine_tui.tui.choosing.find_models", found)
     assert picture(snap_compare, model, scene, SMALL)
+
+
+@pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "120x36"])
+def test_tool_calls(snap_compare, ready, capable, size):
+    async def scene(user, model):
+        fix = edit("cart.py", "amount + amount", "amount - amount")
+        looks = ["I will read it first.", *call("read_file", file_path="cart.py")]
+        model.works(looks, fix, "The sign was wrong. **Old orders** keep their totals.")
+        await user.send("The discount is wrong. Fix the bug.")
+        await user.answer("Approve the plan?", "y")
+        await user.at_gate("Keep this change?")
+
+    assert picture(snap_compare, capable, scene, size)
+
+
+def test_a_casebook_opens_on_its_summary(snap_compare):
+    async def act(pilot):
+        await User(pilot).sees("Summary", "completed")
+        await pilot.pause(0.7)
+
+    path = Path(__file__).parents[1] / "stored/version-1.spine.sqlite"
+    assert snap_compare(new_app(path), terminal_size=LARGE, run_before=act)
 
 
 def test_high_contrast(snap_compare, ready, model):
@@ -122,7 +182,7 @@ def picture(snap_compare, model, scene, size, theme=None):
     async def act(pilot):
         pilot.app.theme = theme or pilot.app.theme
         await scene(User(pilot), model)
-        await pilot.pause(1)  # the panes reload a few times a second
+        await pilot.pause(0.7)  # the panes reload a few times a second
 
     return snap_compare(new_app(), terminal_size=size, run_before=act)
 

@@ -11,12 +11,14 @@ from spine_tui.service.options import Options
 from spine_tui.tui.app import SpineApp
 
 SMALL, LARGE = (80, 24), (120, 36)
+PLAN, KEEP = "Approve the plan?", "Keep this change?"
 CHECK = "python3 -m unittest"
 PATIENCE = 90
 
 
-def new_app(casebook=None, **options):
-    return SpineApp(Options(**{"check": CHECK, "attended": True, **options}), casebook=casebook)
+def new_app(casebook=None, task="", **options):
+    given = Options(**{"check": CHECK, "attended": True, **options})
+    return SpineApp(given, casebook=casebook, task=task)
 
 
 @asynccontextmanager
@@ -27,8 +29,11 @@ async def using(size=LARGE, **options):
 
 class User:
     def __init__(self, pilot):
-        self.pilot, self.app, self.main = pilot, pilot.app, pilot.app.main
-        self.press = pilot.press
+        self.pilot, self.app, self.press = pilot, pilot.app, pilot.press
+
+    @property
+    def main(self):
+        return self.app.main
 
     @property
     def screen(self):
@@ -38,15 +43,21 @@ class User:
     def draft(self):
         return self.main.prompt.text
 
+    @property
+    def said(self):
+        """The whole conversation, on the screen or not."""
+        return self.main.panes.conversation.text
+
     async def until(self, condition, what="the condition"):
-        deadline, pause = time.monotonic() + PATIENCE, 0.02
+        deadline = (looked := time.monotonic()) + PATIENCE
         while not condition():
             assert time.monotonic() < deadline, f"never saw {what}:\n{self.screen}"
-            await asyncio.sleep(pause)
-            pause = min(0.4, pause * 1.5)  # each look draws the whole screen
+            # Each look draws the whole screen, and must leave the app most of the time.
+            await asyncio.sleep(min(1, max(0.03, 6 * (time.monotonic() - looked))))
+            looked = time.monotonic()
 
     async def sees(self, *texts):
-        await self.until(lambda: all(text in self.screen for text in texts), texts)
+        await self.until(lambda: all(map(self.screen.__contains__, texts)), texts)
 
     async def idle(self):
         await self.until(lambda: not (self.main.driver.busy or self.main.status.is_busy))
@@ -62,7 +73,9 @@ class User:
             self.app.post_message(key)
 
     async def send(self, text):
-        await self.until(lambda: self.main.prompt.has_focus, "the prompt")
+        await self.until(
+            lambda: self.main.prompt.has_focus or self.main.gate.has_focus, "the prompt"
+        )
         self.app.post_message(events.Paste(text))
         await self.until(lambda: self.draft == text, "the draft")
         await self.press("enter")

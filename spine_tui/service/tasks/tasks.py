@@ -204,7 +204,10 @@ class Tasks:
     @property
     def can_steer(self) -> bool:
         work = self._running and self._running.work
-        return bool(work and work.work_type.phases and work.phase != Phase.VERIFY)
+        if not (work and work.work_type.phases and work.phase != Phase.VERIFY):
+            return False
+        # A small model's answer is one reply, with no next step at which to hear more.
+        return bool(work.main_talk or (work.brief and work.brief.kind != "answer"))
 
     async def steer(self, text: str) -> None:
         """The model hears it at its next step."""

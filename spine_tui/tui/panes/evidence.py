@@ -1,93 +1,93 @@
 """What lies behind a row or a cell. It takes the conversation's place until Esc."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from textual import message
-from textual.containers import VerticalScroll
 from textual.content import Content
-from textual.widgets import Static
 
 from spine_tui.events import recorded as ev
 from spine_tui.events.live import Asking
-from spine_tui.llm.provider import Message
 from spine_tui.service.history.details import details
 from spine_tui.service.history.history import History, Receipt
-from spine_tui.tui.panes.diff import render_diff
+from spine_tui.tui.panes.transcript import Transcript
+from spine_tui.tui.story import entries
+from spine_tui.tui.story.entries import Entry
+from spine_tui.tui.story.story import Story
 from spine_tui.tui.text import ALERT, BAD, GOOD, MUTED, lines, one_line, plain
+
+_RULINGS = {"allow": "allowed", "escalate": "you were asked", "deny": "refused"}
+_MARKS = {"supports": "points here", "contradicts": "points away", "neutral": "says nothing"}
 
 
 @dataclass
 class EvidenceWanted(message.Message):
-    event: ev.Recorded
+    title: str
+    fetch: Callable[[History], Awaitable[Sequence[Entry]]]
 
 
-class Evidence(VerticalScroll):
-    BORDER_SUBTITLE = "f6 copies · esc returns"
+class Evidence(Transcript):
+    KEYS = "f6 copies · esc returns"
 
-    def __init__(self) -> None:
-        self._body, self.text = Static(), ""
-        super().__init__(self._body)
+    def open(self, title: str, body: Sequence[Entry]) -> None:
+        self.border_title, story = one_line(title), Story()
+        story.entries += body
+        self.show(story, from_top=True)
 
-    def show(self, title: str, body: Content) -> None:
-        self.border_title = one_line(title)
-        self._body.update(body)
-        self.text = body.plain
-        self.scroll_home(animate=False)
-
-
-async def of_event(event: ev.Recorded, history: History) -> Content:
-    if isinstance(event, ev.ReceiptWritten):
-        return of_receipt(await history.replay(event))
-    if isinstance(event, ev.ModelReplied):
-        sent = _sent(event.messages, event.dropped)
-        return lines(plain(event.headline), *sent, *_section("reply", event.text))
-    if isinstance(event, ev.CandidateJudged) and event.diff:
-        return lines(plain(event.headline), Content(), render_diff(event.diff))
-    return plain(await details(history.log, event))
+    def action_move(self, step: int) -> None:
+        if any(entry.unfolded for entry in self.story.entries):
+            super().action_move(step)
+        else:
+            self.scroll_rows(step)
 
 
-def of_receipt(replay: Receipt) -> Content:
+def of_event(event: ev.Recorded) -> EvidenceWanted:
+    async def fetch(history: History) -> list[Entry]:
+        return [entries.literal(await details(history.log, event))]
+
+    return EvidenceWanted(f"#{event.seq} {event.headline}", fetch)
+
+
+def of_receipt(replay: Receipt) -> Entry:
     written, outcome = replay.written, replay.outcome
     facts = {
-        "tool": str(written.receipt.get("tool")),
-        "effect": written.effect,
-        "disposition": f"{written.disposition}: {written.reason}",
-        "rationale": str(written.receipt.get("rationale")),
+        "effect": f"{written.effect}, by {str(written.receipt.get('tool')).partition(':')[0]}",
+        "ruling": f"{_RULINGS[written.disposition]}: {written.reason}",
         "posture": str(written.receipt.get("posture")),
         "outcome": outcome.summary if outcome else "it did not run",
+        "receipt": f"#{written.seq}, {written.hash[:16]}",
     }
-    verdict = plain("✓ the same decision and hash", GOOD)
+    verdict = plain("✓ the rules give the same decision and hash again", GOOD)
     if replay.differences:
         verdict = plain("✗ " + "; ".join(replay.differences), BAD)
-    return lines(
+    shown = lines(
         plain(written.subject, "bold"),
-        plain(written.hash, MUTED),
-        *(plain(f"{name:<12}", MUTED) + plain(value) for name, value in facts.items()),
-        plain(f"{'replay':<12}", MUTED) + verdict,
+        *(plain(f"{name:<9}", MUTED) + plain(value) for name, value in facts.items()),
+        plain(f"{'replay':<9}", MUTED) + verdict,
         *_section("output", outcome.output if outcome else ""),
     )
+    return entries.paragraph(shown)
 
 
 def of_cell(grid: ev.GridUpdated, row: ev.GridRow, chosen: int) -> Content:
-    shown = [plain(f"{row.target.label if row.target else row.label}: {row.belief:.0%}", "bold")]
+    label = row.target.label if row.target else row.label
+    shown = [plain(f"{label}: {row.belief:.0%} likely", "bold")]
     pairs = list(zip(grid.columns, row.cells, strict=False))
     for index in sorted(range(len(pairs)), key=lambda index: index != chosen):
         column, cell = pairs[index]
         if index == chosen or cell.mark != "neutral":
-            shown += _section(f"{column}: {cell.mark}", cell.evidence or "no evidence either way")
+            heading = f"{column}: {_MARKS[cell.mark]}"
+            shown += _section(heading, cell.evidence or "no evidence either way")
     return lines(*shown)
 
 
-def of_request(asking: Asking) -> Content:
+def of_request(asking: Asking) -> list[Entry]:
     count = f"{'' if asking.exact else 'At most '}{asking.tokens:,} of {asking.window:,} tokens."
-    begun = _section("the reply, begun for the model", asking.begin)
-    return lines(plain(count), *_sent(asking.messages, asking.dropped), *begun)
-
-
-def _sent(messages: Sequence[Message], dropped: Sequence[str]) -> list[Content]:
-    cuts = [plain(cut, ALERT) for cut in dropped] or [plain("Nothing was dropped.", MUTED)]
-    return [*cuts, *(line for m in messages for line in _section(m.role, m.content))]
+    cuts = [plain(cut, ALERT) for cut in asking.dropped] or [plain("Nothing was dropped.", MUTED)]
+    said: list[tuple[str, str]] = [(message.role, message.content) for message in asking.messages]
+    said.append(("the reply, begun for the model", asking.begin))
+    parts = (lines(*_section(role, text)[1:]) for role, text in said if text)
+    return [*map(entries.paragraph, (lines(plain(count), *cuts), *parts))]
 
 
 def _section(heading: str, text: str) -> list[Content]:

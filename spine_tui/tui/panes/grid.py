@@ -11,13 +11,25 @@ from textual.message import Message
 from textual.widgets import Static
 
 from spine_tui.events.recorded import GridRow, GridUpdated
-from spine_tui.tui.text import ACTIVE, BAD, GOOD, MUTED, lines, one_line, plain, row
+from spine_tui.tui.frame import EMPTY
+from spine_tui.tui.text import ACTIVE, BAD, GOOD, MUTED, counted, lines, one_line, plain, row
 
 _MARKS = {"supports": ("+", GOOD), "contradicts": ("-", BAD), "neutral": ("·", MUTED)}
 _STATES = {"ruled_out": ("✗", MUTED), "confirmed": ("✓", GOOD)}
 _MAX_HEADING = 5
 _MIN_LABEL = 18
-_EMPTY = "Suspects and their evidence will appear here."
+_UNLIKELY = 0.05  # below this a place is counted and not listed, until the pane has the keys
+_COLUMNS = {
+    "task": "your request names it",
+    "trace": "it is in the traceback",
+    "test": "a failing test calls it",
+    "ran": "failing tests run it",
+    "new": "it changed lately",
+    "index": "a search finds it",
+    "model": "the model doubts it",
+    "case": "a diagnosis blames it",
+    "tried": "an edit to it helped",
+}
 
 
 class Grid(VerticalScroll):
@@ -68,8 +80,11 @@ class Grid(VerticalScroll):
 
     def _redraw(self) -> None:
         grid = self._grid
+        name = grid.columns[self._column] if grid and grid.columns and self.has_focus else ""
+        meaning = f"+ under {name}: {_COLUMNS[name]} · " if name in _COLUMNS else ""
+        self.border_subtitle = plain(f"{meaning}enter explains" * bool(name))
         if grid is None:
-            self._table.update(plain(_EMPTY, MUTED))
+            self._table.update(plain(EMPTY["Grid"], MUTED))
             return
         width = max(_MIN_LABEL, self.content_size.width - self.styles.scrollbar_size_vertical)
         headings = [
@@ -81,8 +96,14 @@ class Grid(VerticalScroll):
         while sum(headings[i].cell_length + 1 for i in shown) > max(6, width - _MIN_LABEL):
             shown.pop(0 if shown[0] < self._column else -1)
         header = Content(" ").join(headings[i] for i in shown).stylize(MUTED)
-        table = [row(Content(), header, width)]
-        for index, suspect in enumerate(grid.rows):
+        is_case = not any(each.target for each in grid.rows)
+        table = [row(plain("likely cause" if is_case else "likely place", MUTED), header, width)]
+        listed = [
+            each
+            for index, each in enumerate(grid.rows)
+            if is_case or self.has_focus or not index or each.belief >= _UNLIKELY
+        ]
+        for index, suspect in enumerate(listed):
             glyph, style = _STATES.get(suspect.state, ("○", "") if index else ("●", ACTIVE))
             cells = [plain(f"{suspect.belief:4.0%}", style)]
             for column in (i for i in shown if i < len(suspect.cells)):
@@ -92,4 +113,14 @@ class Grid(VerticalScroll):
                 cells.append(plain(mark, f"{colour} reverse" if chosen else colour))
             label = one_line(f"{glyph} {suspect.label}", style)
             table.append(row(label, Content(" ").join(cells), width))
-        self._table.update(lines(*table))
+        if rest := len(grid.rows) - len(listed):
+            table.append(plain(f"  and {counted(rest, 'unlikely place')}", MUTED))
+        self._table.update(lines(*table, *self._legend([grid.columns[i] for i in shown], is_case)))
+
+    def _legend(self, columns: list[str], is_case: bool) -> list[Content]:
+        marks = Content.assemble(("+", GOOD), " points to it  ", ("-", BAD), " away  · neither")
+        if is_case:
+            meanings = ["Q1, Q2…: what each question's answer says"] * bool(columns)
+        else:
+            meanings = [f"{name:<6}{_COLUMNS[name]}" for name in columns if name in _COLUMNS]
+        return [marks.stylize_before(MUTED), *(plain(text, MUTED) for text in meanings)]

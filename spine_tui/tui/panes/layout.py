@@ -7,21 +7,39 @@ from textual.app import ComposeResult
 from textual.containers import Container, Vertical
 from textual.content import Content
 from textual.widget import Widget
-from textual.widgets import Static
 
 from spine_tui.events import recorded as ev
 from spine_tui.events.cases import CaseOpened
 from spine_tui.events.live import Event
+from spine_tui.tui.frame import PANE_KEYS
 from spine_tui.tui.panes import evidence
 from spine_tui.tui.panes.conversation import Conversation
 from spine_tui.tui.panes.grid import Grid
-from spine_tui.tui.panes.history import HistoryPane, Source, ledger_page, receipts_page
+from spine_tui.tui.panes.history import HistoryPane, Source
+from spine_tui.tui.panes.rows import ledger_page, receipts_page
 from spine_tui.tui.panes.timeline import Timeline
-from spine_tui.tui.text import MUTED, plain
+from spine_tui.tui.panes.transcript import Transcript
+from spine_tui.tui.story import entries
+from spine_tui.tui.story.entries import Entry
+from spine_tui.tui.story.story import Story
+from spine_tui.tui.text import MUTED, plain, row
+from spine_tui.tui.waiting import WaitingGates
 
-_NO_RECEIPTS = "Every read, write and command will get a receipt here."
-_NO_ROWS = "Everything that happens will be recorded here."
-_TAB_KEYS = {"Grid": "f2", "Receipts": "f3", "Ledger": "f4"}
+_NEWS_FOR_THE_LEDGER = (ev.RunStarted, ev.Report, ev.StatusChanged, ev.FilesRestored)
+
+
+class PaneLine(Widget):
+    """All that a narrow screen shows of the four panes, until one is asked for."""
+
+    def __init__(self, panes: "Panes") -> None:
+        super().__init__()
+        self._panes = panes
+
+    def render(self) -> Content:
+        reading, now = self._panes.reading, self._panes.timeline.in_brief
+        keys = str(reading.border_subtitle or "") if reading is self._panes.conversation else ""
+        left = plain("Timeline ", MUTED) + now
+        return row(left, plain(keys or PANE_KEYS, MUTED), self.content_size.width)
 
 
 class Panes(Container):
@@ -29,88 +47,113 @@ class Panes(Container):
         super().__init__()
         self.conversation, self.evidence = Conversation(), evidence.Evidence()
         self.timeline, self.grid = Timeline(), Grid()
-        self.receipts = HistoryPane("Receipts", receipts_page, _NO_RECEIPTS)
-        self.ledger = HistoryPane("Ledger", ledger_page, _NO_ROWS)
-        self._tabs = Static(id="tabs")
-        self._panes = dict(zip(_TAB_KEYS, (self.grid, self.receipts, self.ledger), strict=True))
+        self.receipts = HistoryPane("Receipts", receipts_page)
+        self.ledger = HistoryPane("Ledger", ledger_page)
+        self.gates = WaitingGates()
         self.source: Source | None = None
+        self._line = PaneLine(self)
+        every = self.timeline, self.grid, self.receipts, self.ledger
+        self._panes = {str(pane.border_title): pane for pane in every}
         self._came_from: Widget | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self.conversation, self.evidence)
-        yield Vertical(self.timeline, self._tabs, *self._panes.values(), id="side")
+        yield Vertical(self._line, *self._panes.values(), id="side")
 
-    def on_mount(self) -> None:
-        self._choose_tab("Grid")
+    def on_transcript_keys_changed(self) -> None:
+        self._line.refresh()
+
+    def show_work(self, work_id: str) -> None:
+        self.timeline.show(work_id)
+        self._line.refresh()
+
+    @property
+    def reading(self) -> Transcript:
+        return self.evidence if self.has_class("-evidence") else self.conversation
 
     def read_from(self, source: Source) -> None:
         self.source = source
         self.receipts.show(source)
         self.ledger.show(source)
 
-    def replay(self, story: Sequence[ev.Recorded]) -> None:
-        with self.app.batch_update():
-            self.conversation.reset()
-            self.timeline.reset()
-            self.grid.show(None)
-            for event in story:
-                self.present(event)
+    def replay(self, story: Sequence[ev.Recorded], *, with_gates: bool = False) -> None:
+        self.conversation.show(Story())
+        self.timeline.reset()
+        self._line.refresh()
+        self.grid.show(None)
+        self.gates = WaitingGates()
+        for event in story:
+            self.present(event)
+        if not with_gates:
+            self.gates = WaitingGates()
 
     def present(self, event: Event) -> None:
-        self.conversation.present(event)
+        self.conversation.story.present(event)
         if not isinstance(event, ev.Recorded):
             return
         self.timeline.present(event)
+        self._line.refresh()
+        self.gates.present(event)
         if isinstance(event, ev.GridUpdated):
             self.grid.show(event)
         elif isinstance(event, CaseOpened) or (
             isinstance(event, ev.WorkStarted) and event.work_type.phases
         ):
             self.grid.show(None)
-        self.ledger.reload()
+        self.take_note(event)
+
+    def take_note(self, event: ev.Recorded) -> None:
+        if event.by_person or isinstance(event, _NEWS_FOR_THE_LEDGER):
+            self.ledger.reload()
         if isinstance(event, ev.ReceiptWritten | ev.EffectFinished):
             self.receipts.reload()
 
     def go_to(self, name: str) -> None:
-        self._choose_tab(name)
         pane = self._panes[name]
-        (pane.rows if isinstance(pane, HistoryPane) else pane).focus()
+        self._open(pane)
+        self.screen.set_focus(pane.rows if isinstance(pane, HistoryPane) else pane)
 
-    def open_evidence(self, title: str, body: Content) -> None:
+    def go_on(self, step: int) -> bool:
+        """To the next pane. False when none has the keys."""
+        names = [*self._panes]
+        for at in (n for n, pane in enumerate(self._panes.values()) if pane.has_class("-open")):
+            self.go_to(names[(at + step) % len(names)])
+            return True
+        return False
+
+    def open_evidence(self, title: str, body: Content | Sequence[Entry]) -> None:
         self.screen.minimize()
         if self.screen.focused is not self.evidence:
             self._came_from = self.screen.focused
-        self.evidence.show(title, body)
+        self.evidence.open(title, [entries.paragraph(body)] if isinstance(body, Content) else body)
         self.add_class("-evidence")
-        self.evidence.focus()
+        self.screen.set_focus(self.evidence)
 
     def step_back(self) -> bool:
         """Closes the innermost thing that is open. False when there is none."""
         if self.has_class("-evidence"):
             if self._came_from and self.evidence.has_focus:
-                self._came_from.focus()
+                self._open(self._pane_of(self._came_from))
+                self.screen.set_focus(self._came_from)
             self.remove_class("-evidence")
             return True
         return self.receipts.stop_filtering() or self.ledger.stop_filtering()
 
     async def on_evidence_wanted(self, wanted: evidence.EvidenceWanted) -> None:
         if self.source:
-            event = wanted.event
-            body = await evidence.of_event(event, self.source.history)
-            self.open_evidence(f"{event.node_type} #{event.seq}", body)
+            self.open_evidence(wanted.title, await wanted.fetch(self.source.history))
 
     def on_grid_cell_chosen(self, chosen: Grid.CellChosen) -> None:
         self.open_evidence("Evidence", evidence.of_cell(chosen.grid, chosen.row, chosen.column))
 
-    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        for name, pane in self._panes.items():
-            if pane in event.widget.ancestors_with_self:
-                self._choose_tab(name)
+    def follow_focus(self, event: events.DescendantFocus) -> None:
+        if event.widget is self.screen.focused:
+            self._open(self._pane_of(event.widget))
 
-    def _choose_tab(self, chosen: str) -> None:
-        tabs = []
-        for name, pane in self._panes.items():
-            pane.set_class(name != chosen, "-behind")
-            style = "bold underline" if name == chosen else MUTED
-            tabs.append(plain(f"{_TAB_KEYS[name]} ", MUTED) + plain(name, style))
-        self._tabs.update(Content("   ").join(tabs))
+    def _pane_of(self, widget: Widget) -> Widget | None:
+        return next((p for p in self._panes.values() if p in widget.ancestors_with_self), None)
+
+    def _open(self, chosen: Widget | None) -> None:
+        for pane in self._panes.values():
+            pane.set_class(pane is chosen, "-open")
+        self.screen.set_class(chosen is not None, "-in-pane")

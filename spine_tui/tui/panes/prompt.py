@@ -1,16 +1,17 @@
 """Where the user types. Enter sends, unless it is part of a paste."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 from textual import events
+from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.timer import Timer
 from textual.widgets import TextArea
 
 from spine_tui.tui.completion import matches, word_to_complete
-from spine_tui.tui.slash import SLASH_COMMANDS
 from spine_tui.visible import visible
 
 _PASTE_GAP = 0.012  # seconds; nobody types this fast
@@ -19,6 +20,20 @@ _NEW_LINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter")
 
 
 class Prompt(TextArea):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(
+            "ctrl+g", "screen.edit_draft", "Editor", id="editor", tooltip="Write it in $EDITOR"
+        ),
+    ]
+
+    @dataclass
+    class MenuChanged(Message):
+        pass
+
+    @dataclass
+    class QueuedWanted(Message):
+        """Up, while messages wait to be sent."""
+
     @dataclass
     class Submitted(Message):
         text: str
@@ -26,7 +41,10 @@ class Prompt(TextArea):
     def __init__(self) -> None:
         super().__init__(compact=True, highlight_cursor_line=False)
         self.earlier: list[str] = []  # what was sent before, oldest first
-        self.names: Sequence[str] = ()  # of files and symbols
+        self.offers: dict[str, Mapping[str, str]] = {}  # by "/" or "@": names, with what each is
+        self.menu: list[str] = []
+        self.choice: int | None = None  # in the menu, once the arrows have been used
+        self.has_queued = False
         self._recalled: tuple[int, str] | None = None
         self.cursor_blink = False
         self.typed_at = 0.0
@@ -42,17 +60,42 @@ class Prompt(TextArea):
     def word(self) -> str:
         return word_to_complete(self.get_text_range((0, 0), self.cursor_location))
 
+    def update_menu(self) -> None:
+        word, is_recalled = self.word, self._recalled and self._recalled[1] == self.text
+        names = self.offers.get(word[:1], ())
+        self._set_menu([] if is_recalled else matches(word, names))
+
+    def close_menu(self) -> bool:
+        was_open = bool(self.menu)
+        self._set_menu([])
+        return was_open
+
+    def _set_menu(self, menu: list[str], choice: int | None = None) -> None:
+        if (menu, choice) != (self.menu, self.choice):
+            self.menu, self.choice = menu, choice
+            self.post_message(self.MenuChanged())
+
+    def on_text_area_changed(self) -> None:
+        self.update_menu()
+
     @property
-    def completions(self) -> list[str]:
+    def _wants_completion(self) -> bool:
+        """Enter takes what the arrows chose, or finishes half a command's name."""
         word = self.word
-        names = [name[1:] for name in SLASH_COMMANDS] if word.startswith("/") else self.names
-        return matches(word, names) if word else []
+        is_half = word.startswith("/") and word.lower() not in self.menu and self.text == word
+        is_current = self.menu == matches(word, self.offers.get("/", ())) if is_half else False
+        return self.choice is not None or bool(self.menu and is_current)
 
     def _complete(self) -> bool:
-        if found := self.completions:
-            row, column = self.cursor_location
-            self.replace(f"{found[0]} ", (row, column - len(self.word)), (row, column))
-        return bool(found)
+        if self.choice is None:
+            self.update_menu()  # the last keys may not have reached it yet
+        if not (self.menu and self.word):
+            return False
+        row, column = self.cursor_location
+        self.replace(
+            f"{self.menu[self.choice or 0]} ", (row, column - len(self.word)), (row, column)
+        )
+        return self.close_menu()
 
     def _recall(self, step: int) -> bool:
         """Only from an empty prompt or an unedited earlier line, so that no draft is lost."""
@@ -68,9 +111,16 @@ class Prompt(TextArea):
         return True
 
     def _take(self, key: str) -> bool:
-        if key in ("up", "down"):
-            return self._recall(-1 if key == "up" else 1)
-        return key == "tab" and self._complete()
+        if key not in ("up", "down"):
+            return key == "tab" and self._complete()
+        step = -1 if key == "up" else 1
+        if self.menu:
+            self._set_menu(self.menu, ((self.choice or 0) + step) % len(self.menu))
+        elif self.has_queued and step < 0 and not self.text:
+            self.post_message(self.QueuedWanted())
+        else:
+            return self._recall(step)
+        return True
 
     def on_paste(self, event: events.Paste) -> None:
         event.stop().prevent_default()
@@ -88,7 +138,9 @@ class Prompt(TextArea):
             self._sending.stop()
             self._sending, self._in_paste = None, True
             self.add("\n")
-        if event.key == "enter" and not self._in_paste:
+        if event.key == "enter" and self._wants_completion:
+            self._complete()
+        elif event.key == "enter" and not self._in_paste:
             self._sending = self._sending or self.set_timer(_SEND_DELAY, self._send)
         elif event.key in ("enter", *_NEW_LINE_KEYS):
             self._in_paste = self._in_paste or burst

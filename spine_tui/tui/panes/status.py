@@ -2,16 +2,18 @@
 
 import time
 from pathlib import PurePath
+from typing import TYPE_CHECKING
 
 from textual.content import Content
 from textual.widget import Widget
 
 from spine_tui.events.live import Asking, Event, Streamed, Waiting
-from spine_tui.events.recorded import RunStarted
 from spine_tui.events.wording import waiting_for
 from spine_tui.policy.effects import Posture
-from spine_tui.process.backends import Confinement
-from spine_tui.tui.text import ACTIVE, ALERT, MUTED, one_line, plain, row
+from spine_tui.tui.text import ACTIVE, ALERT, MUTED, duration, one_line, plain, row
+
+if TYPE_CHECKING:
+    from spine_tui.process.backends import Confinement
 
 _GAUGE_CELLS = 6
 _NEARLY_FULL = 0.75
@@ -27,13 +29,13 @@ class StatusLine(Widget):
         self._asking: Asking | None = None
         self._activity = ""
         self._stage = ""
-        self._since = self._deadline = 0.0
+        self._since = self._began = 0.0  # of this stage, and of all the work
         self._first = self._done = self._total = 0  # of this stage, in tokens or bytes
 
     def on_mount(self) -> None:
         self.set_interval(0.25, lambda: self._activity and self.refresh())
 
-    def show_setup(self, model: str | None, posture: Posture, confinement: Confinement) -> None:
+    def show_setup(self, model: str | None, posture: Posture, confinement: "Confinement") -> None:
         name = PurePath(model).stem if model and model.endswith(".gguf") else model
         shown = one_line(name or "no model", "" if name else ALERT)
         self._setup = [
@@ -53,14 +55,13 @@ class StatusLine(Widget):
             self._asking = event
         elif isinstance(event, Waiting):
             short = event if event.stage != "running" else event.model_copy(update={"subject": ""})
-            self.busy(waiting_for(short).strip(), event.stage)
+            words = "trying edits" if event.stage == "branching" else waiting_for(short).strip()
+            self.busy(words, event.stage)
             self._first = self._first if self._total else event.done
             self._done, self._total = event.done, event.total
         elif isinstance(event, Streamed):
             self.busy("thinking" if event.thinking else "writing")
             self._done += 1
-        elif isinstance(event, RunStarted):
-            self._deadline = time.monotonic() + event.budget
 
     @property
     def is_busy(self) -> bool:
@@ -68,22 +69,23 @@ class StatusLine(Widget):
 
     def busy(self, activity: str, stage: str = "") -> None:
         """An empty activity means idle."""
+        if not self._activity:
+            self._began = time.monotonic()
         if (stage or activity) != self._stage:
             self._stage, self._since = stage or activity, time.monotonic()
             self._first = self._done = self._total = 0
             self.refresh()
         self._activity = activity
 
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._began if self._activity else 0.0
+
     def _pace(self) -> list[str]:
-        """The speed, and the time left of this wait or else of the budget."""
-        now = time.monotonic()
-        seconds = now - self._since
-        if seconds < 1:
-            return []
-        rate = (self._done - self._first) / seconds
-        pace = [f"{rate:.0f} tok/s" if rate and self._stage in _IN_TOKENS else f"{seconds:.0f} s"]
-        left = (self._total - self._done) / rate if self._total and rate else self._deadline - now
-        return pace + [f"{int(left) // 60}:{int(left) % 60:02} left"] * (left > 0)
+        seconds = time.monotonic() - self._since
+        rate = (self._done - self._first) / seconds if seconds >= 1 else 0
+        pace = [f"{rate:.0f} tok/s"] if rate and self._stage in _IN_TOKENS else []
+        return pace + [duration(self.elapsed)] * (self.elapsed >= 1)
 
     def render(self) -> Content:
         left = Content(" · ").join(self._setup)
@@ -99,7 +101,7 @@ class StatusLine(Widget):
         return row(left, Content("  ").join(right), self.content_size.width)
 
 
-def _sandbox(confinement: Confinement) -> Content:
+def _sandbox(confinement: "Confinement") -> Content:
     if confinement.backend:
         return plain(f"{confinement.backend.name} sandbox", MUTED)
     return plain("no sandbox" if confinement.is_missing else "sandbox off", ALERT)

@@ -1,4 +1,4 @@
-"""The Timeline pane: where the work is among its phases."""
+"""The Timeline pane: where the latest turn stands, whatever kind it is."""
 
 from typing import ClassVar
 
@@ -9,13 +9,13 @@ from textual.widget import Widget
 
 from spine_tui.events import recorded as ev
 from spine_tui.events.cases import CaseOpened
-from spine_tui.events.vocabulary import Phase, Status, WorkType
-from spine_tui.events.work import Work
-from spine_tui.tui.case_story import CaseSteps
-from spine_tui.tui.panes.evidence import EvidenceWanted
-from spine_tui.tui.text import ACTIVE, ALERT, BAD, GOOD, MUTED, plain
+from spine_tui.tui.frame import EMPTY
+from spine_tui.tui.panes import evidence
+from spine_tui.tui.story.progress import CaseProgress, Step, WorkProgress
+from spine_tui.tui.text import MUTED, duration, lines, one_line, plain, row, wrapped
 
-_NAMES = {Phase.CRITIC_SPECIFY: "critic", Phase.CRITIC_PLAN: "critic"}
+_REMEMBERED = 20  # turns, for one whose gate comes back after questions
+_NAME_CELLS = 10
 
 
 class Timeline(Widget, can_focus=True):
@@ -23,94 +23,72 @@ class Timeline(Widget, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("left,up", "move(-1)", show=False),
         Binding("right,down", "move(1)", show=False),
-        Binding("enter", "open", "Open", id="open"),
+        Binding("enter", "open", "Open", id="open", tooltip="Show what is behind it"),
     ]
 
     def __init__(self) -> None:
         super().__init__()
-        self._work: Work | None = None
-        self._finished: dict[Phase, ev.PhaseFinished] = {}
-        self._case: CaseSteps | None = None
+        self._known: dict[str, WorkProgress | CaseProgress] = {}
+        self._shown: WorkProgress | CaseProgress | None = None
+        self._steps: list[Step] = []
         self._cursor = 0
 
     def reset(self) -> None:
-        self._work, self._finished, self._case, self._cursor = None, {}, None, 0
-        self.refresh(layout=True)
+        self._known = {}
+        self.show("")
 
     def present(self, event: ev.Recorded) -> None:
-        if isinstance(event, ev.WorkStarted) and event.work_type.uses_a_model:
-            self.reset()
-            self._work = Work(event.work_id)
-        elif isinstance(event, CaseOpened):
-            self.reset()
-            self._case = CaseSteps(event.work_id)
-        if self._case and event.work_id == self._case.work_id:
-            self._case.apply(event)
-            self.refresh(layout=True)
-        if self._work and event.work_id == self._work.id:
-            self._work.apply(event)
-            if isinstance(event, ev.PhaseFinished):
-                self._finished[event.phase] = event
-            self.refresh(layout=True)
+        if isinstance(event, ev.WorkStarted | CaseOpened):
+            kind = WorkProgress if isinstance(event, ev.WorkStarted) else CaseProgress
+            recent = [*self._known.items()][-_REMEMBERED:]
+            self._known = dict([*recent, (event.work_id, kind(event.work_id))])
+        if progress := self._known.get(event.work_id):
+            progress.apply(event)
+            self.show(event.work_id)
+
+    def show(self, work_id: str) -> None:
+        self._shown = self._known.get(work_id)
+        steps = self._shown.steps if self._shown else []
+        if steps != self._steps:
+            is_resized, self._steps = len(steps) != len(self._steps), steps
+            self.refresh(layout=is_resized)
 
     @property
-    def work_id(self) -> str | None:
-        return self._work.id if self._work else None
+    def shows_a_case(self) -> bool:
+        return isinstance(self._shown, CaseProgress)
 
     @property
-    def _phases(self) -> tuple[Phase, ...]:
-        work = self._work
-        if work and work.brief and work.brief.kind == "answer":
-            return ()
-        return (work.work_type if work else WorkType.TASK).phases
+    def in_brief(self) -> Content:
+        """A glyph for each step, and the name of the one that matters now."""
+        begun = [step for step in self._steps if step.style != MUTED]
+        begun.sort(key=lambda step: step.glyph == "●" or step.note == "rejected")
+        glyphs = Content().join(plain(step.glyph, step.style) for step in self._steps)
+        for now in begun[-1:]:
+            return glyphs + one_line(f"{now.name}: {now.note}".strip(": "), now.style).pad_left(1)
+        return glyphs
 
     def render(self) -> Content:
-        return Content("\n").join(self._lines(self.content_size.width))
+        return lines(*self._lines(self.content_size.width))
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self._lines(width))
 
     def _lines(self, width: int) -> list[Content]:
-        steps = self._case.steps if self._case else [self._brief(), *map(self._step, self._phases)]
-        parts = [plain("Timeline", "bold")] if self.screen.has_class("-narrow") else []
-        for index, (glyph, name, style) in enumerate(steps):
-            chosen = " reverse" if self.has_focus and index == self._cursor else ""
-            parts.append(plain(f"{glyph} {name}", style + chosen))
-        shown = [parts[0]]
-        for part in parts[1:]:  # wrapped between steps, never inside one
-            if shown[-1].cell_length + 2 + part.cell_length > width:
-                shown.append(part)
-            else:
-                shown[-1] += "  " + part
-        return shown
-
-    def _brief(self) -> tuple[str, str, str]:
-        work = self._work
-        if work and work.brief:
-            return "✓", work.brief.kind, GOOD
-        is_due = work and work.status == Status.RUNNING and not work.artifacts
-        return ("●", "brief", ACTIVE) if is_due else ("○", "brief", MUTED)
-
-    def _step(self, phase: Phase) -> tuple[str, str, str]:
-        work, name = self._work, _NAMES.get(phase, phase.value)
-        if work is None:
-            return "○", name, MUTED
-        if work.gate and work.gate.phase == phase:
-            return "●", f"{name}: your call", ALERT
-        if phase in work.artifacts:
-            if self._finished[phase].passed:
-                return "✓", name, GOOD
-            unproven = phase == Phase.VERIFY and work.verdict == "UNVERIFIED"
-            return ("○", "unverified", ALERT) if unproven else ("✗", name, BAD)
-        if work.phase == phase:
-            return ("●", name, ACTIVE) if work.status == Status.RUNNING else ("✗", name, BAD)
-        return "○", name, MUTED
+        shown = []
+        for index, step in enumerate(self._steps):
+            left = plain(f"{step.glyph} {step.name:<{_NAME_CELLS}}", step.style)
+            note = one_line(step.note, step.style if step.glyph == "●" else MUTED)
+            took = plain(duration(step.seconds) if step.seconds >= 1 else "", MUTED)
+            line = row(left + note, took, width)
+            is_chosen = self.has_focus and index == self._cursor
+            shown.append(line.stylize_before("on $primary 25%") if is_chosen else line)
+        return shown or wrapped(plain(EMPTY["Timeline"], MUTED), width)
 
     def action_move(self, step: int) -> None:
-        self._cursor = (self._cursor + step) % (len(self._phases) + 1)
+        self._cursor = (self._cursor + step) % max(1, len(self._steps))
         self.refresh()
 
     def action_open(self) -> None:
-        steps = [self._work.brief if self._work else None, *map(self._finished.get, self._phases)]
-        if step := steps[self._cursor % len(steps)]:
-            self.post_message(EvidenceWanted(step))
+        for step in self._steps[self._cursor :][:1]:
+            if step.event:
+                self.post_message(evidence.of_event(step.event))

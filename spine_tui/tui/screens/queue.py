@@ -10,38 +10,45 @@ from textual.screen import Screen
 from textual.widgets import Footer, Input, OptionList, Static
 
 from spine_tui.errors import SpineError
-from spine_tui.events.vocabulary import Answer, Status
+from spine_tui.events.vocabulary import Answer, Scope, Status
 from spine_tui.events.work import Work
 from spine_tui.ledger.tables import Item
 from spine_tui.service.queue.queue import Queue, status_of
 from spine_tui.service.tasks.branches import Branches
 from spine_tui.service.tasks.decisions import Decision
 from spine_tui.tui.panes.conversation import Conversation
-from spine_tui.tui.screens.picker import pick
-from spine_tui.tui.text import ACTIVE, ALERT, BAD, GOOD, MUTED, lines, one_line, plain
+from spine_tui.tui.screens.picker import Choice, pick
+from spine_tui.tui.story.outcomes import state_of
+from spine_tui.tui.story.story import Story
+from spine_tui.tui.text import ALERT, MUTED, lines, one_line, plain
 
 _LISTED = 100
 _PAGE = 500
 _POLL_SECONDS = 0.5
 _ON_AN_ITEM = ("answer", "follow_up", "merge", "propose", "discard", "cancel")
-_STYLES = {Status.COMPLETED: GOOD, Status.RUNNING: ACTIVE, Status.FAILED: BAD}
 
 
 class QueueScreen(Screen[None]):
     AUTO_FOCUS = "OptionList"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y", "answer('approve')", "Approve", id="queue_approve"),
+        Binding("a", "answer('approve', 'always')", "Always", id="queue_always"),
         Binding("n", "answer('reject')", "Reject", id="queue_reject"),
-        Binding("r", "follow_up", "Follow up", id="queue_follow_up"),
+        Binding("r", "follow_up", "Feedback", id="queue_follow_up"),
         Binding("m", "merge", "Merge", id="queue_merge"),
         Binding("p", "propose", "PR", id="queue_propose"),
         Binding("x", "discard", "Discard", id="queue_discard"),
         Binding("c", "cancel", "Cancel", id="queue_cancel"),
+        Binding("pageup", "page(-1)", show=False, priority=True),
+        Binding("pagedown", "page(1)", show=False, priority=True),
         Binding("escape", "back", "Back", id="back"),
     ]
 
-    def __init__(self, queue: Queue) -> None:
+    def __init__(self, queue: Queue, wake_worker: Callable[[], None]) -> None:
         super().__init__()
+        self._wake_worker = wake_worker
+        self._offers: dict[str, bool] = {}  # of merge and propose, for the item that is shown
+        self._note, self._judged = "", ("", 0)
         self._queue, self._branches = queue, Branches(queue.session)
         self._rows: dict[str, tuple[Item, Work]] = {}
         self._list, self._story = OptionList(markup=False), Conversation()
@@ -68,9 +75,12 @@ class QueueScreen(Screen[None]):
         item, work = self._chosen
         live = item.state in ("pending", "running")
         if action == "answer":
-            return not live and work.gate is not None and parameters[0] in work.gate.answers
+            if live or work.gate is None or parameters[0] not in work.gate.answers:
+                return False
+            permission = work.gate.permission
+            return not parameters[1:] or bool(permission and "always" in permission.scopes)
         if action in ("merge", "propose"):
-            return work.branch is not None and work.status in (Status.COMPLETED, Status.APPROVED)
+            return self._offers.get(action, False)
         if action == "discard":
             return not live and work.status != Status.REJECTED and work.branch is not None
         return live or action != "cancel"
@@ -79,7 +89,7 @@ class QueueScreen(Screen[None]):
         await self._show_chosen()
 
     async def _catch_up(self) -> None:
-        """From the ledger, since the worker is another process."""
+        """From the ledger, since the worker may be another process."""
         log, before = self._queue.log, self._rows
         news = await log.events_after(self._newest, _PAGE) if before else []
         self._newest = max((event.seq for event in await log.events(last=1)), default=0)
@@ -103,18 +113,41 @@ class QueueScreen(Screen[None]):
         item, work = self._chosen
         if work.id != self._shown:
             self._shown, self._cursor = work.id, 0
-            self._story.reset()
+            self._story.show(Story())
         for event in await self._queue.log.events_after(self._cursor, -1, work.id):
-            self._story.present(event)
+            self._story.story.present(event)
             self._cursor = event.seq
+        if self._judged != (work.id, work.seq):
+            await self._judge(work)
         if item.state == "pending":
-            self._asks.update(plain("It waits for `spine-tui worker` or `spine-tui serve`.", MUTED))
+            self._asks.update(plain("It waits for its turn.", MUTED))
         elif work.gate and item.state != "running":
             question = plain(work.gate.question, f"bold {ALERT}")
             self._asks.update(lines(question, *map(plain, work.gate.details)))
         else:
-            self._asks.update(plain(work.branch or "", MUTED))
+            self._asks.update(plain(self._note, MUTED))
         self.refresh_bindings()
+
+    async def _judge(self, work: Work) -> None:
+        """Only what would work is offered."""
+        self._judged, self._offers, self._note = (work.id, work.seq), {}, work.branch or ""
+        if not (work.branch and work.status in (Status.COMPLETED, Status.APPROVED)):
+            return
+        try:
+            if await self._branches.is_merged(work):
+                self._note = f"{work.branch} is merged."
+                return
+            obstacle = await self._branches.obstacle_to_merging(work)
+            self._offers = {
+                "merge": not obstacle,
+                "propose": await self._branches.can_propose(work),
+            }
+            self._note = obstacle or f"{work.branch} is ready to merge."
+        except SpineError as error:
+            self._note = str(error)
+
+    def action_page(self, step: int) -> None:
+        self._story.page(step)
 
     def action_back(self) -> None:
         if self.has_class("-replying"):
@@ -130,18 +163,21 @@ class QueueScreen(Screen[None]):
     def on_input_submitted(self, event: Input.Submitted) -> None:
         async def send(work: Work) -> None:
             self._shown, self._cursor = await self._queue.follow_up(work.id, event.value), 0
-            self._story.reset()
+            self._story.show(Story())
             self._reply.clear()
             self.action_back()
 
         self._do(send)
 
-    def action_answer(self, answer: Answer) -> None:
+    def action_answer(self, answer: Answer, scope: Scope | None = None) -> None:
         def decide(work: Work) -> Awaitable[None]:
-            gate_id = work.gate.id if work.gate else None
-            return self._queue.answer(work.id, Decision(answer, gate_id=gate_id))
+            gate = work.gate
+            offered = gate.permission.scopes if gate and gate.permission else ()
+            narrowest: Scope = "once" if "once" in offered else "task"
+            decision = Decision(answer, "", scope or narrowest, gate.id if gate else None)
+            return self._queue.answer(work.id, decision)
 
-        self._do(decide, f"{answer.capitalize()} this")
+        self._do(decide, f"{answer.capitalize()} this" + ", always" * bool(scope))
 
     def action_cancel(self) -> None:
         self._do(lambda work: self._queue.cancel(work.id), "Cancel it")
@@ -151,9 +187,10 @@ class QueueScreen(Screen[None]):
 
     def action_merge(self) -> None:
         async def merge(work: Work) -> None:
-            if (await self._branches.merge(work.id)).status != Status.COMPLETED:
-                text = "git did not merge it. The conversation behind this screen says why."
-                raise SpineError(text)
+            ran = await self._branches.merge(work.id)
+            if ran.status != Status.COMPLETED:
+                said = (await self._queue.log.open(ran.work_id)).work.output.strip() or ran.reason
+                raise SpineError(f"git did not merge it: {said[-300:]}")
             self.notify("Merged.")
 
         self._do(merge, "Merge it into your branch")
@@ -169,10 +206,12 @@ class QueueScreen(Screen[None]):
         """A letter alone settles nothing: it may be the start of a word meant for the prompt."""
 
         async def carry_out(work: Work) -> None:
-            rows = [(plain(confirm), True), (plain("Not now"), False)]
+            rows = [Choice(plain(confirm), True), Choice(plain("Not now"), False)]
             try:
                 if not confirm or await pick(self.app, f"Work {work.id}", work.task[:200], rows):
                     await act(work)
+                    self._judged = "", 0
+                    self._wake_worker()
             except SpineError as error:
                 self.notify(str(error), severity="error", markup=False)
 
@@ -181,6 +220,5 @@ class QueueScreen(Screen[None]):
 
 
 def _label(item: Item, work: Work) -> Content:
-    status = status_of(item, work)
-    style = ALERT if status.waiting else _STYLES.get(status, MUTED)
-    return plain(f"{work.id} ", MUTED) + plain(f"{status:<18}", style) + one_line(work.task)
+    glyph, word, style = state_of(status_of(item, work))
+    return plain(f"{work.id} ", MUTED) + plain(f"{glyph} {word:<16}", style) + one_line(work.task)

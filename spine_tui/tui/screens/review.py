@@ -13,8 +13,8 @@ from textual.widgets import Footer, OptionList, Static
 from spine_tui.errors import SpineError
 from spine_tui.service.tasks.hunks import Hunk
 from spine_tui.tui.editor import open_in_editor
-from spine_tui.tui.panes.diff import render_diff, render_side_by_side
-from spine_tui.tui.text import BAD, GOOD, MUTED, one_line, plain
+from spine_tui.tui.story.diff import diff_lines, side_by_side, size_of
+from spine_tui.tui.text import BAD, GOOD, MUTED, lines, one_line, plain
 
 
 class ReviewScreen(Screen[frozenset[int] | None]):
@@ -68,7 +68,7 @@ class ReviewScreen(Screen[frozenset[int] | None]):
 
     def action_edit(self) -> None:
         try:
-            open_in_editor(self.app, self._root / self._hunk.path)
+            open_in_editor(self.app, self._root / self._hunk.path, self._hunk.line)
         except SpineError as error:
             self.notify(str(error), severity="error", markup=False)
 
@@ -77,10 +77,9 @@ class ReviewScreen(Screen[frozenset[int] | None]):
         self.notify("Copied.")
 
     def _show(self) -> None:
-        diff, width = self._hunk.diff, self.size.width - 5
-        shown = render_side_by_side(diff, width) if self._side_by_side else render_diff(diff)
-        self._diff.update(shown)
+        diff, width = self._hunk.diff, max(20, self.size.width - 5)
+        self._diff.update(lines(*(side_by_side if self._side_by_side else diff_lines)(diff, width)))
 
     def _label(self, hunk: Hunk) -> Content:
         state = plain("✗ drop ", BAD) if hunk.number in self._dropped else plain("✓ keep ", GOOD)
-        return state + one_line(hunk.path) + plain(f":{hunk.line}", MUTED)
+        return state + one_line(hunk.path) + plain(f":{hunk.line}  {size_of(hunk.diff)}", MUTED)

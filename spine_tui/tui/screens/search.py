@@ -8,7 +8,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.content import Content
-from textual.highlight import highlight
 from textual.screen import Screen
 from textual.widgets import Footer, Input, OptionList, Static
 
@@ -17,7 +16,7 @@ from spine_tui.languages.language import language_of
 from spine_tui.recall.memory import Remembered
 from spine_tui.recall.results import Hit
 from spine_tui.service.search import Search
-from spine_tui.tui.panes.diff import CodeColours
+from spine_tui.tui.story.code import coloured
 from spine_tui.tui.text import MUTED, lines, one_line, plain
 
 _HITS = 20
@@ -117,5 +116,5 @@ def _preview(hit: Hit | Remembered) -> Content:
     if isinstance(hit, Remembered):
         neighbours = (plain(f"{n.relation}: {n.node.summary}", MUTED) for n in hit.neighbours)
         return lines(plain(f"{hit.node.type}: {hit.node.summary}"), *neighbours)
-    language, text = language_of(hit.path), plain(hit.text)
-    return highlight(text.plain, language=language.fence, theme=CodeColours) if language else text
+    language = language_of(hit.path)
+    return coloured(hit.text, language.fence if language else "")

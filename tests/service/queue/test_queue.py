@@ -1,6 +1,5 @@
 """The queue and its workers, from the command line and the app."""
 
-import asyncio
 import shutil
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -10,7 +9,6 @@ from tests.cli.driver import configure, run, spine, started
 from tests.llm.stand_in import StandIn
 from tests.projects import CART, FIX, FIXED_CART, TASK, UNITTEST, WRONG
 from tests.scripted import Pause
-from tests.tui.user import SMALL, using
 
 WORKER = ("worker", "--until-empty", "--check", UNITTEST)
 
@@ -80,33 +78,6 @@ def test_a_sample_of_the_worker_soak(tmp_path):
         ).problems
         == []
     )
-
-
-async def test_the_queue_screen_follows_approves_and_merges(repository):
-    async def work():
-        with started(*WORKER) as worker:
-            await asyncio.to_thread(worker.wait, 60)
-
-    async def confirm(user, key, label):
-        await user.press(key)
-        await user.sees(label)
-        await user.waits(0.6)
-        await user.press("enter")
-
-    async with using(SMALL) as user:
-        await user.send(f"/queue plan {TASK}")
-        await user.sees("Queued as")
-        await user.send("/queue")
-        await user.sees("pending")
-        await work()
-        await user.sees("Approve the plan?", "y Approve")
-        await confirm(user, "y", "Approve this")
-        await user.sees("pending")
-        await work()
-        await user.sees("return amount - amount", "m Merge")
-        await confirm(user, "m", "Merge it into")
-        await user.sees("Merged.")
-    assert repository.read("cart.py") == FIXED_CART
 
 
 def test_spans_go_to_the_named_endpoint_and_carry_no_text(shop, model):

@@ -1,0 +1,1 @@
+"""Events as the entries of a conversation. No widget is made here."""
