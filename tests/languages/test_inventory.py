@@ -51,11 +51,13 @@ TEST_F(CartTest,
 }
 """
 CATCH = """\
+TEST_SUITE("shop") {
 TEST_CASE("totals add up (v1.2)", "[cart]") {
     SECTION("empty") {
         REQUIRE(total({}) == 0);
     }
     CHECK_THROWS_AS(total(bad), Error);
+}
 }
 """
 UNITY = """\

@@ -22,7 +22,7 @@ LIB_API int walk(List *all) {
     list_for_each(item, all) { TRACE(item) }
   }
 #if 0
-  it's { not " code
+  { not code
 #endif
   return va_arg(ap, char *);
 }
@@ -76,7 +76,7 @@ def test_what_no_macro_could_explain_is_refused_in_c(broken, problem):
 
 def test_macros_hide_no_definition_and_stay_in_its_text():
     symbols = find_symbols("a.cpp", MACROS.encode())
-    assert [symbol.name for symbol in symbols][:2] == ["Cart", "Cart.size"]
+    assert [(s.name, s.end_line) for s in symbols] == [("Cart", 6), ("Cart.size", 5), ("walk", 19)]
     assert symbols[0].whole.text.startswith(b"class LIB_API Cart")
 
 

@@ -18,6 +18,10 @@ _NO_CODE = re.compile(
     | ^[^\#\n]*\)(?:[ ]const)?[ ]+ ({_NAME}) (?=[ ]*[{{;])
     """.encode()
 )
+_DIRECTIVE = r"[ \t]*#[ \t]*"
+_BRANCH = rf"(?:(?!{_DIRECTIVE}(?:if|el|endif)).*\n){{0,20}}"
+_OTHER_BRANCHES = rf"(?:{_DIRECTIVE}el.*\n{_BRANCH})+{_DIRECTIVE}endif"
+_ALTERNATIVES = re.compile(rf"(?m)^({_DIRECTIVE}if.*)\n({_BRANCH})({_OTHER_BRANCHES})".encode())
 
 
 def without_macros(source: bytes) -> bytes:
@@ -26,7 +30,18 @@ def without_macros(source: bytes) -> bytes:
     for found in _NO_CODE.finditer(source):
         start, end = found.span(found.lastindex or 0)
         masked[start:end] = b" " * (end - start)
-    for found in _TEST.finditer(source):
-        blank = re.sub(rb"[^\n]", b" ", found[1])
-        masked[found.start(1) : found.end(1)] = blank.replace(b"    ", b" f()", 1)
+    for found in _ALTERNATIVES.finditer(source):
+        if found[2].count(b"{") > found[2].count(b"}"):  # each branch opens the same block
+            for group in (1, 3):
+                masked[found.start(group) : found.end(group)] = _blank(found[group])
+    for found in _TEST.finditer(bytes(masked)):
+        blank = _blank(found[1])
+        if source.endswith(b"TEST_SUITE", 0, found.start(1)):  # doctest's, which holds tests
+            masked[found.start(1) - len(b"TEST_SUITE") : found.end(1)] = b"namespace " + blank
+        else:
+            masked[found.start(1) : found.end(1)] = blank.replace(b"    ", b" f()", 1)
     return bytes(masked)
+
+
+def _blank(text: bytes) -> bytes:
+    return re.sub(rb"[^\n]", b" ", text)
