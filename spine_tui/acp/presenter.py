@@ -44,7 +44,7 @@ class Presenter:
         self._calls: dict[tuple[str, str], tuple[str, dict[str, Any]]] = {}  # by loop and call
         self._drafts: dict[tuple[str, str], tuple[FileVersions, ...]] = {}
         self._plan: list[schema.PlanEntry] = []
-        self._question = ""
+        self._question = self._check = ""  # the ids of the latest
         self._fetch = ("", "")  # its id and its title
 
     def show_files_of(self, project: Project, secrets: Secrets) -> None:
@@ -156,7 +156,10 @@ class Presenter:
                 self._start(event.id, "in_progress", title=title(event.subject), kind="execute")
             case ev.EffectFinished():
                 content = verbatim(f"{event.output}\n{event.summary}".strip())
+                self._check = event.receipt_id * (event.receipt_id in self._unfinished)
                 self._finish(event.receipt_id, ok=event.ok, content=content)
+            case ev.CheckRan() | steps.LintRan() if self._check:  # some are meant to fail
+                self._send(schema.ToolCallProgress(tool_call_id=self._check, title=event.headline))
             case ev.CandidateJudged():
                 diffs = [*self._files.diffs(event.files)] if event.best else []
                 status = "completed" if event.verdict in ("passed", "unchecked") else "failed"

@@ -37,6 +37,7 @@ async def test_a_repair_shows_its_plan_checks_and_diff_and_waits_to_be_kept(shop
         plans = [[e["status"] for e in plan["entries"]] for plan in editor.updates("plan")]
         assert ["in_progress", "pending"] in plans and plans[-1] == ["completed"] * 2
         assert "Changed `cart.py` (verified)" in editor.text()
+        assert "verify check: 3 passed" in [each["title"] for each in editor.calls]
         assert "def discount" not in editor.text()
         await editor.send("/undo")
         assert shop.read("cart.py") == CART
@@ -214,8 +215,8 @@ async def test_the_reference_model_is_refused_cancelled_reloaded_and_repairs(ref
         assert "**rejected:**" in editor.text() and len(editor.asked) == 1
         editor.choose = lambda call, options: options[0].option_id
         editor.on_update = lambda update: (
-            update.session_update == "plan"
-            and [entry.status for entry in update.entries][:1] == ["in_progress"]
+            update.session_update == "agent_thought_chunk"
+            and update.content.text.lstrip().startswith("attempt 1")
             and editor.cancel_soon()
         )
         assert (await editor.send(TASK), shop.read("cart.py")) == ("cancelled", CART)
