@@ -87,11 +87,12 @@ class Chat:
         self._session.set_posture(Posture(mode_id))
 
     async def offer_commands(self) -> None:
+        own = {name: (c.description, c.hint) for name, c in self._session.settings.commands.items()}
         commands = [
             schema.AvailableCommand.model_validate(
-                {"name": name, "description": text, "input": {"hint": hint}}
+                {"name": name, "description": text, "input": {"hint": hint} if hint else None}
             )
-            for name, (text, hint) in _COMMANDS.items()
+            for name, (text, hint) in (own | _COMMANDS).items()
         ]
         await self._send(schema.AvailableCommandsUpdate(available_commands=commands))
 

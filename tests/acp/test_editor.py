@@ -13,6 +13,7 @@ from spine_tui.acp.prose import Prose
 from spine_tui.policy.effects import Posture
 from tests.acp.editor import as_a_program, definitions, in_process, validate
 from tests.capable import call, edit, prompt_of, results
+from tests.cli.driver import spine
 from tests.images import png
 from tests.projects import CART, FIX, FIXED_CART, TASK, UNITTEST
 from tests.scripted import Pause
@@ -160,6 +161,18 @@ async def test_a_mode_is_a_posture(shop, model):
             each["name"]
             for each in editor.updates("available_commands_update")[0]["availableCommands"]
         }
+
+
+async def test_the_users_own_commands_are_offered_and_expanded(shop, capable):
+    shop.write({".claude/commands/explain.md": "Explain $ARGUMENTS to a child."})
+    await asyncio.to_thread(spine, "trust")
+    capable.works("Brief: answer\nIt adds.")
+    async with in_process() as editor:
+        await editor.begin(shop)
+        await editor.send("/explain subtotal")
+        [offered] = editor.updates("available_commands_update")
+        assert "explain" in [each["name"] for each in offered["availableCommands"]]
+        assert "Explain subtotal to a child." in prompt_of(capable.requests[-1])
 
 
 async def test_bad_requests_are_named_and_the_agent_goes_on(shop, model):
