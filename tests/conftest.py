@@ -29,6 +29,7 @@ def _isolate(patch, home):
     # The test projects have no environment, so the pytest on PATH is theirs.
     patch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)  # noqa: PTH120
     patch.setenv("SPINE_LOCAL_SERVERS", "")  # no test looks at this machine's real ports
+    patch.setenv("SPINE_LANGUAGE_SERVERS", "off")
     patch.setenv("SPINE_COPIES_DIR", str(home / "copies"))
     patch.setenv("SPINE_PROMPT_CACHE_DIR", str(home / "prompts"))
     # Our own plugins would add seconds to every run of a test project's checks.

@@ -84,6 +84,15 @@ class CappedText:
         return self._head + (gap if missing else "") + tail
 
 
+def environment_with(env: Mapping[str, str], hidden_variables: Collection[str]) -> dict[str, str]:
+    """Ours, for a program that must get no key and wait for no person."""
+    return {
+        name: value
+        for name, value in {**os.environ, **_UNATTENDED, **env}.items()
+        if name not in _PROVIDER_KEYS and name not in hidden_variables
+    }
+
+
 async def run_command(
     command: str,
     root: Path,
@@ -103,11 +112,7 @@ async def run_command(
     above all of the command's, whether to time out early.
     """
     root = root.resolve()
-    environment = {
-        name: value
-        for name, value in {**os.environ, **_UNATTENDED, **(env or {})}.items()
-        if name not in _PROVIDER_KEYS and name not in hidden_variables
-    }
+    environment = environment_with(env or {}, hidden_variables)
     started = time.monotonic()
     with contextlib.ExitStack() as afterwards:
         try:

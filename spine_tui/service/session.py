@@ -13,6 +13,7 @@ from spine_tui.ledger.store import Ledger
 from spine_tui.llm.models.catalog import REFERENCE_MODEL
 from spine_tui.llm.provider import ModelError, Provider
 from spine_tui.llm.registry import installed_default
+from spine_tui.lsp.pool import Pool
 from spine_tui.masking.secrets import Secrets
 from spine_tui.policy.effects import Posture, transition
 from spine_tui.process.backends import Confinement, find_confinement
@@ -49,6 +50,8 @@ class Session:
         exits.push_async_callback(self.search.aclose)
         self.mcp = McpTools(self.settings.mcp_servers, self.project.root)
         exits.push_async_callback(self.mcp.aclose)
+        self.language_servers = Pool(enabled=self.settings.language_servers)
+        exits.push_async_callback(self.language_servers.aclose)
         self._log: Log | None = None
         self._opening = asyncio.Lock()
         self._providers: dict[Connection, Provider] = {}

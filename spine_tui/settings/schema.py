@@ -402,6 +402,8 @@ class Config(_Section):
     """Seconds for one run."""
     sandbox: Annotated[bool, Harmless(lambda _, on: on)] = True
     """`false` suits tests that need a local database."""
+    language_servers: Annotated[bool, _NO_MORE] = True
+    """Whether an installed language server may tell the model of its errors."""
     permissions: Annotated[Permissions, KEY_BY_KEY] = Permissions()
     providers: Annotated[Providers, KEY_BY_KEY] = Providers()
     index_tests: Annotated[bool, _NO_MORE] = Options.index_tests

@@ -91,6 +91,21 @@ async def recall(context: ToolContext, query: str) -> str:
 
 
 @tool("search")
+async def references(context: ToolContext, file_path: str, name: str) -> str:
+    """List the uses of a function, class or Class.method that the file defines."""
+    assert context.analyser
+    path, seen = relative(context, file_path), context.sources.with_patch(context.draft)
+    async with context.tree.files.drafting("grep", path):
+        names = (symbol.name for symbol in seen.symbols(path))
+        if not (symbol := next((n for n in names if f".{n}".endswith(f".{name}")), None)):
+            raise ToolError(f"{path} defines no {name}. Use grep.")
+        uses = await context.analyser.uses(context.sources, path, symbol, context.draft)
+    places = {(p, seen.content(p).count(b"\n", 0, at)) for p in uses for at in uses[p]}
+    lines = (f"{p}:{n + 1}: {_cut(seen.lines(p)[n].strip())}" for p, n in sorted(places))
+    return _listing(lines, context.room)
+
+
+@tool("search")
 async def spawn_agent(context: ToolContext, task: str) -> str:
     """Have a read-only helper research a question."""
     assert context.research

@@ -13,6 +13,7 @@ from spine_tui.languages.sources import Sources
 from spine_tui.llm.provider import Tool
 from spine_tui.recall.results import Hit
 from spine_tui.settings.skills import Skill
+from spine_tui.tools.analyser import Analyser
 from spine_tui.tools.tree import Tree
 from spine_tui.workspace.patch import Change, Patch
 
@@ -35,6 +36,7 @@ class ToolContext:
     objection: Callable[[str, Change | None], str | None] | None = None  # None: to any change
     research: Callable[[str], Awaitable[str]] | None = None
     check: Check | None = None
+    analyser: Analyser | None = None
     skills: Mapping[str, Skill] = field(default_factory=dict)
     room: int = 4000  # characters, for one result
     shown: Callable[[], str] = str  # all that the model can see

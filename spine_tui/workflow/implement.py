@@ -112,6 +112,7 @@ class _Builder:
             Judge(run.checker(run.tree), scope, part, self._progress),
             run.model,
             run.tree,
+            run.analyser,
             task=run.with_earlier,
             locator=run.locator,
             rank=run.suspects,

@@ -15,7 +15,9 @@ from spine_tui.events.recorded import Noted
 from spine_tui.events.vocabulary import Phase
 from spine_tui.events.work import Work
 from spine_tui.languages.sources import Sources
+from spine_tui.lsp.pool import Pool
 from spine_tui.settings.resolve import Settings
+from spine_tui.tools.analyser import Analyser
 from spine_tui.tools.files import FileTools
 from spine_tui.tools.mcp_client import McpTools
 from spine_tui.tools.tree import Copy, InPlace, Tree
@@ -42,6 +44,7 @@ class RunContext:
     budget: float
     searches: Searches
     mcp: McpTools
+    language_servers: Pool
     can_ask: bool  # a person is there to permit a command
     open_ended: bool = False  # the budget starts again whenever the work gets further
     standing: Sequence[str] = ()  # the user's context for queued work
@@ -52,6 +55,7 @@ class RunContext:
     _learned: Learned = field(default_factory=Learned)
 
     def __post_init__(self) -> None:
+        self.analyser = Analyser(self.files, self.language_servers)
         self.copy = Copy(self.files)
         self.checkout = InPlace(self.files, self.copy.mirror)
         self._progress: tuple[object, float] = None, 0.0  # how far the work had got, and when

@@ -19,6 +19,7 @@ from spine_tui.events.work import Work
 from spine_tui.languages.language import language_of
 from spine_tui.languages.sources import Sources
 from spine_tui.llm.provider import ContextOverflowError
+from spine_tui.tools.analyser import Analyser
 from spine_tui.tools.tree import Tree
 from spine_tui.workflow.judging.judge import Candidate, Judge, Verdict
 from spine_tui.workflow.locate.suspects import Locator, Suspect, belief
@@ -38,6 +39,7 @@ class SliceContext:
     judge: Judge
     model: Model
     tree: Tree
+    analyser: Analyser
     task: Callable[[], str]  # with all that the user has added
     locator: Callable[[], Awaitable[Locator]]
     rank: Callable[[Sequence[Failure]], Awaitable[list[Suspect]]]

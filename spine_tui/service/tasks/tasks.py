@@ -357,6 +357,7 @@ class Tasks:
                 open_ended=self._is_open_ended,
                 searches=session.search,
                 mcp=session.mcp,
+                language_servers=session.language_servers,
                 can_ask=session.options.attended or session.options.can_ask,
                 conversation=earlier,
             )

@@ -15,6 +15,7 @@ from spine_tui.events.vocabulary import Phase
 from spine_tui.events.work import Work
 from spine_tui.languages.sources import Sources
 from spine_tui.settings.resolve import Settings
+from spine_tui.tools.analyser import Analyser
 from spine_tui.tools.mcp_client import McpTools
 from spine_tui.tools.specs import ToolContext
 from spine_tui.tools.tree import Tree
@@ -44,6 +45,7 @@ class Surroundings(Protocol):
     models: Models
     searches: Searches
     mcp: McpTools
+    analyser: Analyser
     check: Check | None
     can_ask: bool
     conversation: Conversation
@@ -67,7 +69,9 @@ class Surroundings(Protocol):
 
 async def tools_for(run: Surroundings, name: str) -> ToolContext:
     sources, researcher = await run.sources(), run.models.at(Phase.IMPLEMENT, "researcher")
-    tools = ToolContext(run.tree, sources, run.searches.code, check=run.check)
+    tools = ToolContext(
+        run.tree, sources, run.searches.code, check=run.check, analyser=run.analyser
+    )
     tools.skills = run.settings.files.skills
     tools.research = lambda task: research(researcher, tools, task, f"{name}/helper")
     return tools

@@ -51,7 +51,12 @@ class Toolbox:
             names = (tool.name for tool in self._categories[arguments["category"]])
             return f"You now have: {', '.join(names)}."
         if name in TOOLS:
-            return await TOOLS[name](self.context, arguments)
+            context, before = self.context, self.context.draft
+            output = await TOOLS[name](context, arguments)
+            if context.analyser and context.draft != before:
+                errors = await context.analyser.new_errors(context.sources, before, context.draft)
+                output += f"\n{errors}" * bool(errors)
+            return output
         assert self._mcp
         files, only_reads = self.context.tree.files, self.context.objection is None
         return await self._mcp.call(files.journal, files.access, name, arguments, only_reads)

@@ -3,7 +3,7 @@
 import asyncio
 import textwrap
 
-from spine_tui.editing.renaming import path_after, renamed_files
+from spine_tui.editing.renaming import path_after
 from spine_tui.errors import SpineError
 from spine_tui.events.artifacts import Plan, Specification, Target
 from spine_tui.events.recorded import PhaseFinished
@@ -120,7 +120,7 @@ async def _plan_by_code(run: RunContext, specification: Specification) -> Plan:
     await run.journal.record(grid(suspects, {}))
     targets, more_files = [suspect.target for suspect in suspects], []
     if (rename := locator.intent.rename or locator.intent.may_rename) and not by_tools:
-        more_files = [*await asyncio.to_thread(renamed_files, locator.sources, *rename)]
+        more_files = [*await run.analyser.renamed(locator.sources, *rename)]
         more_files.append(path_after(*rename))
     separately = () if by_tools else locator.separate_jobs(failures)
     slices = slices_of(specification, targets, separately, more_files)
