@@ -11,7 +11,8 @@ from typing import Any
 from bench.real_bugs.arms import child
 from bench.real_bugs.tasks import Task
 from bench.real_bugs.trial import Outcome, Trial
-from spine_tui.languages.symbols import find_symbols
+from bench.real_bugs.truth import rank_of
+from spine_tui.events.artifacts import Target
 from spine_tui.llm.provider import Usage
 
 OVERRUN = 30  # seconds past its budget, after which it is interrupted
@@ -43,10 +44,7 @@ def outcome_of(events: Sequence[Event], task: Task, buggy: bytes) -> Outcome:
     replies, reports = _every(events, "model_replied"), _every(events, "report")
     status = reports[-1]["status"] if reports else "crashed"
     used = [reports[-1]["tokens"]] if reports else [reply["usage"] for reply in replies]
-    suspects = [
-        row["target"] for grid in _every(events, "grid_updated")[:1] for row in grid["rows"]
-    ]
-    hits = (n for n, target in enumerate(suspects, 1) if target and _is_true(target, task, buggy))
+    rows = [row for grid in _every(events, "grid_updated")[:1] for row in grid["rows"]]
     return Outcome(
         status,
         claimed=status == "completed",
@@ -57,7 +55,7 @@ def outcome_of(events: Sequence[Event], task: Task, buggy: bytes) -> Outcome:
         loading_seconds=_loading_seconds(events),
         model_seconds=sum(reply["seconds"] for reply in replies),
         command_seconds=_command_seconds(events),
-        rank=next(hits, None),
+        rank=rank_of((Target(**row["target"]) for row in rows if row["target"]), task, buggy),
     )
 
 
@@ -68,17 +66,6 @@ def _every(events: Sequence[Event], name: str) -> list[Event]:
 def _between(first: Event, last: Event) -> float:
     start, end = (datetime.fromisoformat(event["at"]) for event in (first, last))
     return (end - start).total_seconds()
-
-
-def _is_true(target: Event, task: Task, buggy: bytes) -> bool:
-    """Whether a suspect overlaps a place that has to change. A whole file does not count."""
-    if target["path"] != task.path:
-        return False
-    spans = [(target["start_line"], target["end_line"])]
-    if target["symbol"]:
-        named = (each for each in find_symbols(task.path, buggy) if each.name == target["symbol"])
-        spans = [(each.start_line, each.end_line) for each in named]
-    return any(a <= last and first <= b for a, b in spans for first, last in task.places)
 
 
 def _loading_seconds(events: Sequence[Event]) -> float:
