@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 
 from spine_tui.context.packs import source_of
 from spine_tui.editing.search_replace import EditError
@@ -10,6 +11,7 @@ from spine_tui.languages.language import language_of
 from spine_tui.languages.symbols import Symbol, find_symbols, unquoted
 from spine_tui.workspace.lines import split_lines
 
+_COMMENT = re.compile(r"\s*(#[ :]|//|/\*|\* |\*/)")
 _FEW_SYMBOLS = 3  # in such a file, the module's text is about each of them
 
 
@@ -39,7 +41,8 @@ def excerpt(target: Target, content: bytes) -> Excerpt:
     lines, language = split_lines(content), language_of(target.path)
     if not target.symbol:
         code = "\n".join(lines[target.start_line - 1 : target.end_line or None])
-        return Excerpt(target, code, "code" if language else "text")
+        about = _surroundings(target, lines, content) if language and target.end_line else ""
+        return Excerpt(target, code, "code" if language else "text", description=about)
     symbols = find_symbols(target.path, content)
     named = [symbol for symbol in symbols if symbol.name == target.symbol]
     if not named and target.new:
@@ -54,6 +57,15 @@ def excerpt(target: Target, content: bytes) -> Excerpt:
     opening = own[: opening_end - symbol.start_line + 1] if opening_end < symbol.end_line else []
     description = "" if docstring else symbol.doc or _nearby_text(symbol, len(symbols))
     return Excerpt(target, "\n".join(own), symbol.kind, "\n".join(opening), description, symbol)
+
+
+def _surroundings(target: Target, lines: list[str], content: bytes) -> str:
+    """For a range of lines: what it is a part of, and the comment above it."""
+    symbols = find_symbols(target.path, content)
+    around = [s for s in symbols if s.start_line < target.start_line <= s.end_line]
+    above = takewhile(_COMMENT.match, reversed(lines[: target.start_line - 1]))
+    within = [f"The code is a part of `{' '.join(s.header.split())}`" for s in around[-1:]]
+    return "\n".join([*within, *map(str.strip, reversed([*above]))])
 
 
 def _nearby_text(symbol: Symbol, symbol_count: int) -> str:

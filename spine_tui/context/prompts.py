@@ -14,6 +14,7 @@ from spine_tui.llm.provider import Message, Request
 
 _ROOM_TO_GROW = 256  # tokens of reply beyond the size of the code
 _MAX_DESCRIPTION = 700
+_MAX_REPORT = 900
 _BRANCHING_AIM = 200  # tokens; the code itself comes on top
 _MAX_BEGUN = 400  # characters; a longer docstring is cheaper left out, and the editor keeps it
 
@@ -85,15 +86,18 @@ def write_afresh(ask: Ask) -> Prompt:
     return _prompt(ask, pieces, keep_signature=True)
 
 
-def as_if_new(ask: Ask, alike: Sequence[Piece] = ()) -> Prompt:
+def as_if_new(ask: Ask, alike: Sequence[Piece], report: str) -> Prompt:
     """For branching. Told of a bug, a model expects one; asked to write, it expects sound code."""
     part = ask.excerpt
     name = f" `{part.target.symbol}`" if part.target.symbol else ""
     example = [
         Piece(f.test_id, (f"It must pass this test:\n{clip(wanted, 240)}", ""), Need.GIVEN)
         for f in ask.failures[:1]
-        if (wanted := _expectation(f, part.code))
+        if (wanted := _expectation(f, part.code) or f.message)
     ]
+    if report:  # among the standing pieces, it is read once for all the places
+        told = Piece("the task", (f"A user wrote:\n{clip(report, _MAX_REPORT)}",))
+        ask = replace(ask, standing=(*ask.standing, told))
     pieces = [Piece("the order", (f"Write the {part.noun}{name}.",)), *_description(part), *example]
     return replace(_prompt(ask, [*alike, *pieces], keep_signature=False), aim=_BRANCHING_AIM)
 

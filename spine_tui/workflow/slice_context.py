@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import textwrap
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,6 +13,7 @@ from spine_tui.context.excerpt import excerpt
 from spine_tui.context.model import Model
 from spine_tui.context.prompts import Ask, code_in
 from spine_tui.editing.conflicts import MARKER
+from spine_tui.editing.lexical import indent_of
 from spine_tui.editing.search_replace import EditError
 from spine_tui.events.artifacts import Slice, Target
 from spine_tui.events.log import Journal
@@ -24,12 +26,14 @@ from spine_tui.tools.tree import Tree
 from spine_tui.workflow.judging.judge import Candidate, Judge, Verdict
 from spine_tui.workflow.locate.suspects import Locator, Suspect, belief
 from spine_tui.workflow.planning.intent import Intent
+from spine_tui.workspace.lines import split_lines
 from spine_tui.workspace.patch import Patch
 
 Candidates = AsyncGenerator[Candidate, None]
 
 _MAX_RELATED = 4
 _MAX_MENTIONS = 10
+_MAX_DATA = 600  # characters
 _DEFECTS = {"length": "the reply was cut off", "repetition": "the reply kept repeating itself"}
 
 
@@ -72,6 +76,11 @@ class SliceContext:
         return "\n".join([*lines, *(f.specific_change for f in fixes if f.slice_id == part.id)])
 
     @property
+    def report(self) -> str:
+        """The task, if it says more than that tests fail."""
+        return self.instructions if self.intent.telling_words else ""
+
+    @property
     def starts_with_tools(self) -> bool:
         has_no_place = not self.suspects or self.intent.moves_files
         return (
@@ -99,9 +108,12 @@ class SliceContext:
         self.intent = (await self.locator()).intent
         if self.work.amends:
             self.intent = replace(self.intent, rename=None, may_rename=None, tested=None)
-        elif planned := {suspect.target for suspect in self.suspects}:
+        elif self.suspects:
             ranked = await self.rank(self.judge.unmet)
-            left = [s for s in ranked if s.target in planned] or self.suspects
+            left = [s for s in ranked if s.target in self.part.targets]
+            if self.is_repair and not self.model.profile.leads_with_tools:
+                left = await asyncio.to_thread((await self.locator()).narrowed, left)
+            left = left or self.suspects
             # A rewrite that only half helped may be the cause of what still fails.
             helped = self.judge.kept.keys() - {suspect.target for suspect in left}
             top = max(suspect.score for suspect in left)
@@ -142,7 +154,15 @@ class SliceContext:
             return None
         code = code_in(request.begin + reply.text, nests=not language_of(target.path))
         defect = _DEFECTS.get(reply.finish, "" if code.strip() else "the reply holds no code")
-        return Candidate(target, code, defect)
+        return Candidate(target, self._indented(target, code), defect)
+
+    def _indented(self, target: Target, code: str) -> str:
+        """Shown lines from inside a class or function, a model often starts at the margin."""
+        if target.symbol or not (target.end_line and language_of(target.path)):
+            return code
+        old = split_lines(self.judge.first_content(target.path))[target.start_line - 1 :]
+        margin = indent_of(next(filter(str.strip, old), ""))
+        return code if indent_of(code.lstrip("\n")) else textwrap.indent(code, margin)
 
     def _gather(self, suspect: Suspect, locator: Locator) -> Ask:
         target, sources = suspect.target, locator.sources
@@ -166,10 +186,27 @@ class SliceContext:
         ]
         uses = f"{part.code} {' '.join(f'{s.bare_name}(' for _, s in locator.intent.symbols)}"
         made = sources.with_patch(self.judge.base) if self.judge.base else sources
-        related = _related(uses, target, locator, made)
+        related = [*_data_and_readers(target, locator), *_related(uses, target, locator, made)]
         if part.is_new and sources.content(target.path):
             related = [replace(packs.file_piece(sources, target.path), need=Need.RELATED)]
         return Ask(part, self.instructions, failures, standing, related, bool(self.work.test))
+
+
+def _data_and_readers(target: Target, locator: Locator) -> list[Piece]:
+    """The data that a function reads; for data, a function that reads it."""
+    places = locator.places
+    own = places.of_target(target)
+    if own is None:
+        return []
+    found = [place for place in places.used_by(own) if place.is_data]
+    if own.is_data:
+        readers = (p for p in places.of(target.path) if not p.reads.keys().isdisjoint(own.names))
+        found = [p for p in readers if not p.is_data][:1] + found
+    shown = (p for p in found if len(p.text) <= _MAX_DATA and not locator.protected(p.target))
+    return [
+        Piece(place.name, (packs.fenced(place.text, place.target.path), ""), Need.RELATED)
+        for place in shown
+    ][:_MAX_RELATED]
 
 
 def _related(code: str, target: Target, locator: Locator, sources: Sources) -> list[Piece]:

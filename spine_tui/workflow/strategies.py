@@ -120,7 +120,7 @@ def _rewriting(context: SliceContext, search: Search) -> list[Strategy]:
             Strategy("direct patch", partial(rewrites.direct_patch, context), context.can_rewrite),
             Strategy("resampling", partial(rewrites.resampling, context), context.can_rewrite),
             Strategy("branching", shallow, can_branch),
-            Strategy("more branching", deep, can_branch),
+            Strategy("more branching", deep, lambda: can_branch() and not search.is_spent),
         )
     } | {"short patch": Strategy("direct patch", short_patch, is_short)}
     served = profile.with_odds if abilities.odds else profile.with_text_only

@@ -3,7 +3,6 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cache, cached_property
 
@@ -19,33 +18,21 @@ from spine_tui.languages.language import is_test_path, language_of
 from spine_tui.languages.sources import Sources
 from spine_tui.recall.results import Hit
 from spine_tui.workflow.locate import shapes
-from spine_tui.workflow.locate.call_graph import CallGraph, Tracer, missing_code
+from spine_tui.workflow.locate.call_graph import Tracer, missing_code
 from spine_tui.workflow.locate.coverage_scores import Line
+from spine_tui.workflow.locate.ranking import Ranking, Suspect
 from spine_tui.workflow.planning.intent import read_intent
-from spine_tui.workspace.recent import recent_lines
 
-COLUMNS = ("task", "trace", "test", "ran", "new", "index", "model", "case", "tried")
+__all__ = ["Locator", "Suspect", "belief", "grid"]
+
+COLUMNS = ("task", "trace", "test", "ran", "words", "new", "index", "model", "case", "tried")
 _MAX_FAILURES_FOLLOWED = 30
 _MAX_SUSPECTS = 8
 _WHOLE_FILE_LINES = 40
 _SMALL_PROJECT_FILES = 30
 _NAMED_WEIGHT = 3.0
-_UNLIKELY = 0.1
 _PER_MISS = 0.85
-_FAR = 1.0  # the weight of a place that no visible call leads to
-_UNRUN = 0.02
-_CRASH = 0.4
-_RECENT = 3.0
 _ANY_TEST = {"test", "tests", "assert", "self", "the", "not", "and"}
-
-
-@dataclass
-class Suspect:
-    target: Target
-    score: float = 0.0
-    evidence: dict[str, str] = field(default_factory=dict)  # by column
-    failures: list[Failure] = field(default_factory=list)  # those that reach it
-    lines: dict[int, float] = field(default_factory=dict)  # how suspect, by the tests that run each
 
 
 class Locator:
@@ -65,7 +52,10 @@ class Locator:
         self.check = check
         self.scripts = check_scripts(check, sources, self.intent.files) if check else frozenset()
         self._tracer = Tracer(sources, self.scripts)
+        self.places = self._tracer.places
         self._follow = cache(self._tracer.follow)
+        told = task.replace(check.command, "") if check else task
+        self._ranking = Ranking(sources, self._tracer, self.intent, told)
         self.suspicion: Mapping[Line, float] = {}
 
     def protected(self, target: Target) -> bool:
@@ -106,7 +96,7 @@ class Locator:
         if self.intent.symbols or self.intent.new_files or placed or self._earlier:
             return ""
         told = " ".join(self.intent.telling_words)
-        if not failures or self._weighed(failures, ()):
+        if not failures or self._has_leads(failures):
             return told
         return " ".join([told, *(f"{f.test_id} {f.detail}" for f in _one_per_test(failures)[:3])])
 
@@ -120,10 +110,10 @@ class Locator:
             if places:
                 return [Suspect(t, 1 / n, {"task": why}) for n, t in enumerate(places, 1)]
         suspects = self._weighed(failures, hits)
-        if failures and all(suspect.evidence.keys() == {"index"} for suspect in suspects):
-            known = {suspect.target for suspect in suspects}
-            suspects += [Suspect(t, _UNLIKELY) for t in self._everything() if t not in known]
         return sorted(suspects, key=lambda s: (-s.score, s.target.label))[:_MAX_SUSPECTS]
+
+    def narrowed(self, suspects: Sequence[Suspect]) -> list[Suspect]:
+        return [part for suspect in suspects for part in self._ranking.narrowed(suspect)]
 
     def separate_jobs(self, failures: Sequence[Failure]) -> list[Target]:
         """The places that each need a change of their own, if the task is like that."""
@@ -181,7 +171,7 @@ class Locator:
         ]
         # A name that a test cannot import may only be misspelt, unless the task adds something.
         is_new = intent.adds or not any(map(self._has_a_namesake, missing))
-        found = named + missing * (is_new or not self._weighed(failures, ()))
+        found = named + missing * (is_new or not self._has_leads(failures))
         return [*dict.fromkeys(found)][:_MAX_SUSPECTS]
 
     def _has_a_namesake(self, target: Target) -> bool:
@@ -197,56 +187,38 @@ class Locator:
         is_stubbed = "implemented" in failure.message.lower() and self._names_reached(failure)
         return not (intent.changes_tests or intent.keeps_behaviour) and (wanted or is_stubbed)
 
+    def _has_leads(self, failures: Sequence[Failure]) -> bool:
+        reached = (t for failure in _one_per_test(failures) for t in self._follow(failure).targets)
+        named = self._named((), [])
+        return bool(self.suspicion) or not all(map(self.protected, (*reached, *named)))
+
     def _weighed(self, failures: Sequence[Failure], hits: Sequence[Hit]) -> list[Suspect]:
-        suspects: dict[Target, Suspect] = {}
         graphs = [self._follow(failure) for failure in _one_per_test(failures)]
-        for graph in graphs:
-            self._weigh(graph, suspects)
-        if graphs:
-            self._weigh_lines(suspects, graphs)
         recalled = self._recalled(hits, code_only=bool(failures))
-        for order, (target, why) in enumerate(self._named(suspects.keys(), recalled).items()):
+        suspects: dict[Target, Suspect] = {}
+        if failures or self.intent.repairs:
+            ranked = self._ranking.suspects(graphs, self.suspicion, hits)
+            suspects = {each.target: each for each in ranked if not self.protected(each.target)}
+        reached = [t for t, s in suspects.items() if s.evidence.keys() & {"trace", "test", "ran"}]
+        named = self._named(reached, recalled)
+        named = {target: why for target, why in named.items() if not self.protected(target)}
+        if self.intent.repairs and not self._earlier:  # a report names where the bug shows
+            weighed = {target.path for target in suspects}
+            named = {target: why for target, why in named.items() if target.path not in weighed}
+        top = max((suspect.score for suspect in suspects.values()), default=1)
+        for order, (target, why) in enumerate(named.items()):
             suspect = suspects.setdefault(target, Suspect(target))
             # What a task names first is more often the thing to change than the thing to use.
-            suspect.score += (_NAMED_WEIGHT - order / 100) * max(1, len(graphs))
+            suspect.score += (_NAMED_WEIGHT - order / 100) * top
             suspect.evidence["task"] = why
-        # Beside better evidence, a hit only adds weight to a place that is already suspect.
-        led = any(not self.protected(target) for target in suspects)
+        # Beside better evidence, a hit only adds weight to a place that the task names.
+        led = bool(named) or any(s.evidence.keys() - {"words", "index"} for s in suspects.values())
         for rank, target in enumerate(recalled, 1):
-            if target in suspects or not led:
+            if target in named or not (led or target in suspects):
                 suspect = suspects.setdefault(target, Suspect(target))
-                suspect.score += max(1, len(graphs)) / (1 + rank)
+                suspect.score += top / (1 + rank)
                 suspect.evidence["index"] = f"hit {rank} in a search of the project"
-        return [suspect for suspect in suspects.values() if not self.protected(suspect.target)]
-
-    def _weigh_lines(self, suspects: dict[Target, Suspect], graphs: list[CallGraph]) -> None:
-        """What the failing tests really ran counts for more than what they seem to call."""
-        ran = defaultdict[Target, dict[int, float]](dict)
-        for (path, line), score in self.suspicion.items():
-            if symbol := self.sources.symbol_at(path, line):
-                ran[Target(path=path, symbol=symbol.name)][line] = score
-        for target in ran.keys() - suspects.keys():
-            suspects[target] = Suspect(target, failures=[graph.failure for graph in graphs])
-        for target, suspect in suspects.items() if ran else ():
-            nearness = suspect.score / len(graphs)
-            suspect.lines = ran.get(target, {})
-            line, worst = max(suspect.lines.items(), key=lambda pair: pair[1], default=(0, 0.0))
-            # A constant is set before any test runs, so coverage says nothing of it.
-            floor = _UNRUN if target.symbol else _UNRUN * 5
-            # Where it crashed is suspect, however many tests pass there.
-            crashes = sum(graph.traced[target][0] for graph in graphs if target in graph.traced)
-            floor = max(floor, _CRASH * crashes / len(graphs))
-            suspect.score = len(graphs) * max(floor, worst**3) * (_FAR + nearness)
-            if suspect.lines:
-                suspect.evidence["ran"] = f"failing tests run line {line}, suspect by {worst:.0%}"
-        for path, line in recent_lines(self.sources.root):
-            symbol = self.sources.symbol_at(path, line)
-            changed = suspects.get(Target(path=path, symbol=symbol.name)) if symbol else None
-            if changed:
-                changed.score *= 1 if "new" in changed.evidence else _RECENT
-                changed.evidence["new"] = "it changed lately"
-                if changed.lines:
-                    changed.lines[line] = _RECENT
+        return [*suspects.values()]
 
     def _recalled(self, hits: Sequence[Hit], *, code_only: bool) -> list[Target]:
         targets = []
@@ -280,17 +252,6 @@ class Locator:
             for target in graph.targets
             for path, symbol in self.intent.symbols
         )
-
-    def _weigh(self, graph: CallGraph, suspects: dict[Target, Suspect]) -> None:
-        test_name = graph.failure.test_id.rpartition("::")[2].lower().replace("_", "")
-        for column, found in (("trace", graph.traced), ("test", graph.called)):
-            for target, (weight, why) in found.items():
-                suspect = suspects.setdefault(target, Suspect(target))
-                name = target.symbol.rpartition(".")[2].lower().replace("_", "")
-                suspect.score += weight * (1.5 if len(name) > 2 and name in test_name else 1)
-                suspect.evidence.setdefault(column, why)
-                if graph.failure not in suspect.failures:
-                    suspect.failures.append(graph.failure)
 
     def _named(self, reached: Collection[Target], recalled: list[Target]) -> dict[Target, str]:
         named = {}
@@ -334,17 +295,6 @@ class Locator:
         if symbol and symbol.kind != "class":
             return [Target(path=path, symbol=symbol.name)]
         return [Target(path=path, start_line=max(1, best - 5), end_line=min(len(lines), best + 5))]
-
-    def _everything(self) -> list[Target]:
-        """In a small project, for when no call leads from the test to the code."""
-        paths = [p for p in self.sources.code_paths if not self.protected(Target(path=p))]
-        targets = []
-        for path in paths if len(paths) <= _SMALL_PROJECT_FILES else ():
-            functions = [s for s in self.sources.symbols(path) if s.kind != "class"]
-            targets += [Target(path=path, symbol=symbol.name) for symbol in functions]
-            if not functions and self.sources.content(path).strip():
-                targets += self._parts_of(path)
-        return [target for target in targets if not self.protected(target)]
 
 
 def _words(text: str) -> set[str]:

@@ -31,6 +31,9 @@ async def specify(run: RunContext) -> PhaseFinished:
     must_pass = tuple(failure.test_id for failure in wanted)
     if baseline and not (wanted or run.work.amends or run.model.profile.leads_with_tools):
         rivals = [suspect.target for suspect in await run.suspects(())]
+        # The likeliest place may be a private helper, and a test calls what the task does.
+        named = {symbol.name for _, symbol in locator.intent.symbols}
+        rivals.sort(key=lambda target: target.symbol not in named)
         await write_test_first(run, locator.separate_jobs(()) or rivals[:1])
     if baseline and not wanted and not run.work.test:
         cause = "No failing test is about this task." if failures else "The tests already pass."

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from spine_tui.llm.line_ends import finished_lines
 from spine_tui.llm.provider import Step
@@ -21,7 +22,8 @@ _REARRANGED = 4.0  # that the model's token fits code which is there is seldom c
 _ENCLOSED = 0.5
 _AS_A_GUARD = -1.5
 _LEXEME = re.compile(r"\s+|\w+|[-+*/%<>=!&|^~]+|.")
-_CONDITION = re.compile(r"\s*(?:\} else )?(?:if|elif|while)(?: \(?(?=\S))")
+_CONDITION = re.compile(r"(\s*(?:\} )?(?:else )?(?:if|elif|while)\b ?)(\S.*?)(\s*\{)?")
+_SIMPLE = re.compile(r"[\w.]+(\([^()]*\))?")
 _IS_COMMENT = re.compile(r"\s*(#|//|/\*|\"\"\"|''')")
 
 
@@ -114,7 +116,7 @@ def as_a_guard(
     start = line_around(text, point.offset)[0]
     at = first_letter(text, start)
     opening = [step.offset for step in steps if start <= step.offset <= at][-1:]
-    if point.offset <= at or not text.startswith("if ", at) or "\n" not in written:
+    if point.offset <= at or not text.startswith(("if ", "if("), at) or "\n" not in written:
         return []
     condition = written.partition("\n")[0]
     return [
@@ -144,17 +146,28 @@ def _line_moves(text: str, step: Step, weight: float, negation: str) -> list[Bra
         return []
     prior = -_OWN_WEIGHT * step.odds + _LINE_WEIGHT * math.log(weight)
     moves = [BranchPoint(_DELETION_ODDS + prior, step.offset, ready=text[:start] + text[end + 1 :])]
-    if opening := _CONDITION.match(line):
-        rest = line[opening.end() :]
-        rest = rest.removeprefix(negation) if rest.startswith(negation) else negation + rest
-        moves.append(
-            BranchPoint(
-                _NEGATION_ODDS + prior,
-                step.offset,
-                ready=text[:start] + opening[0] + rest + text[end:],
-            )
-        )
+    if negated := _negated(line, negation):
+        ready = text[:start] + negated + text[end:]
+        moves.append(BranchPoint(_NEGATION_ODDS + prior, step.offset, ready=ready))
     return moves
+
+
+def _negated(line: str, negation: str) -> str:
+    """A word such as `not` covers a whole comparison, and a sign only the operand after it."""
+    if not (found := _CONDITION.fullmatch(line)):
+        return ""
+    head, condition, tail = found[1], found[2], found[3] or ""
+    if negation.endswith(" "):
+        bare = condition.removeprefix(negation)
+        return head + (negation * (bare == condition) + bare) + tail
+    depths = [*accumulate((letter == "(") - (letter == ")") for letter in condition)]
+    if condition[0] == "(" and 0 in depths and (not tail or depths.index(0) == len(depths) - 1):
+        close = depths.index(0)
+        head, condition, tail = f"{head}(", condition[1:close], condition[close:] + tail
+    bare = condition.removeprefix(negation)
+    if _SIMPLE.fullmatch(bare):
+        return head + (negation * (bare == condition) + bare) + tail
+    return f"{head}{negation}({condition}){tail}"
 
 
 def _begins_a_number(text: str, offset: int, rival: str) -> bool:

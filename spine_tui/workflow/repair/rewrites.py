@@ -140,10 +140,11 @@ async def diagnosis(context: SliceContext, tool_loop: Callable[[], Candidates]) 
     failure, profile = context.judge.unmet[0], context.model.profile
     if context.seconds_left() >= _MIN_SECONDS_TO_DIAGNOSE:
         places = listed([target.label for target in context.judge.misses])
+        fails = f"The test {failure.test_id} fails:\n{clip(failure.detail or failure.message, 400)}"
         cause = await diagnose_failure(
             context.model,
             context.tree.files,
-            symptom=f"The test {failure.test_id} fails:\n{clip(failure.detail, 400)}",
+            symptom=f"{clip(context.report, 400)}\n{fails}".lstrip(),
             tried=f"Rewriting {places} did not help." if places else "",
             seconds=context.seconds_left() * profile.diagnosis_share,
         )

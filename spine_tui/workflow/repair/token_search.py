@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import accumulate, islice
 
 from spine_tui.checks.discover import Check
+from spine_tui.checks.runner import runner_of
 from spine_tui.context import prompts
 from spine_tui.context.budget import Prompt
 from spine_tui.context.excerpt import excerpt
@@ -40,6 +41,8 @@ _FIRST_CHANCE, _BATCH_CHANCE, _PER_BATCH = 0.6, 0.45, 0.4
 _PROMPT_COST, _SIFTING_COST, _BATCH_COST = 100, 100, 500
 _FAILURES = 5
 _MAX_HELPERS = 2  # candidates that pass only some tests, put to the judge in one attempt
+_SLOW_SECONDS = 2.5  # for each candidate, as where it has to be compiled
+_SLOW_BATCH, _SLOW_TRIES = 4, 12  # candidates that are then run: of one batch, and in all
 _CORES_TO_OVERLAP = 4  # with fewer, a test run stalls the model's threads
 
 
@@ -74,13 +77,26 @@ class Search:
         self._places: dict[Target, _Place | None] = {}
         self._sizes: dict[Target, int] = {}
         self._tried: set[tuple[Target, str]] = set()
+        self._runs, self._run_seconds = 0, 0.0
+        self._may_go_on: Callable[[], bool] = lambda: True
+
+    @property
+    def is_slow(self) -> bool:
+        """Most branches are wrong, so they pay only where trying one is cheap."""
+        forks = self._check and all(runner_of(s).tries_versions for s in self._check.suites)
+        return not forks and self._run_seconds > _SLOW_SECONDS * self._runs
+
+    @property
+    def is_spent(self) -> bool:
+        return self.is_slow and self._runs >= _SLOW_TRIES
 
     async def candidates(self, batches: float, share: float) -> Candidates:
         """`share` is of the time that is left."""
         context, seconds_left = self._context, self._context.seconds_left
         stop_at, helpers = seconds_left() * (1 - share), list[Candidate]()
         reserve = Reserve(context.model, context.work.baseline, seconds_left)
-        found = self._batches(lambda count: count < batches and seconds_left() > stop_at)
+        self._may_go_on = lambda: seconds_left() > stop_at and not self.is_spent
+        found = self._batches(lambda count: count < batches and self._may_go_on())
         assert self._check
         async with open_prefilter(context.tree, self._check, context.judge) as prefilter:
             async with aclosing(found):
@@ -121,12 +137,16 @@ class Search:
                 usable.append((candidate, judge.patch_of(candidate)))
             except EditError:  # it does not parse, or a reviewer would refuse it
                 prefilter.tally["dropped"] += 1
-        if usable and not await prefilter.covers(usable[0][0].target.path):
-            for candidate, _ in usable:
-                yield candidate
-            return
-        while usable:
+        can_sift = usable and await prefilter.covers(usable[0][0].target.path)
+        enough = self._runs + _SLOW_BATCH
+        while usable and (self._runs < enough or (self._may_go_on() and not self.is_slow)):
+            left = self._context.seconds_left()
+            if not can_sift:
+                yield usable.pop(0)[0]
+                self._count(1, left)
+                continue
             outcomes = await prefilter.sift([(patch, self._label(c)) for c, patch in usable])
+            self._count(len(outcomes), left)
             for index, outcome in outcomes.items():
                 candidate = usable[index][0]
                 if outcome == "helps":
@@ -137,6 +157,10 @@ class Search:
             usable = [each for index, each in enumerate(usable) if index not in outcomes]
         for candidate in reserve.after_a_batch():
             yield candidate
+
+    def _count(self, runs: int, seconds_left_before: float) -> None:
+        self._runs += runs
+        self._run_seconds += seconds_left_before - self._context.seconds_left()
 
     async def _offer(self, candidate: Candidate, reserve: Reserve) -> list[Candidate]:
         place = self._places[candidate.target]
@@ -188,7 +212,8 @@ class Search:
         crashes = [] if moved else [f for f in ask.failures[:_FAILURES] if not f.timed_out]
         reading = Reading(ask.excerpt, language, lines, crashes)
         sources = (await context.locator()).sources
-        prompt = prompts.as_if_new(ask, await asyncio.to_thread(look_alike, sources, target))
+        alike = await asyncio.to_thread(look_alike, sources, target)
+        prompt = prompts.as_if_new(ask, alike, context.report)
         try:
             steps = await context.model.survey(prompt, reading.worth_reading)
         except ContextOverflowError:
@@ -235,7 +260,7 @@ class Search:
         )
         return " ".join(
             [
-                candidate.target.symbol,
+                candidate.target.symbol or candidate.target.label,
                 *(" ".join(line.split()) for line in lines if line[0] in "+-"),
             ]
         )

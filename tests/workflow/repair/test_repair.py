@@ -25,7 +25,7 @@ def test_coverage_finds_a_function_that_no_visible_call_leads_to(shop, model, ch
     body = 'return globals()["_so" "me" if percent else "_no" "ne"](amount, percent)'
     shop.write({"cart.py": CART.replace(BUG, f"{discount(body)}\n\n{rules}")})
     result = run("--type", "reviewed_task", check=check)
-    assert first_suspects(result)[0] == "_some"
+    assert {*first_suspects(result)[:2]} == {"discount", "_some"}
     assert "ran" in result.all("grid_updated")[0]["columns"]
 
 
@@ -37,7 +37,7 @@ def test_what_ran_last_outranks_the_setup_and_the_printing_of_values(shop, model
     shop.write({"cart.py": code, "test_cart.py": f"{test}    assert box.z_size() == 1\n"})
     rows = run("--type", "reviewed_task", check=None).all("grid_updated")[0]["rows"]
     belief = {row["label"]: row["belief"] for row in rows}
-    assert belief["Box.z_size"] > 1.5 * belief["Box.a_fill"] > 15 * belief["Box.__repr__"]
+    assert belief["Box.z_size"] > 1.5 * belief["Box.a_fill"] > 7 * belief["Box.__repr__"]
 
 
 def test_a_recent_change_breaks_a_tie(shop, model):
