@@ -16,6 +16,7 @@ from spine_tui.workflow.earlier import earlier_notes
 from spine_tui.workflow.planning import briefing
 from spine_tui.workflow.planning.baseline import report_problems
 from spine_tui.workflow.planning.names import files_in, mentions_in
+from spine_tui.workflow.planning.skill_choice import choose_skill
 from spine_tui.workflow.run_context import RunContext
 
 
@@ -32,7 +33,18 @@ async def understand(run: RunContext) -> None:
     brief = await _given(run) if work.kind else briefing.by_code(request) or await _from_model(run)
     banned = (*dict.fromkeys([*await _still_forbidden(run, brief.kind), *brief.forbidden]),)
     more = {"heard": len(work.feedback), "forbidden": banned}
-    await run.journal.record(brief.model_copy(update=more))
+    await run.journal.record(brief.model_copy(update=more | await _skill_for(run, brief)))
+
+
+async def _skill_for(run: RunContext, brief: Briefed) -> dict[str, str]:
+    skills, model = run.settings.files.skills, run.models.at(Phase.IMPLEMENT)
+    if not skills or brief.by == "code" or brief.job in ("chat", "run"):
+        return {}
+    await model.load()
+    if model.profile.leads_with_tools:
+        return {}
+    skill = await choose_skill(model, run.instructions, skills.values())
+    return {"skill": skill.name, "skill_text": skill.instructions} if skill else {}
 
 
 async def _still_forbidden(run: RunContext, kind: Kind) -> list[str]:

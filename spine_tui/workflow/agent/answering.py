@@ -81,7 +81,10 @@ async def _by_small_model(run: RunContext, model: Model) -> Answered:
     intent, sources = locator.intent, locator.sources
     if job == "review" and not (intent.files or intent.symbols) and (diff := await _diff(run)):
         request = Request((Message("system", _REVIEWER),), _ANSWER_TOKENS)
-        return Answered(text=await _reply(model, Prompt(request, (diff, asked))), citations=())
+        return Answered(
+            text=await _reply(model, Prompt(request, (*packs.chosen_skill(brief), diff, asked))),
+            citations=(),
+        )
     return await _explained(run, model, sources)
 
 
@@ -100,6 +103,7 @@ async def _explained(run: RunContext, model: Model, sources: Sources) -> Answere
     more = Need.GIVEN if is_sure else Need.RELATED
     shown = [each.piece(more if rank else Need.EVIDENCE) for rank, each in enumerate(found)]
     shown += [packs.file_piece(sources, path) for path in intent.mentioned_files[:SHOWN]]
+    shown += packs.chosen_skill(run.brief)
     is_whole = is_sure and not any(each.is_clipped and not each.symbol for each in found)
     text = None if is_whole else await _look(run, model, shown)
     if text is None:

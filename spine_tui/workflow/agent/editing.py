@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from spine_tui.context import packs
 from spine_tui.context.model import Model
+from spine_tui.context.skill_list import skill_list
 from spine_tui.events.artifacts import Specification, Target
 from spine_tui.events.vocabulary import Phase, listed
 from spine_tui.tools.access import QuestionError
@@ -84,12 +85,19 @@ class ToolLoop:
         files = [packs.file_piece(sources, path) for path in paths[:_MAX_SHOWN_FILES]]
         layout = packs.layout_piece(sources, run.check.command if run.check else "")
         is_small = not model.profile.leads_with_tools
+        skills = (
+            packs.chosen_skill(run.work.brief) if is_small else skill_list(tools.skills.values())
+        )
         loop = Loop(
             model,
             Toolbox(tools, run.mcp, await run.mcp.tools(run.journal)),
             name=name,
             role=ROLE,
-            standing=[*packs.house_rules(sources), layout],
+            standing=[
+                *packs.house_rules(sources, [*paths, *context.part.target_files]),
+                *skills,
+                layout,
+            ],
             shown=[*notes, *files, packs.hits_piece(hits)],
             request=lambda: self._assignment(model),
             goal=context.part.title * is_small,
