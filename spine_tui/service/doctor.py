@@ -4,10 +4,11 @@ import asyncio
 import shutil
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
-from spine_tui.checks.discover import find_check, plain_words
-from spine_tui.checks.linters import find_linters
+from spine_tui.checks.check import Suite
+from spine_tui.checks.discover import plain_words
 from spine_tui.errors import SpineError
 from spine_tui.ledger.connection import sqlite_shortfall
 from spine_tui.llm.models.catalog import REFERENCE_MODEL, catalog, hub_model, names_a_file
@@ -15,11 +16,13 @@ from spine_tui.llm.models.discovery import find_models
 from spine_tui.llm.native import build
 from spine_tui.llm.provider import Message, Request
 from spine_tui.recall.index.store import index_folder
+from spine_tui.service.checks import check_for
 from spine_tui.service.session import Session
 from spine_tui.settings.resolve import notices
 from spine_tui.settings.routing import entry_for
 
 _ONE_TOKEN = Request((Message("user", "Hello"),), max_tokens=1)
+_HOW_TO_NAME = "Set `check:` in the config, or pass --check."
 _HOW_TO_BUILD = "The first task builds llama.cpp, or `spine-tui models build` does it now."
 
 
@@ -38,7 +41,8 @@ async def examine(session: Session) -> AsyncIterator[Finding]:
     yield _build()
     if shortfall := sqlite_shortfall():
         yield Finding("sqlite", "fault", *shortfall)
-    yield await asyncio.to_thread(_check, session)
+    for found in await asyncio.to_thread(_checks, session):
+        yield found
     yield _sandbox(session)
     yield await _index(session)
 
@@ -75,17 +79,28 @@ async def _model(session: Session) -> Finding:
     return Finding("model", "ok", f"{provider.name} is ready, with a window of {provider.window:,}")
 
 
-def _check(session: Session) -> Finding:
-    root = session.project.root
-    check = find_check(root, session.options.check or session.settings.check)
-    remedy = "Set `check:` in the config, or pass --check."
+def _checks(session: Session) -> list[Finding]:
+    project, settings = session.project, session.settings
+    command = session.options.check or settings.check
+    try:
+        check = check_for(project.root, settings, command, project.start)
+    except SpineError as error:
+        return [Finding("tests", "fault", str(error))]
     if check is None:
         text = "no test command was found, so nothing can be verified"
-        return Finding("tests", "note", text, remedy)
-    program = next((word for word in plain_words(check.command) if "=" not in word), None)
-    if program and not shutil.which(str(root / program) if "/" in program else program):
-        return Finding("tests", "fault", f"`{program}` is not installed", f"Install it. {remedy}")
-    return Finding("tests", "ok", ", then ".join((check.command, *find_linters(root))))
+        return [Finding("tests", "note", text, _HOW_TO_NAME)]
+    linters = [Finding("lint", "ok", linter) for linter in check.linters]
+    return [*(_suite(suite, project.root / suite.folder) for suite in check.suites), *linters]
+
+
+def _suite(suite: Suite, folder: Path) -> Finding:
+    if suite.problem:
+        return Finding("tests", "fault", suite.problem)
+    program = next((word for word in plain_words(suite.command) if "=" not in word), None)
+    if program and not shutil.which(str(folder / program) if "/" in program else program):
+        remedy = f"Install it. {_HOW_TO_NAME}"
+        return Finding("tests", "fault", f"`{program}` is not installed", remedy)
+    return Finding("tests", "ok", suite.at_top())
 
 
 def _sandbox(session: Session) -> Finding:
