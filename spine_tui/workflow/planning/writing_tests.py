@@ -65,7 +65,7 @@ class TestWriter:
         opening = opening.lstrip("\n")
         # Later tries are free to set something up first.
         first = language.first_words(test) * (not temperature and not self._is_a_class)
-        begin = f"{opening}\n" + (margin + first) * bool(first)
+        begin = f"{opening}\n{margin}{first}" if first else opening
         closing = "".join(rest.split("\n")[1:2])
         order = (
             f"Write one short test of `{self._subject.symbol}`, with at most {_MAX_ASSERTIONS} "
@@ -83,7 +83,7 @@ class TestWriter:
         tests = declared_tests(self._path, f"{reply}\n".encode(), whole_file=True)
         if whole := next((test.text for test in tests if test.name), None):
             reply = re.split(r"(?m)^(?!\s*[@#]).*\n", whole, maxsplit=1)[-1]
-        lines = [line for line in reply.splitlines() if line.strip()]
+        lines = [line for line in reply.splitlines() if not re.fullmatch(r"\s*(//.*|# .*)?", line)]
         depth = len(indent_of(lines[0])) if lines else 0
         end = next((i for i, line in enumerate(lines) if len(indent_of(line)) < depth), None)
         return textwrap.dedent("\n".join(lines[:end])).splitlines()
