@@ -15,11 +15,6 @@ _MEMBER_FIELDS = ("attribute", "property", "field")
 _CALLED = re.compile(rb"\s*((::)?<[^;(){}]*>)?\(")
 
 
-def renamed_files(sources: Sources, home: str, symbol: str, new: str) -> dict[str, bytes]:
-    """By their present paths. See `path_after`."""
-    return renamed(sources, uses_of(sources, home, symbol), symbol.rpartition(".")[2], new)
-
-
 def uses_of(sources: Sources, home: str, symbol: str) -> dict[str, set[int]]:
     """By path, the byte at which each starts. The definition's own name is one of them."""
     target = next((s for s in sources.symbols(home) if s.name == symbol), None)
@@ -36,6 +31,7 @@ def uses_of(sources: Sources, home: str, symbol: str) -> dict[str, set[int]]:
 
 
 def renamed(sources: Sources, uses: dict[str, set[int]], old: str, new: str) -> dict[str, bytes]:
+    """By their present paths. See `path_after`."""
     changed = {}
     for path, starts in uses.items():
         content = sources.content(path)

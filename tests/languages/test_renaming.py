@@ -2,7 +2,7 @@
 
 import pytest
 
-from spine_tui.editing.renaming import path_after, renamed_files
+from spine_tui.editing.renaming import path_after, renamed, uses_of
 from spine_tui.languages.sources import Sources
 from tests.projects import Folder
 
@@ -129,9 +129,10 @@ def test_a_rename_reaches_the_uses_and_spares_the_namesakes(tmp_path, symbol, fi
     files = {path: text.replace("\n", newline) for path, text in files.items()}
     old = symbol.rpartition(".")[2]
     Folder(tmp_path, {path: text.replace("OLD", old) for path, text in files.items()})
-    renamed = renamed_files(Sources.of(tmp_path), next(iter(files)), symbol, "OLD")
+    sources = Sources.of(tmp_path)
+    after = renamed(sources, uses_of(sources, next(iter(files)), symbol), old, "OLD")
     expected = {path: text for path, text in files.items() if "OLD" in text}
-    assert {path: content.decode() for path, content in renamed.items()} == expected
+    assert {path: content.decode() for path, content in after.items()} == expected
 
 
 def test_only_a_java_class_takes_its_file_along():

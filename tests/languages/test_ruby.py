@@ -5,7 +5,7 @@ import pytest
 from spine_tui.editing.additions import add_symbol
 from spine_tui.editing.document import EditError
 from spine_tui.editing.regions import replace_symbol
-from spine_tui.editing.renaming import renamed_files
+from spine_tui.editing.renaming import renamed, uses_of
 from spine_tui.editing.search_replace import search_replace
 from spine_tui.editing.syntax import new_syntax_error
 from spine_tui.events.artifacts import Target
@@ -110,5 +110,5 @@ def test_a_method_is_added_inside_its_class():
 
 def test_a_method_is_renamed_with_its_calls(tmp_path):
     (tmp_path / "cart.rb").write_bytes(CART)
-    renamed = renamed_files(Sources.of(tmp_path), "cart.rb", "Shop.Cart.total", "due")
-    assert renamed == {"cart.rb": CART.replace(b"total", b"due")}
+    uses = uses_of(sources := Sources.of(tmp_path), "cart.rb", "Shop.Cart.total")
+    assert renamed(sources, uses, "total", "due") == {"cart.rb": CART.replace(b"total", b"due")}

@@ -9,7 +9,7 @@ import pytest
 
 from spine_tui.checks.linters import find_linters, new_errors, read_errors
 from spine_tui.editing.additions import add_symbol
-from spine_tui.editing.renaming import renamed_files
+from spine_tui.editing.renaming import renamed, uses_of
 from spine_tui.languages.sources import Sources
 from spine_tui.process.shell import CommandResult
 from tests.cli.driver import configure, resume, run, spine
@@ -233,8 +233,9 @@ def test_a_rename_with_another_change_does_both(sound, model):
 def test_a_rename_reaches_a_destructured_require(sound):
     sound.write({"a.js": "function sum() {}\nmodule.exports = { sum };\n"})
     sound.write({"b.js": 'const { sum } = require("./a.js");\nsum();\n'})
-    renamed = renamed_files(Sources.of(sound.root), "a.js", "sum", "total")
-    assert renamed["b.js"] == b'const { total } = require("./a.js");\ntotal();\n'
+    sources = Sources.of(sound.root)
+    after = renamed(sources, uses_of(sources, "a.js", "sum"), "sum", "total")
+    assert after["b.js"] == b'const { total } = require("./a.js");\ntotal();\n'
 
 
 def test_a_rename_is_proved_although_prose_keeps_the_old_name(sound, model):

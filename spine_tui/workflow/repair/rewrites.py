@@ -1,6 +1,5 @@
 """Strategies that rewrite one place. Each only yields candidates; the judge does the rest."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Callable
 from contextlib import aclosing
@@ -10,7 +9,7 @@ from spine_tui.context import prompts
 from spine_tui.context.packs import clip
 from spine_tui.diagnosis.escalation import diagnose_failure
 from spine_tui.editing.regions import replace_symbol
-from spine_tui.editing.renaming import path_after, renamed_files
+from spine_tui.editing.renaming import path_after
 from spine_tui.editing.search_replace import EditError
 from spine_tui.events.artifacts import Target
 from spine_tui.events.vocabulary import listed
@@ -53,7 +52,7 @@ async def _renamed(
     context: SliceContext, path: str, symbol: str, new: str, code: str = ""
 ) -> Candidate:
     sources = (await context.locator()).sources
-    files = await asyncio.to_thread(renamed_files, sources, path, symbol, new)
+    files = await context.analyser.renamed(sources, path, symbol, new)
     if code:
         files[path] = replace_symbol(path, files[path], new, code)
     changes = {}
