@@ -45,7 +45,7 @@ def read(story, width=60):
 
 
 def test_markdown_is_rendered_and_loses_no_text():
-    assert drawn(markdown_lines(REPLY, 90)) == [
+    assert [line[2:] for line in drawn(markdown_lines(REPLY, 90))] == [
         "Why",
         "",
         "It is bold, in __init__.py, of List<T> or Optional<T> [/b] &amp; docs (http://x.test).",

@@ -53,12 +53,9 @@ def from_user(text: str, mark: str = "") -> Entry:
 
 
 def from_model(text: str, footnote: str = "") -> Entry:
-    """The bar marks every line as the model's, so that it cannot pass for a check's verdict."""
-
     def draw(width: int) -> list[Content]:
-        shown = markdown_lines(text, width - 2)
-        shown += wrapped(plain(footnote, MUTED), width - 2) if footnote else []
-        return [plain("▎ ", "$accent") + line for line in shown]
+        note = hung(Content("  "), plain(footnote, MUTED), width) if footnote else []
+        return markdown_lines(text, width) + note
 
     return Entry(draw, text, apart=True)
 

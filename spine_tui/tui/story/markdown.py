@@ -14,6 +14,8 @@ from textual.content import Content
 from spine_tui.tui.story.code import coloured, coloured_line, folded
 from spine_tui.tui.text import ACTIVE, MUTED, beside, plain, wrapped
 
+# It marks every line as the model's, so that none can pass for a check's verdict.
+BAR, _BLANK = plain("▎ ", "$accent"), Content()
 _FENCE = re.compile(r"\s*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}|~{3,})(.*)")
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}
 _MAX_LEXED = 6000  # characters; a longer block is coloured a line at a time
@@ -21,8 +23,8 @@ _MIN_WIDTH, _MIN_COLUMN = 8, 6
 
 
 def markdown_lines(text: str, width: int) -> list[Content]:
-    """While a reply streams, only its last block is drawn again."""
-    return _spaced([_chunk_lines(*chunk, width) for chunk in _chunks(text)])
+    """Each behind the bar. While a reply streams, only its last block is drawn again."""
+    return _spaced([_chunk_lines(*chunk, width) for chunk in _chunks(text)], BAR)
 
 
 def _chunks(text: str) -> Iterator[tuple[str, bool]]:
@@ -47,13 +49,15 @@ def _parser() -> MarkdownIt:
     return parser.disable(["reference", "entity"])
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4096)
 def _chunk_lines(text: str, is_closed: bool, width: int) -> list[Content]:
-    return _spaced([_block(n, width, is_closed) for n in Node(_parser().parse(text)).children])
+    nodes = Node(_parser().parse(text)).children
+    blocks = [_block(node, width - BAR.cell_length, is_closed) for node in nodes]
+    return [BAR + line for line in _spaced(blocks)]
 
 
-def _spaced(blocks: Sequence[list[Content]]) -> list[Content]:
-    return [line for block in blocks if block for line in (Content(), *block)][1:]
+def _spaced(blocks: Sequence[list[Content]], gap: Content = _BLANK) -> list[Content]:
+    return [line for block in blocks if block for line in (gap, *block)][1:]
 
 
 def _block(node: Node, width: int, is_closed: bool) -> list[Content]:
