@@ -27,6 +27,7 @@ async def save(user: User, name: str) -> None:
     picture = user.app.export_screenshot(title="spine-tui")
     # Textual's pictures would fetch a font from another host.
     picture = re.sub(r"\s*@font-face \{.*?\}", "", picture, flags=re.DOTALL)
+    picture = picture.replace("<svg ", '<svg xml:space="preserve" ', 1)
     (FOLDER / f"{name}.svg").write_text(picture, encoding="utf-8")
 
 

@@ -24,6 +24,7 @@ _COLUMNS = {
     "trace": "it is in the traceback",
     "test": "a failing test calls it",
     "ran": "failing tests run it",
+    "words": "it has words of the request or the failure",
     "new": "it changed lately",
     "index": "a search finds it",
     "model": "the model doubts it",
@@ -122,5 +123,5 @@ class Grid(VerticalScroll):
         if is_case:
             meanings = ["Q1, Q2…: what each question's answer says"] * bool(columns)
         else:
-            meanings = [f"{name:<6}{_COLUMNS[name]}" for name in columns if name in _COLUMNS]
-        return [marks.stylize_before(MUTED), *(plain(text, MUTED) for text in meanings)]
+            meanings = [f"{name}: {_COLUMNS[name]}" for name in columns if name in _COLUMNS]
+        return [marks.stylize_before(MUTED), *[plain("; ".join(meanings), MUTED)] * bool(meanings)]

@@ -44,7 +44,9 @@ class Rows(OptionList):
         width = max(10, self.content_size.width - self.styles.scrollbar_size_vertical)
         empty = [Option(plain(self._empty, MUTED), disabled=True)]
         self.set_options([row(each.left, each.right, width) for each in rows] or empty)
-        if rows and index is not None:
+        if rows and index is None and self.has_focus:
+            self.highlighted = 0
+        elif rows and index is not None:
             kept = next((at for at, each in enumerate(rows) if each.id == chosen), None)
             self.scroll_y = 0 if kept is None else offset
             self.highlighted = min(index, len(rows) - 1) if kept is None else kept

@@ -1,6 +1,6 @@
 """What the Receipts and the Ledger list, and what each row opens to."""
 
-import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -27,6 +27,7 @@ from spine_tui.tui.text import ACTIVE, ALERT, BAD, GOOD, MUTED, counted, one_lin
 
 _RECEIPTS = 100
 _RESULT_CELLS = 20
+_TESTS = re.compile(r"(\d{1,9}) (?:passed|failed)")
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def _routine(receipt: Receipt) -> str:
     if written.disposition != Disposition.ALLOW or tool.startswith("bash"):
         return ""
     if tool == "run_checks":
-        return "checked"
+        return "tried" if receipt.outcome and "sifted" in receipt.outcome.summary else "checked"
     is_draft = receipt.outcome and "draft" in receipt.outcome.summary
     return "read" if written.effect == Effect.READ else "drafted" * bool(is_draft)
 
@@ -73,7 +74,7 @@ def _parts(receipt: Receipt) -> tuple[str, str, str, str]:
     verb = "called" if "__" in str(tool) and verb == "changed" else verb
     if outcome is None:
         return "●", ACTIVE, verb, ""
-    if outcome.ok and verb in ("read", "drafted"):
+    if outcome.ok and verb in ("read", "drafted", "tried"):
         return "·", MUTED, verb, ""
     result = outcome.summary * (verb in ("ran", "checked") or not outcome.ok)
     return ("✓", GOOD, verb, result) if outcome.ok else ("✗", BAD, verb, result)
@@ -81,12 +82,13 @@ def _parts(receipt: Receipt) -> tuple[str, str, str, str]:
 
 def _receipt_row(group: Sequence[Receipt]) -> Row:
     # A run of the whole suite says more than the repeat of one test that follows it.
-    whole = [each for each in group if '"only"' not in json.dumps(each.written.receipt)]
-    latest = [*whole, *group][0]
+    latest = max(group, key=lambda each: sum(map(int, _TESTS.findall(_parts(each)[3]))))
     (glyph, style, verb, result), subject = _parts(latest), latest.written.subject
     names = [*dict.fromkeys(each.written.subject for each in group if each.written.subject != ".")]
     if verb == "checked" and group[1:]:
         subject = f"×{len(group)} {subject}"
+    elif verb == "tried":
+        subject = "small edits, in a copy"
     elif verb in ("read", "drafted"):
         subject = counted(len(names), "file") if names[2:] else ", ".join(names) or "the project"
     words = plain(f"{verb:<9}", MUTED) + one_line(subject, MUTED * (style == MUTED))

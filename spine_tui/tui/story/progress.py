@@ -49,8 +49,9 @@ class WorkProgress:
             name = "run" if work.work_type == WorkType.COMMAND else "edit"
             is_done = work.status in (Status.COMPLETED, Status.APPROVED)
             return [Step(name, "✓", GOOD, work.reason) if is_done else self._stopped_at(name)]
-        if not work.brief:
-            return [self._stopped_at("brief")]
+        if not work.brief:  # also of work from before there were briefs
+            phases = work.work_type.phases if work.artifacts else ()
+            return [*map(self._phase, phases)] or [self._stopped_at("brief")]
         brief = Step("brief", "✓", GOOD, _KINDS[work.brief.kind], event=work.brief)
         if work.brief.kind != "answer":
             return [brief, *map(self._phase, work.work_type.phases), *self._afterwards()]

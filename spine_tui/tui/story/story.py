@@ -145,6 +145,11 @@ class Story:
             case steps.ToolAnswered() if (event.talk, event.call_id) in self._calls:
                 call, entry = self._calls.pop((event.talk, event.call_id))
                 self._change(entry, call_entry(call, event))
+            case steps.ModelTold(why="nudge") if self._closing:
+                what = plain("The model was asked to go on, after this reply", MUTED)
+                inside = entries.literal(self._closing.text, MUTED)
+                self._change(self._closing, entries.step("·", MUTED, what, "", inside))
+                self._closing = None
             case steps.Answered():
                 self.result, more = event.text, [c for c in event.citations if c not in event.text]
                 words = entries.from_model(event.text, f"Sources: {', '.join(more)}" * bool(more))
@@ -163,6 +168,8 @@ class Story:
             case ev.AttemptStarted():
                 if event.strategy in _STRATEGIES and event.strategy != self._strategy:
                     self._note(_STRATEGIES[event.strategy])
+                if event.strategy in _STRATEGIES:
+                    self._closing = None  # those words were about another patch
                 self._strategy, self._tally = event.strategy, None
             case steps.ModelCalledTools():
                 self._tally = None
