@@ -154,3 +154,16 @@ def test_a_renamed_java_class_moves_with_its_file(tmp_path, monkeypatch, model):
     run(task="Rename Calc to Sums", check="true")
     assert folder.read(source.replace("Calc", "Sums")) == JAVA.replace("Calc", "Sums")
     assert (folder.read(till), (folder / source).exists()) == (use.replace("Calc", "Sums"), False)
+
+
+def test_a_test_that_does_not_compile_yet_proves_a_new_go_function(tmp_path, monkeypatch, model):
+    files = {"go.mod": "module shop\n", "calc.go": FILES["calc.go"]}
+    files["old_test.go"] = 'package shop\n\nimport "testing"\n\nfunc TestOld(t *testing.T) {}\n'
+    project(tmp_path, monkeypatch, "go", files)
+    model.say(
+        "\tif got := Tip(50); got != 5 {\n\t\tt.Error(got)\n\t}\n}\n",
+        "func Tip(n int) int {\n\treturn n / 10\n}\n",
+    )
+    result = run(task="Add a function Tip(n) to calc.go that gives a tenth.", check=None)
+    assert result.outcome == (0, "completed"), [result.report["reason"], result.all("note")]
+    assert result.report["model_written_test"] == "calc_test.go"
