@@ -3,6 +3,8 @@
 import contextlib
 import os
 import shutil
+import threading
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -48,6 +50,8 @@ _SYSCTL = Path("/proc/sys")
 _CONTAINER_MARKS = ("/.dockerenv", "/run/.containerenv")
 
 _CACHE_USERS = ("find-cache-dir*", "webpack", "webpack@*", "ava", "ava@*", "jiti*", "esm")
+_made = Counter[Path]()  # mount points that we made in the checkout, by the commands that use each
+_making = threading.Lock()
 
 
 class Bubblewrap(Backend):
@@ -81,7 +85,8 @@ class Bubblewrap(Backend):
                 mounts[path] = ("--tmpfs",) if path.is_dir() else ("--dev-bind", os.devnull)
         del mounts[Path("/")]
         sealed = [p for p in mounts if view.rules.get(p) is Mode.SECRET and p.is_dir()]
-        mounts |= dict.fromkeys(_package_caches(root, sandbox), ("--tmpfs",))
+        caches = [*_package_caches(root, sandbox)]
+        mounts |= dict.fromkeys(caches, ("--tmpfs",))
         words = [
             *_ISOLATION,
             *["--share-net"] * sandbox.network,
@@ -89,7 +94,7 @@ class Bubblewrap(Backend):
             *(word for path in sealed for word in ("--remount-ro", str(path))),
             *("--dir", _PRIVATE_TEMP, "--chdir", str(root), "--"),
         ]
-        return Wrapper(words, view.env | {"TMPDIR": _PRIVATE_TEMP})
+        return Wrapper(words, view.env | {"TMPDIR": _PRIVATE_TEMP}, finish=lambda: _release(caches))
 
 
 def _refusal(said: str) -> UnavailableError:
@@ -115,12 +120,24 @@ def _package_caches(root: Path, sandbox: Sandbox) -> Iterator[Path]:
     """Each needs a folder to be mounted on, which the tool that uses it would have made."""
     for packages in (root / path for path in sandbox.read_only if path.endswith("node_modules")):
         for cache in (packages / name for name in PACKAGE_CACHES):
-            with contextlib.suppress(OSError):
+            with _making, contextlib.suppress(OSError):
                 users = ("vite*",) if cache.name.startswith(".vite") else _CACHE_USERS
                 if any(any(packages.glob(f"{at}{n}")) for n in users for at in ("", ".pnpm/")):
-                    cache.mkdir(exist_ok=True)
+                    if not _made[cache]:
+                        cache.mkdir()
+                    _made[cache] += 1
             if cache.is_dir() and not cache.is_symlink():
                 yield cache
+
+
+def _release(caches: list[Path]) -> str:
+    with _making:
+        for cache in filter(_made.__getitem__, caches):
+            _made[cache] -= 1
+            if not _made[cache]:
+                with contextlib.suppress(OSError):  # the user's own tools have begun to use it
+                    cache.rmdir()
+    return ""
 
 
 def _sockets() -> Iterator[Path]:

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -20,6 +20,7 @@ from spine_tui.events.live import Waiting
 from spine_tui.events.steps import LintRan
 from spine_tui.events.vocabulary import Scope
 from spine_tui.policy.permissions import rule_on_check
+from spine_tui.process.sandbox import PACKAGE_CACHES
 from spine_tui.process.shell import MAX_OUTPUT_CHARS
 from spine_tui.tools.access import DeniedError
 from spine_tui.tools.commands import CommandTools
@@ -28,12 +29,12 @@ from spine_tui.tools.effects import Call, Outcome, perform
 from spine_tui.tools.tree import Copy, InPlace, Tree, Watch
 from spine_tui.workspace.files import is_alike
 from spine_tui.workspace.project import home_of
-from spine_tui.workspace.scan import stamp_of
 
 T = TypeVar("T")
 Versions = Sequence[Mapping[str, bytes]]
 Trial = Callable[[Tree, Versions, Sequence[str], float, float], Awaitable[list[CheckResult]]]
 _DETAILED_FAILURES, _NAMED_FAILURES = 5, 50
+_CACHES = *PACKAGE_CACHES, "__pycache__"
 _LINT_SECONDS = 120
 _LINT_CHARACTERS = 2_000_000
 _TOOLCHAIN_VARIABLES = "PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "JAVA_HOME"
@@ -116,7 +117,7 @@ class CheckTools(CommandTools):
         borrowed = (p for p, role in mirror.listing.skipped.items() if role == "dependencies")
         tops = [self._root / path for path in sorted(borrowed)]
         folders = [each for top in tops for each in (top, *top.glob("lib/*/site-packages"))]
-        installs = [(stamp_of(str(each)) and each.lstat().st_mtime_ns) for each in folders]
+        installs = [_installed_in(folder) for folder in folders]
         setting = self._access.sandboxed, [*map(os.getenv, _TOOLCHAIN_VARIABLES)]
         return hashlib.sha256(ascii((sorted(files), installs, setting)).encode()).hexdigest()[:24]
 
@@ -215,6 +216,16 @@ class CheckTools(CommandTools):
         return Call(
             "run_checks", arguments, command, access.posture, ruling, permission, access.sandboxed
         )
+
+
+def _installed_in(folder: Path) -> list[tuple[str, int]]:
+    """Caches come and go beside the packages, so the folder's own time says nothing."""
+    with suppress(OSError):
+        packages = (entry for entry in os.scandir(folder) if entry.name not in _CACHES)
+        return sorted(
+            (entry.name, entry.stat(follow_symlinks=False).st_mtime_ns) for entry in packages
+        )
+    return []
 
 
 def _complaints(result: CheckResult) -> str:

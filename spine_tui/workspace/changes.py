@@ -35,7 +35,9 @@ def in_copy(mirror: Mirror, held: Patch, *, by_a_check: bool = False) -> Changes
     if by_a_check:
         mirror.note_by_products(touched)
     for path, stamp in touched.items():
-        if path not in held and mirror.ignores(path, stamp or mirror.listing.stamps[path]):
+        if path not in held and mirror.ignores(
+            path, stamp or mirror.listing.stamps.get(path, (0,))
+        ):
             changes.ignored.add(path)
             continue
         try:

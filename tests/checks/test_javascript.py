@@ -1,6 +1,7 @@
 """The real runners, from `javascript/package.json`, which `./check` installs."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -114,6 +115,13 @@ async def test_typescript_is_covered_through_its_source_map(project, any_sandbox
     assert [*by_id(result)] == ["adds"]
     assert {(run.path, run.line) for run in result.lines} >= {("calc.ts", 6)}
     assert not {run.line for run in result.lines} & {2, 3}
+
+
+async def test_the_sandbox_leaves_no_cache_folder_among_the_packages(project, use_sandbox):
+    project.write({"node_modules/vite/package.json": "{}"})
+    sandbox = replace(use_sandbox("bubblewrap"), read_only=("node_modules",))
+    assert (await project.check("touch node_modules/.vite/a", sandbox=sandbox)).passed
+    assert [path.name for path in (project.root / "node_modules").iterdir()] == ["vite"]
 
 
 async def test_an_endless_loop_is_named_and_ended(project):

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
+from spine_tui.workspace import changes, pool
 from spine_tui.workspace import mirror as mirror_module
-from spine_tui.workspace import pool
 from spine_tui.workspace.files import Entry
 from spine_tui.workspace.mirror import Mirror
 from spine_tui.workspace.patch import Change, Patch
@@ -23,6 +23,13 @@ def mirror(shop):
     made.sync()
     yield made
     made.release()
+
+
+def test_a_command_may_delete_what_an_earlier_one_left(mirror):
+    (mirror.folder / "old.o").touch()
+    mirror.put(Patch())
+    (mirror.folder / "old.o").unlink()
+    assert not changes.in_copy(mirror, Patch()).patch
 
 
 def test_it_is_an_exact_private_copy_that_shares_no_inode(shop, mirror):
