@@ -14,7 +14,8 @@ function listen({ prototype }) {
     if (!began) record('began');
     began = true;
     process.env.SPINE_CHECK_NESTED = '1';
-    return wanted.size && !wanted.has(String(test.name).split(' > ')[0]) ? undefined : push.call(this, test);
+    if (wanted.size && !wanted.has(String(test.name).split(' > ')[0])) test._skip = true;
+    return push.call(this, test);
   };
   prototype._watch = function (test) {
     const id = ids.get(test) || String(test.name);
