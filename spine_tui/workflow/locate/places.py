@@ -50,7 +50,7 @@ class Place:
     def choices(self) -> float:
         """Its branches; for data, about half of its entries and of a pattern's operators."""
         if self.is_data:
-            return sum(map(self.text.count, ",|*+?")) / 2
+            return sum(map(self.text.count, ",|*+?[^-%\\")) / 2
         inside = (each for node in self.nodes for each in descendants(node))
         return sum(bool(_BRANCH.match(node.type)) for node in inside)
 

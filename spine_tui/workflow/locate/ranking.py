@@ -28,7 +28,7 @@ WEIGHTS = {
     "example": 1.6,
     "test": 1.5,
     "name": 1.0,
-    "reader": 0.7,
+    "reader": 0.85,
     "choices": 0.4,
     "data": -0.6,
     "aside": -2.8,
@@ -170,7 +170,7 @@ class Ranking:
         return ran
 
     def _run_or_read(self, ran: Mapping[Place, Mapping[int, float]], called: Signal) -> Signal:
-        """Data is as suspect as the worst line that reads it, and so is what it is made of."""
+        """Data is about as suspect as the code that reads it, and so is what it is made of."""
         found, pending = dict[Place, Found](), list[tuple[Place, float, str]]()
         for place, lines in ran.items():
             line = max(lines, key=lines.__getitem__)
@@ -180,7 +180,8 @@ class Ranking:
             for name, at in place.reads.items():
                 if worst := max(ran[place].get(line, 0) for line in at):
                     read = self._places.named(name, place.target.path)
-                    pending += [(each, worst, place.name) for each in read if each.is_data]
+                    between = (worst + found[place][0]) / 2  # a bad match shows only further on
+                    pending += [(each, between, place.name) for each in read if each.is_data]
         for place, (strength, why) in called.items() if ran else ():
             if place.is_data and why.endswith("test"):  # coverage leaves out the tests' own lines
                 pending.append((place, strength / 2, "a failing test"))
