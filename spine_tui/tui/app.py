@@ -35,7 +35,9 @@ class SpineApp(App[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]  # noqa: RUF012
     ESCAPE_TO_MINIMIZE = False  # Esc has an order of its own
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("ctrl+q", "quit", "Quit", priority=True, id="quit", tooltip="Work can be resumed"),
+        Binding(
+            "ctrl+q", "quit", "Quit", priority=True, id="quit", tooltip="Quit. Work can be resumed"
+        ),
     ]
     main: "MainScreen"
 

@@ -99,7 +99,10 @@ def question(work: Work, text: str) -> GateOpened:
 
 def critic(work: Work, phase: Phase) -> GateOpened:
     critique = work.artifact(phase, Critique)
-    findings = f"Critic: {' '.join((critique.reason, *critique.suggestions))}"
+    passed = critique.status == "PASSED"
+    findings = [f"Critic: {' '.join((critique.reason, *critique.suggestions))}"]
+    if passed and not critique.by_model:
+        findings = [f"Note: {risk}" for risk in critique.suggestions]
     if phase == Phase.CRITIC_PLAN:
         question, details = "Approve the plan?", _plan_details(work)
     else:
@@ -107,14 +110,11 @@ def critic(work: Work, phase: Phase) -> GateOpened:
         question = "Approve the specification?"
         details = (f"Goal: {specification.title}", *specification.objectives)
         details += specification.requirements if specification.by_model else ()
-    has_news = critique.by_model or critique.suggestions
     return GateOpened(
-        kind="critic" if critique.status == "PASSED" else "objection",
+        kind="critic" if passed else "objection",
         phase=phase,
-        question=question if critique.status == "PASSED" else "Go on against the critic?",
-        details=(*details, *[findings] * bool(has_news))
-        if critique.status == "PASSED"
-        else (findings, *details),
+        question=question if passed else "Go on against the critic?",
+        details=(*details, *findings) if passed else (*findings, *details),
         diff=work.test.diff if work.test else "",
     )
 
@@ -139,28 +139,36 @@ def _plan_details(work: Work) -> tuple[str, ...]:
 def _intention(work: Work, part: Slice) -> str:
     if work.plan.author != "code":
         return " ".join(part.execution_requirements)
-    said = [s.prose for s in work.transcript if isinstance(s, ModelCalledTools) and s.prose]
-    if said and not work.feedback:
-        return f'in the model\'s words, "{shorten(said[-1], _WORDS_CHARACTERS, placeholder="…")}"'
     if work.plan.open_scope or not part.targets:
-        return f"let the model edit a working copy, for: {_goal(work)}"
+        last = _about_to_edit(work)
+        words = shorten(last.prose, _WORDS_CHARACTERS, placeholder="…") if last else ""
+        return f'let the model edit a working copy, for "{_goal(work)}"' + (
+            f' It begins: "{words}"' * bool(words)
+        )
     verb = "add" if part.targets[0].new else "rewrite"
-    return f"{verb} {part.targets[0].label} until the checks pass, for: {_goal(work)}"
+    return f'{verb} {part.targets[0].label} until the checks pass, for "{_goal(work)}"'
 
 
 def _goal(work: Work) -> str:
     return shorten(" ".join([work.task, *work.feedback[-1:]]), _GOAL_CHARACTERS, placeholder="…")
 
 
+def _about_to_edit(work: Work) -> ModelCalledTools | None:
+    last = work.transcript[-1] if work.transcript else None
+    return last if isinstance(last, ModelCalledTools) and _edited(last) else None
+
+
+def _edited(reply: ModelCalledTools) -> list[str]:
+    named = (parsed_arguments(c).get("file_path") for c in reply.calls if c.name != "read_file")
+    return [*dict.fromkeys(str(path) for path in named if path)]
+
+
 def _starting_point(work: Work, part: Slice) -> str:
-    """Where the model is about to edit, or else where the evidence points."""
-    last = [step for step in work.transcript if isinstance(step, ModelCalledTools)][-1:]
-    edits = (call for step in last for call in step.calls if call.name != "read_file")
-    named = (parsed_arguments(call).get("file_path") for call in edits)
-    if paths := [*dict.fromkeys(str(path) for path in named if path)]:
-        return f"{listed(paths)}; other files if need be"
-    if part.target_files == (".",):
-        return "any file"
+    """Where the model is about to edit, or else where the failing tests point."""
+    if last := _about_to_edit(work):
+        return f"{listed(_edited(last))}; other files if need be"
+    if part.target_files == (".",) or not (work.must_pass or work.plan.author != "code"):
+        return "any file of the project"
     files = (part.targets[0].path,) if part.targets else part.target_files
     first = part.model_copy(update={"targets": part.targets[:1], "target_files": files})
     return f"{_places(first)}; other files if need be"

@@ -159,6 +159,7 @@ class Story:
                     self._change(self._closing, words)
                 else:
                     self._said("answer", words)
+                self._closing = None
 
     def _of_the_work(self, event: ev.Recorded) -> None:
         match event:
