@@ -1,7 +1,6 @@
 """The app only wires things together: keys in, a screen, a theme and a clean way out."""
 
 import asyncio
-import gc
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -17,7 +16,7 @@ from textual.theme import Theme
 
 from spine_tui.errors import SpineError
 from spine_tui.service.options import Options
-from spine_tui.tui import themes
+from spine_tui.tui import memory, themes
 from spine_tui.tui.frame import WIDE, Frame
 from spine_tui.tui.hangup import TerminalDriver, discard_failed_writes, end_with_the_terminal
 from spine_tui.visible import visible
@@ -26,7 +25,6 @@ if TYPE_CHECKING:
     from spine_tui.tui.screens.main import MainScreen
 
 _MAIN_SCREEN = "spine_tui.tui.screens.main"
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 
 class SpineApp(App[None]):
@@ -121,7 +119,7 @@ class SpineApp(App[None]):
 
     def run_to_end(self) -> int:
         discard_failed_writes()
-        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)  # its pauses would show as late keys
+        memory.manage()
         self.run()
         return self.return_code or 0
 

@@ -1,7 +1,6 @@
 """Runs the service's calls for the screen, one at a time, and reports back by messages."""
 
 import asyncio
-import gc
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from textual.widget import Widget
 from spine_tui.errors import SpineError
 from spine_tui.events.live import Event
 from spine_tui.service.options import Options
+from spine_tui.tui import memory
 from spine_tui.tui.panes.layout import Panes
 from spine_tui.tui.story.entries import Entry
 from spine_tui.tui.turns import preview_last
@@ -122,4 +122,4 @@ class Driver:
 
 def _import_commands() -> None:
     import_module("spine_tui.tui.commands")
-    gc.freeze()  # no collection need look through the program itself again
+    memory.settle(collect=False)

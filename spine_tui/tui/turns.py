@@ -4,6 +4,7 @@ from spine_tui.events.log import Log
 from spine_tui.service.history.conversations import Outline, conversations, story_of
 from spine_tui.service.history.history import History
 from spine_tui.service.options import Options
+from spine_tui.tui import memory
 from spine_tui.tui.panes.layout import Panes
 from spine_tui.tui.story.story import Story
 from spine_tui.workspace.project import Project
@@ -21,6 +22,7 @@ async def show_conversation(panes: Panes, log: Log, outline: Outline) -> None:
             return False
         panes.conversation.prepend(Story(events).entries)
         del ids[-_AT_ONCE:]
+        memory.settle()
         return True
 
     panes.replay(await story_of(log, ids[-_AT_ONCE:]), with_gates=True)

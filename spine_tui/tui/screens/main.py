@@ -16,6 +16,7 @@ from spine_tui.events import recorded as ev
 from spine_tui.events.cases import CaseOpened
 from spine_tui.events.live import Asking
 from spine_tui.service.options import Options
+from spine_tui.tui import memory
 from spine_tui.tui.driver import Drafted, Driver, Happened, Job, JobEnded, Told
 from spine_tui.tui.editor import edit_text
 from spine_tui.tui.panes import evidence
@@ -205,6 +206,7 @@ class MainScreen(ReadingScreen):
         if not self.driver.busy:
             was_long = self.status.elapsed > _LONG_WORK
             self.status.busy("")
+            self.call_after_refresh(memory.settle)
             self._show_gate()
             if message.error:
                 self.on_prompt_queued_wanted()
