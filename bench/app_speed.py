@@ -25,7 +25,7 @@ from bench import long_conversation
 from spine_tui.bundled import bundled_path
 from spine_tui.llm.models.catalog import REFERENCE_MODEL
 from spine_tui.llm.registry import pull_model
-from tests.cli.driver import PROGRAM
+from tests.cli.driver import PROGRAM, configure
 from tests.projects import UNITTEST, Folder
 
 LETTERS = [(letter, letter) for letter in "αβγδεζηθικλμνξοπρστυφχψωжлюя"]
@@ -108,6 +108,7 @@ def set_bytecode(place: str, *, is_cached: bool) -> None:
 def time_keys_while_streaming(folder: Path) -> None:
     with long_conversation.Streaming() as server:
         os.environ["OPENAI_BASE_URL"] = f"{server.url}/v1"
+        configure("window: 128000")  # so that the reply outlasts the keys
         with terminal(folder, PROGRAM, "--continue", "--model", "openai:streaming") as screen:
             screen.wait_for("sandbox")
             screen.rest(2)
@@ -158,7 +159,6 @@ def main() -> None:
         medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
         for name, median in zip(timed, medians, strict=True):
             print(f"{name:<36}{median:.3f} s  {median / medians[0]:.2f} of the empty app")
-        time_keys_while_streaming(long)
         if not args.no_model:
             with terminal(shop, *app, "--check", UNITTEST) as screen:
                 screen.wait_for("sandbox")
@@ -167,6 +167,7 @@ def main() -> None:
                 screen.type("\r")
                 screen.wait_for("writing")
                 print("a key while the model writes:", screen.key_ms())
+        time_keys_while_streaming(long)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from tests.tui import user as driving
 from tests.tui.user import KEEP, PLAN, User, using
 
 FOLDER = Path(__file__).parents[1] / "screenshots"
+SIZE = 140, 40
 BUG = "pathspec-0.12.1"
 
 
@@ -32,7 +33,7 @@ async def save(user: User, name: str) -> None:
 
 
 async def drive(request: str, check: str) -> None:
-    async with using(model=REFERENCE_MODEL, check=check) as user:
+    async with using(SIZE, model=REFERENCE_MODEL, check=check) as user:
         await user.send(request)
         await user.at_gate(PLAN)
         await save(user, "plan")

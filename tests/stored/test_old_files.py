@@ -8,7 +8,7 @@ from spine_tui.bundled import bundled_path
 from spine_tui.events.work import Work
 from spine_tui.service.cases.casebooks import open_casebook
 
-EXAMPLES = ("demo-fix", "flat-battery", "stale-environment")
+EXAMPLES = ("flat-battery", "pathspec-bug", "stale-environment")
 
 
 async def test_version_1_opens_whole():

@@ -17,7 +17,8 @@ from spine_tui.tui.text import ACTIVE, BAD, GOOD, MUTED, counted, lines, one_lin
 _MARKS = {"supports": ("+", GOOD), "contradicts": ("-", BAD), "neutral": ("·", MUTED)}
 _STATES = {"ruled_out": ("✗", MUTED), "confirmed": ("✓", GOOD)}
 _MAX_HEADING = 5
-_MIN_LABEL = 18
+_MIN_LABEL = 28
+_LIKELIEST = 4
 _UNLIKELY = 0.05  # below this a place is counted and not listed, until the pane has the keys
 _COLUMNS = {
     "task": "your request names it",
@@ -93,7 +94,7 @@ class Grid(VerticalScroll):
             for number, name in enumerate(grid.columns, 1)
         ]
         # The columns that fit, up to the cursor's or past it.
-        shown = list(range(len(headings)))
+        shown = [i for i in range(len(headings)) if self.has_focus or _says_anything(grid, i)]
         while sum(headings[i].cell_length + 1 for i in shown) > max(6, width - _MIN_LABEL):
             shown.pop(0 if shown[0] < self._column else -1)
         header = Content(" ").join(headings[i] for i in shown).stylize(MUTED)
@@ -102,7 +103,10 @@ class Grid(VerticalScroll):
         listed = [
             each
             for index, each in enumerate(grid.rows)
-            if is_case or self.has_focus or not index or each.belief >= _UNLIKELY
+            if is_case
+            or self.has_focus
+            or not index
+            or (index < _LIKELIEST and each.belief >= _UNLIKELY)
         ]
         for index, suspect in enumerate(listed):
             glyph, style = _STATES.get(suspect.state, ("○", "") if index else ("●", ACTIVE))
@@ -115,7 +119,7 @@ class Grid(VerticalScroll):
             label = one_line(f"{glyph} {suspect.label}", style)
             table.append(row(label, Content(" ").join(cells), width))
         if rest := len(grid.rows) - len(listed):
-            table.append(plain(f"  and {counted(rest, 'unlikely place')}", MUTED))
+            table.append(plain(f"  and {counted(rest, 'less likely place')}", MUTED))
         self._table.update(lines(*table, *self._legend([grid.columns[i] for i in shown], is_case)))
 
     def _legend(self, columns: list[str], is_case: bool) -> list[Content]:
@@ -125,3 +129,7 @@ class Grid(VerticalScroll):
         else:
             meanings = [f"{name}: {_COLUMNS[name]}" for name in columns if name in _COLUMNS]
         return [marks.stylize_before(MUTED), *[plain("; ".join(meanings), MUTED)] * bool(meanings)]
+
+
+def _says_anything(grid: GridUpdated, column: int) -> bool:
+    return any(cell.mark != "neutral" for each in grid.rows for cell in each.cells[column:][:1])
