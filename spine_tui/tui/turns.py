@@ -9,7 +9,7 @@ from spine_tui.tui.panes.layout import Panes
 from spine_tui.tui.story.story import Story
 from spine_tui.workspace.project import Project
 
-_AT_ONCE = 10
+_AT_ONCE, _PREVIEWED = 10, 3
 
 
 async def show_conversation(panes: Panes, log: Log, outline: Outline) -> None:
@@ -34,5 +34,5 @@ async def preview_last(panes: Panes, options: Options) -> None:
     """Reading needs far less of the program than working does, so this need not wait for that."""
     async with History.of(Project.find(options.folder)) as history:
         for outline in (await conversations(history.log))[:1]:
-            ids = [turn.work_id for turn in outline.turns[-_AT_ONCE:]]
+            ids = [turn.work_id for turn in outline.turns[-_PREVIEWED:]]
             panes.replay(await story_of(history.log, ids))
