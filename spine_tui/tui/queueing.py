@@ -10,8 +10,8 @@ from spine_tui.service.queue.queue import Queue
 from spine_tui.service.queue.worker import Worker
 from spine_tui.service.session import Session
 from spine_tui.tui.panes.layout import Panes
+from spine_tui.tui.story import entries
 from spine_tui.tui.story.outcomes import state_of
-from spine_tui.tui.text import ALERT
 
 
 class QueueRunner:
@@ -58,5 +58,5 @@ class QueueRunner:
             _, word, style = state_of(event.status)
             news = "needs your answer" if event.status.waiting else f"ended: {word}"
             text = f"Queued work {event.work_id} {news}. /queue shows it."
-            self._panes.conversation.tell(text, ALERT if event.status.waiting else style)
+            self._panes.conversation.story.add(entries.remark(text, style))
             self._panes.app.bell()

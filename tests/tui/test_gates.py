@@ -141,7 +141,12 @@ async def test_a_gate_with_nothing_to_approve_shows_its_diff_and_no_review(ready
         await user.press("d")
         await user.sees("─ Diff ─", "return amount - amount")
         assert user.app.screen is user.main and user.main.gate.asking
-    assert ready.read("cart.py") == mine
+        assert ready.read("cart.py") == mine
+        await user.press("escape")
+        await user.send("continue")
+        await user.answer(PLAN, "y")
+        await user.at_gate(KEEP)
+    assert ready.read("cart.py") == f"# my edit\n{FIXED_CART}"
 
 
 async def test_the_posture_key_reaches_the_plan_only_mode(ready, model):

@@ -129,6 +129,8 @@ class Tasks:
         )
         if (gate := journal.work.gate) is None:
             return await self.send(text)
+        if is_bare(text):
+            return await self._continue(work_id, text)
         if gate.kind != "question" and await is_question(self._session, journal, text):
             return await self.start(text, WorkType.QUESTION, follows=self._last or work_id)
         return await self.give_feedback(work_id, text)

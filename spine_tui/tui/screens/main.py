@@ -134,8 +134,9 @@ class MainScreen(ReadingScreen):
         elif self._is_feedback:
             hint = "What should be done differently?"
         elif gate:
-            asks = gate.kind == "question"
-            hint, keys = "Your answer" if asks else "Or type a question, or what to change", ""
+            retries = "approve" not in gate.answers
+            hint = "Or type " + '"continue", ' * retries + "a question, or what to change"
+            hint, keys = "Your answer" if gate.kind == "question" else hint, ""
         elif left := self.panes.gates.latest:
             hint = f"Left for later: {left.question} Enter asks again."
         self.prompt.border_title, self.prompt.border_subtitle = title, keys
