@@ -32,6 +32,7 @@ def _isolate(patch, home):
     patch.setenv("SPINE_LANGUAGE_SERVERS", "off")
     patch.setenv("SPINE_COPIES_DIR", str(home / "copies"))
     patch.setenv("SPINE_PROMPT_CACHE_DIR", str(home / "prompts"))
+    patch.setattr("spine_tui.settings.agent_files.home_folder", lambda: home)
     # Our own plugins would add seconds to every run of a test project's checks.
     patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     for kind in ("config", "state", "data"):

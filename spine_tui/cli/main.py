@@ -6,26 +6,15 @@ import io
 import signal
 import sys
 from collections.abc import Collection
+from importlib import import_module
 from pathlib import Path
 
-from spine_tui.cli import (
-    acp,
-    app,
-    changes,
-    diagnose,
-    ledger,
-    models,
-    policy,
-    queue,
-    recall,
-    setup,
-    work,
-)
+from spine_tui.cli import app
 from spine_tui.cli.command import Args, Command
 from spine_tui.cli.terminal import mute, tell
 from spine_tui.errors import SpineError
 
-_MODULES = (work, diagnose, changes, queue, recall, ledger, app, acp, setup, models, policy)
+_MODULES = "work diagnose changes queue recall ledger app acp setup models policy"
 _EPILOG = """\
 With no command, the app opens in the current project, or on DIR or FILE.spine.sqlite.
 
@@ -68,7 +57,8 @@ def build() -> tuple[argparse.ArgumentParser, Collection[str]]:
     root.add_argument("--version", action="store_true", help="print the version")
     top = root.add_subparsers(title="commands", metavar="COMMAND", prog="spine-tui")
     groups = {"": top}
-    for each in (value for module in _MODULES for value in vars(module).values()):
+    modules = (import_module(f"spine_tui.cli.{name}") for name in _MODULES.split())
+    for each in (value for module in modules for value in vars(module).values()):
         if not (isinstance(each, Command) and each.name):
             continue
         group, _, name = each.name.rpartition(" ")
@@ -86,18 +76,24 @@ def build() -> tuple[argparse.ArgumentParser, Collection[str]]:
 
 
 def _parse(arguments: list[str]) -> Args:
-    parser, names = build()
     first = arguments[0] if arguments else ""
+    if first[:2] in ("", "--") and {"-h", "--help", "--version"}.isdisjoint(arguments):
+        return _parse_for_app(arguments)  # its first frame need not wait for the commands
+    parser, names = build()
     if first in ("-h", "--help", *names):
         return parser.parse_args(arguments)
     if first == "--version":
-        return Args(handler=policy.version)
+        from spine_tui.cli.policy import version
+
+        return Args(handler=version)
     if first.isalpha() and not Path(first).exists():
         nearest = difflib.get_close_matches(first, names, 1)
         hint = f"did you mean {nearest[0]!r}?" if nearest else "see --help"
         parser.error(f"{first!r} is neither a command nor a folder; {hint}")
-    parser = argparse.ArgumentParser(
-        prog="spine-tui", epilog=f"A command goes before its options: {', '.join(names)}."
-    )
+    return _parse_for_app(arguments, f"A command goes before its options: {', '.join(names)}.")
+
+
+def _parse_for_app(arguments: list[str], epilog: str | None = None) -> Args:
+    parser = argparse.ArgumentParser(prog="spine-tui", epilog=epilog)
     app.open_app.declare(parser)
     return parser.parse_args(arguments)

@@ -384,7 +384,7 @@ class Config(_Section):
     checks: tuple[CheckEntry, ...] = ()
     """Several [checks](checks.md), each for a folder."""
     test_timeout: Annotated[float, Field(gt=0, le=86_400), _NO_MORE] = 30.0
-    """Seconds for one test."""
+    """Seconds for one busy test. One that only waits gets 12 times that."""
     lint: Annotated[_Patterns | None, Harmless(lambda own, commands: not (own or commands))] = None
     """Lint and type-check commands. Without it, those that the project is set up for."""
     test_first: Annotated[bool, Harmless(operator.le)] = True
