@@ -68,9 +68,9 @@ async def bare(case: dict, folder: Folder, spec: str) -> dict:
                 Message("system", f"You are an expert {language.name} programmer."),
                 Message("user", f"{shown}\n\n{case['task']}\nWrite the whole updated {path}."),
             )
-            request = Request(messages, 600, begin=f"```{language.fence}\n", stop=("\n```",))
+            request = Request(messages, 600, prefill=f"```{language.fence}\n", stop=("\n```",))
             reply = await model.generate(request, lambda _: None)
-            folder.write({path: code_in(request.begin + reply.text) + "\n"})
+            folder.write({path: code_in(request.prefill + reply.text) + "\n"})
     finally:
         await model.close()
     return {}

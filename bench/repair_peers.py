@@ -70,7 +70,7 @@ async def prompted(task: dict, folder: Path, gguf: Path, seconds: float) -> dict
                     reply = await model.generate(request, count)
                     passed = False
                     with suppress(EditError):
-                        code = code_in(request.begin + reply.text)
+                        code = code_in(request.prefill + reply.text)
                         file.write_bytes(
                             replace_symbol(task["path"], before, task["function"], code)
                         )

@@ -31,7 +31,7 @@ class CutOff(str):
 class ScriptedModel(StandIn):
     """`say` queues replies, and the last one repeats.
 
-    A reply is the whole function or file, without a fence; what the product has begun for the
+    A reply is the whole function or file, without a fence; what the product has prefilled for the
     model is left out of it. It may also be a `Pause`, a `CutOff`, or a function from the prompt's
     text to a reply, which is also the place to act while the model "thinks".
     """
@@ -75,8 +75,8 @@ class ScriptedModel(StandIn):
         reply = self._replies.pop(0) if self._replies[1:] else self._replies[0]
         reply = reply(prompt) if callable(reply) else reply
         pause = reply if isinstance(reply, Pause) else None
-        begun = last["content"] if last["role"] == "assistant" else ""
-        text = _continuation(begun, pause.code if pause else reply)
+        prefill = last["content"] if last["role"] == "assistant" else ""
+        text = _continuation(prefill, pause.code if pause else reply)
 
         request.begin()
         _send(request, text[: len(text) // 2])
@@ -99,8 +99,8 @@ def _text(body):
     return "\n".join(message["content"] for message in body["messages"])
 
 
-def _continuation(begun, code):
-    opening = begun.partition("\n")[2]  # the first line is the fence
+def _continuation(prefill, code):
+    opening = prefill.partition("\n")[2]  # the first line is the fence
     if code.startswith(opening):
         return code.removeprefix(opening)
     lines = code.splitlines(keepends=True)

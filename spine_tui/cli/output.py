@@ -92,7 +92,7 @@ class Lines:
         if sys.stderr.isatty():
             line = visible(waiting_for(event))[:78]
             print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
-        elif event.stage not in ("loading", "reading", "branching", "running"):
+        elif event.stage not in ("loading", "reading", "searching", "running"):
             tenth = event.stage, 10 * event.done // (event.total or 1) * bool(event.total)
             if tenth != self._tenth:
                 tell(waiting_for(event))

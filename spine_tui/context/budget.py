@@ -55,7 +55,7 @@ async def fit(prompt: Prompt, provider: Provider) -> Fitted:
 
     async def after(taken: int) -> Fitted:
         request, dropped = _render(prompt, Counter(steps[:taken]))
-        size = sum(len(message.content) for message in request.messages) + len(request.begin)
+        size = sum(len(message.content) for message in request.messages) + len(request.prefill)
         hopeless = size > provider.window * _MAX_CHARACTERS_PER_TOKEN
         tokens = size // 4 if hopeless else await provider.count_tokens(request)
         return Fitted(request, tokens, dropped)

@@ -58,7 +58,7 @@ def masked(request: Request, secrets: Secrets) -> Request:
     return replace(
         request,
         messages=tuple(map(said, request.messages)),
-        begin=secrets.mask(request.begin),
+        prefill=secrets.mask(request.prefill),
         tools=tuple(tools),
         schema=secrets.mask_all(request.schema),
     )

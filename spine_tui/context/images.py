@@ -25,19 +25,19 @@ class Images:
     async def fit(self, prompt: Prompt, provider: Provider) -> Fitted:
         if not (names := tagged_in(in_full(prompt).messages)):
             return await fit(prompt, provider)
-        images = await self._shown(names, provider, is_begun=bool(prompt.request.begin))
+        images = await self._shown(names, provider, is_prefilled=bool(prompt.request.prefill))
         fitted = await fit(
             replace(prompt, request=replace(prompt.request, images=images)), provider
         )
         return fitted if images else replace(fitted, request=without_images(fitted.request))
 
     async def _shown(
-        self, names: list[str], provider: Provider, *, is_begun: bool
+        self, names: list[str], provider: Provider, *, is_prefilled: bool
     ) -> dict[str, Image]:
         if not provider.abilities.images:
             await self.note_refusal(provider)
             return {}
-        if is_begun:
+        if is_prefilled:
             await self._say(f"{provider.name} is not shown images when it rewrites a function.")
             return {}
         most_tokens = provider.window // _PER_WINDOW

@@ -17,11 +17,11 @@ from spine_tui.events.live import Asking, Notice, Streamed, Waiting
 from spine_tui.events.log import Journal
 from spine_tui.events.recorded import ModelReplied
 from spine_tui.llm import debug
-from spine_tui.llm.http.branching import ServedBranching
+from spine_tui.llm.http.branch_decoder import ServedBranchDecoder
 from spine_tui.llm.line_ends import finished_lines
 from spine_tui.llm.profile import PROFILES, Profile, note_tool_use, profile_of
 from spine_tui.llm.provider import (
-    Brancher,
+    BranchDecoder,
     Delta,
     Progress,
     Provider,
@@ -123,12 +123,12 @@ class Model:
                     return
                 text = update.text
                 if not update.thinking:
-                    text = text if call.pieces else request.begin + text
+                    text = text if call.pieces else request.prefill + text
                     call.pieces.append(text)
                 self._journal.emit(Streamed(text=text, thinking=update.thinking, talk=prompt.talk))
 
             reply = await self.provider.generate(request, on_update)
-            call.pieces, call.finish = [request.begin, reply.text], reply.finish
+            call.pieces, call.finish = [request.prefill, reply.text], reply.finish
             call.pieces += [f"\n{made.name}({made.arguments})" for made in reply.calls]
             call.usage, call.cost = reply.usage, reply.cost
             if request.images and not self.provider.abilities.images:
@@ -154,7 +154,7 @@ class Model:
             call.finish = "stop"
             for opening, row in zip(openings, rows, strict=True):
                 scored = (f"{c.strip()} {s:.1f}" for c, s in zip(choices, row, strict=True))
-                call.pieces.append(f"{call.request.begin}{opening} → {' | '.join(scored)}\n")
+                call.pieces.append(f"{call.request.prefill}{opening} → {' | '.join(scored)}\n")
             return rows
 
     async def survey(self, prompt: Prompt, text: str) -> list[Step]:
@@ -162,7 +162,7 @@ class Model:
         if self._withholds(prompt, text):
             return []
         async with self._call(prompt, text) as call:
-            steps = await self._brancher.survey(call.request, text, lambda u: self._follow(call, u))
+            steps = await self._decoder.survey(call.request, text, lambda u: self._follow(call, u))
             call.pieces, call.finish = [f"(it was shown this as its own reply)\n{text}"], "stop"
             return steps
 
@@ -172,8 +172,8 @@ class Model:
         if self._withholds(prompt, text):
             return [f"{forced}\n" for _, forced in points]
         async with self._call(prompt, text) as call:
-            self._journal.emit(Waiting(stage="branching"))
-            endings = await self._brancher.complete(
+            self._journal.emit(Waiting(stage="searching"))
+            endings = await self._decoder.complete(
                 call.request, text, points, lambda u: self._follow(call, u)
             )
             lines = (
@@ -185,20 +185,24 @@ class Model:
             return endings
 
     def _withholds(self, prompt: Prompt, text: str) -> bool:
-        """Branching sends a text a token at a time, and no mask could cover a secret's start."""
-        whole = prompt.request.begin + text
+        """Token search sends a text a token at a time, and no mask could cover a secret's start."""
+        whole = prompt.request.prefill + text
         return self.provider.hosted and self._journal.secrets.mask(whole) != whole
 
     @property
-    def _brancher(self) -> Brancher:
+    def _decoder(self) -> BranchDecoder:
         provider = self.provider
-        return cast(Brancher, provider) if provider.abilities.logits else ServedBranching(provider)
+        return (
+            cast(BranchDecoder, provider)
+            if provider.abilities.logits
+            else ServedBranchDecoder(provider)
+        )
 
     async def _pick(
         self, prompt: Prompt, openings: Sequence[str], choices: Sequence[str]
     ) -> list[list[float]]:
         names = [choice.strip() for choice in choices]
-        lines = {str(n): prompt.request.begin + text for n, text in enumerate(openings, 1)}
+        lines = {str(n): prompt.request.prefill + text for n, text in enumerate(openings, 1)}
         form = "\n".join(f"{number}. {line} ..." for number, line in lines.items())
         task = f"End each line with one of {json.dumps(names)}. Reply in JSON, by number.\n{form}"
         schema = {
@@ -209,7 +213,7 @@ class Model:
         }
         request = replace(
             prompt.request,
-            begin="",
+            prefill="",
             schema=schema if self.provider.abilities.schema else None,
             max_tokens=(_TOKENS_AROUND_A_PICK + max(map(len, names))) * len(lines),
         )
@@ -230,12 +234,12 @@ class Model:
         request = fitted.request
         if self._temperature and not request.temperature:
             request = replace(request, temperature=self._temperature)
-        whole = replace(request, begin=request.begin + as_reply)
+        whole = replace(request, prefill=request.prefill + as_reply)
         request = replace(request, private=masked(whole, secrets) != whole)
         self._journal.emit(
             Asking(
                 messages=request.messages,
-                begin=request.begin,
+                prefill=request.prefill,
                 tokens=fitted.tokens,
                 exact=self.provider.abilities.exact_token_counts,
                 window=self.provider.window,

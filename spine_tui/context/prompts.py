@@ -15,8 +15,8 @@ from spine_tui.llm.provider import Message, Request
 _ROOM_TO_GROW = 256  # tokens of reply beyond the size of the code
 _MAX_DESCRIPTION = 700
 _MAX_REPORT = 900
-_BRANCHING_AIM = 200  # tokens; the code itself comes on top
-_MAX_BEGUN = 400  # characters; a longer docstring is cheaper left out, and the editor keeps it
+_TOKEN_SEARCH_AIM = 200  # tokens; the code itself comes on top
+_MAX_PREFILL = 400  # characters; a longer docstring is cheaper left out, and the editor keeps it
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def write_afresh(ask: Ask) -> Prompt:
 
 
 def as_if_new(ask: Ask, alike: Sequence[Piece], report: str) -> Prompt:
-    """For branching. Told of a bug, a model expects one; asked to write, it expects sound code."""
+    """For token search: told of a bug, a model expects one; asked to write, it expects none."""
     part = ask.excerpt
     name = f" `{part.target.symbol}`" if part.target.symbol else ""
     example = [
@@ -99,7 +99,7 @@ def as_if_new(ask: Ask, alike: Sequence[Piece], report: str) -> Prompt:
         told = Piece("the task", (f"A user wrote:\n{clip(report, _MAX_REPORT)}",))
         ask = replace(ask, standing=(*ask.standing, told))
     pieces = [Piece("the order", (f"Write the {part.noun}{name}.",)), *_description(part), *example]
-    return replace(_prompt(ask, [*alike, *pieces], keep_signature=False), aim=_BRANCHING_AIM)
+    return replace(_prompt(ask, [*alike, *pieces], keep_signature=False), aim=_TOKEN_SEARCH_AIM)
 
 
 def _expectation(failure: Failure, code: str) -> str:
@@ -139,21 +139,21 @@ def _failures(failures: Sequence[Failure]) -> list[Piece]:
 def _prompt(ask: Ask, pieces: list[Piece], keep_signature: bool) -> Prompt:
     part = ask.excerpt
     language, fence = language_of(part.target.path), fence_for(part.code)
-    begin = f"{fence}{language.fence if language else ''}\n"
+    prefill = f"{fence}{language.fence if language else ''}\n"
     if keep_signature and part.opening and part.symbol:
-        begin += part.opening if len(part.opening) <= _MAX_BEGUN else part.symbol.header
+        prefill += part.opening if len(part.opening) <= _MAX_PREFILL else part.symbol.header
     elif (
         part.is_new
         and language
         and (keyword := language.stubs.get(part.noun, "").partition("%s")[0])
     ):
-        begin += keyword + part.target.symbol.rpartition(".")[2]
+        prefill += keyword + part.target.symbol.rpartition(".")[2]
     role = f"an expert {language.name} programmer" if language else "a careful editor"
     request = Request(
         messages=(Message("system", f"You are {role}."),),
         max_tokens=len(part.code) // 3
         + _ROOM_TO_GROW * (2 if part.is_unwritten or not part.code else 1),
-        begin=begin,
+        prefill=prefill,
         stop=(f"\n{fence}", *language.reply_stops * bool(part.target.symbol)) if language else (),
     )
     return Prompt(request, (*ask.standing, *ask.related, *pieces))

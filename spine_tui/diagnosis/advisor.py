@@ -66,7 +66,7 @@ class Advisor:
 
     async def command_about(self, cause: Cause) -> str:
         task = f"Write one short read-only shell command to check for {await self._name(cause)}."
-        request = Request((), max_tokens=24, begin="```sh\n", stop=("\n", "```"))
+        request = Request((), max_tokens=24, prefill="```sh\n", stop=("\n", "```"))
         text, whole = await self._write(request, task)
         return text.strip().removeprefix("$ ") if whole else ""
 
@@ -152,16 +152,16 @@ class Advisor:
     async def _count(self, text: str) -> int:
         return await self._model.provider.count_tokens(Request((Message("user", text),), 1))
 
-    async def _prompt(self, begin: str, *parts: str) -> Prompt:
+    async def _prompt(self, prefill: str, *parts: str) -> Prompt:
         symptom = await self._short(self._case.symptom, _SYMPTOM_TOKENS)
         texts = {"the problem": f"Problem: {symptom}", "the step": "\n\n".join(filter(None, parts))}
         pieces = tuple(Piece(name, (text,)) for name, text in texts.items())
-        return Prompt(Request((_SYSTEM,), max_tokens=1, begin=begin), pieces)
+        return Prompt(Request((_SYSTEM,), max_tokens=1, prefill=prefill), pieces)
 
     async def _list(self, count: int, *parts: str, attempt: int = 0) -> list[str]:
         stop, temperature = (f"\n{count + 1}.",), 0.9 if attempt else 0.0
         request = Request(
-            (), 15 * count, begin="1.", stop=stop, temperature=temperature, seed=attempt
+            (), 15 * count, prefill="1.", stop=stop, temperature=temperature, seed=attempt
         )
         text, whole = await self._write(request, *parts)
         lines = [line for line in text.splitlines() if line.strip()]
@@ -169,24 +169,24 @@ class Advisor:
         # Whatever follows the list is a remark about it.
         return [_as_cause(line) for n, line in enumerate(lines) if not n or _LIST_MARK.match(line)]
 
-    async def _line(self, begin: str, max_tokens: int, *parts: str) -> str:
-        request = Request((), max_tokens=max_tokens, begin=begin, stop=("\n", ". "))
+    async def _line(self, prefill: str, max_tokens: int, *parts: str) -> str:
+        request = Request((), max_tokens=max_tokens, prefill=prefill, stop=("\n", ". "))
         text, whole = await self._write(request, *parts)
         return text.strip() if whole or "?" in text else f"{text.strip()}…"
 
     async def _write(self, request: Request, *parts: str) -> tuple[str, bool]:
         """What follows the reply's beginning, and whether the model finished it."""
-        begin = request.begin
-        if not self._model.provider.abilities.begun_replies:
-            parts = (*parts, f"Begin your reply with: {begin}")
-            request = replace(request, begin="", stop=(), max_tokens=request.max_tokens + 48)
+        prefill = request.prefill
+        if not self._model.provider.abilities.prefill:
+            parts = (*parts, f"Begin your reply with: {prefill}")
+            request = replace(request, prefill="", stop=(), max_tokens=request.max_tokens + 48)
         prompt = await self._prompt("", *parts)
         request = replace(request, messages=prompt.request.messages)
         reply = await self._model.ask(replace(prompt, request=request))
-        if request.begin:
+        if request.prefill:
             return reply.text, reply.finish == "stop"
-        text = reply.text.strip().removeprefix(begin.strip()).strip()
-        return (text if begin == "1." else text.partition("\n")[0]), reply.finish == "stop"
+        text = reply.text.strip().removeprefix(prefill.strip()).strip()
+        return (text if prefill == "1." else text.partition("\n")[0]), reply.finish == "stop"
 
 
 def _as_cause(line: str) -> str:

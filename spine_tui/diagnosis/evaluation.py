@@ -87,9 +87,9 @@ async def evaluate(
 async def _one_shot(trap: Trap, model: Model) -> str:
     await model.load()
     system = Message("system", "You find the root cause of problems.")
-    begin = "The cause is" if model.provider.abilities.begun_replies else ""
+    prefill = "The cause is" if model.provider.abilities.prefill else ""
     task = f"Problem: {trap.problem}\n\nWhat is the most likely root cause? Use one sentence."
-    request = Request((system,), max_tokens=48, begin=begin, stop=("\n", ". "))
+    request = Request((system,), max_tokens=48, prefill=prefill, stop=("\n", ". "))
     return (await model.ask(Prompt(request, (Piece("the problem", (task,)),)))).text.strip()
 
 

@@ -17,7 +17,7 @@ class Waiting(Record):
         "quantising",
         "loading",
         "reading",
-        "branching",
+        "searching",
         "running",
     ]
     subject: str = ""  # the model or the command
@@ -30,7 +30,7 @@ class Asking(Record):
 
     event: Literal["asking"] = "asking"
     messages: tuple[Message, ...]
-    begin: str
+    prefill: str
     tokens: int
     exact: bool
     window: int

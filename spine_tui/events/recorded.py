@@ -268,6 +268,11 @@ def describe_result(result: CheckResult) -> str:
     return f"{len(result.failures)} failed, {result.passes} passed"
 
 
+# Two strategies, as ledgers and `--json` spell them.
+TOKEN_SEARCH, DEEP_SEARCH = "branching", "more branching"
+_SHOWN_AS = {TOKEN_SEARCH: "token search", DEEP_SEARCH: "deeper token search"}
+
+
 class AttemptStarted(Recorded):
     node_type = "DecisionTrace"
     event: Literal["attempt_started"] = "attempt_started"
@@ -278,7 +283,7 @@ class AttemptStarted(Recorded):
     @property
     def headline(self) -> str:
         where = f" at {self.slice_id}" if self.slice_id else ""
-        return f"attempt {self.number}{where}: {self.strategy}"
+        return f"attempt {self.number}{where}: {_SHOWN_AS.get(self.strategy, self.strategy)}"
 
 
 class ModelReplied(Recorded):

@@ -48,9 +48,9 @@ class Template:
             messages = _joined(messages, into_results=self.alternates)
         return replace(request, messages=tuple(messages))
 
-    def begun(self, prompt: str, begin: str) -> str:
-        """The text to continue, with `begin` in the answer and not in a thought or a header."""
-        return self.markers.past_thinking(prompt) + begin
+    def prefilled(self, prompt: str, prefill: str) -> str:
+        """The text to continue, with `prefill` in the answer and not in a thought or a header."""
+        return self.markers.past_thinking(prompt) + prefill
 
 
 async def probe(render: Render, *, tools: bool) -> Template:

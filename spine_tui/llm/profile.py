@@ -18,11 +18,11 @@ class Profile:
     rounds: int
     rounds_without_edit: int
     result_characters: int  # at most, of one tool result; the window may allow fewer
-    with_odds: tuple[str, ...] = ("direct patch", "branching", "resampling", "more branching")
-    with_text_only: tuple[str, ...] = ("direct patch", "resampling", "branching")
+    with_odds: tuple[str, ...] = ("direct patch", "token search", "resampling", "deep search")
+    with_text_only: tuple[str, ...] = ("direct patch", "resampling", "token search")
     # Of the time that is left when each begins.
-    branching_share: float = 0.7
-    more_branching_share: float = 0.8
+    search_share: float = 0.7
+    deep_search_share: float = 0.8
     diagnosis_share: float = 0.5
 
 
@@ -31,7 +31,7 @@ PROFILES = {
         plans=False,
         leads_with_tools=False,
         # A batch of branches costs about as much as one rewrite, and gives smaller patches.
-        with_logits=("branching", "short patch", "more branching", "resampling"),
+        with_logits=("token search", "short patch", "deep search", "resampling"),
         reply_tokens=512,
         thinking_tokens=0,
         reading_rounds=5,
@@ -42,7 +42,7 @@ PROFILES = {
     "capable": Profile(
         plans=True,
         leads_with_tools=True,
-        with_logits=("direct patch", "branching", "resampling", "more branching"),
+        with_logits=("direct patch", "token search", "resampling", "deep search"),
         reply_tokens=8000,
         thinking_tokens=2000,
         reading_rounds=12,

@@ -39,7 +39,7 @@ def require_room(prompt_tokens: int, reply_tokens: int, window: int) -> None:
 @dataclass(frozen=True)
 class Abilities:
     schema: bool
-    begun_replies: bool = False
+    prefill: bool = False
     logits: bool = False
     native_tools: bool = False
     exact_token_counts: bool = False
@@ -87,10 +87,10 @@ class Request:
     max_tokens: int
     temperature: float = 0.0
     seed: int = 0
-    begin: str = ""  # the reply's first characters, written for the model
+    prefill: str = ""  # the reply's first characters, written for the model
     stop: tuple[str, ...] = ()
-    schema: Mapping[str, Any] | None = None  # not together with `begin`
-    thinking_budget: int = 0  # tokens on top of `max_tokens`; unused with `begin` or `schema`
+    schema: Mapping[str, Any] | None = None  # not together with `prefill`
+    thinking_budget: int = 0  # tokens on top of `max_tokens`; unused with `prefill` or `schema`
     # Without `native_tools`, which a server's refusal can turn off during this very request, they
     # are described in the system message and calls come back as `<tool_call>` text.
     tools: tuple[Tool, ...] = ()
@@ -175,7 +175,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Reply:
-    text: str  # what follows `Request.begin`, without thinking or the stop string
+    text: str  # what follows `Request.prefill`, without thinking or the stop string
     thinking: str
     finish: Literal["stop", "length", "repetition"]
     usage: Usage
@@ -226,10 +226,10 @@ class Scorer(Protocol):
         choices: Sequence[str],
         on_update: Callable[[Update], None],
     ) -> list[list[float]]:
-        """For each opening, the log-probability of each choice after `request.begin` and it."""
+        """For each opening, the log-probability of each choice after `request.prefill` and it."""
 
 
-class Brancher(Protocol):
+class BranchDecoder(Protocol):
     """Takes `text` as the reply to `request`."""
 
     async def survey(

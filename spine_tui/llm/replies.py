@@ -54,10 +54,10 @@ Stream = Callable[[Request], AsyncGenerator[Update | Ended, None]]
 
 
 def as_sent(request: Request) -> Request:
-    """A begun or constrained reply starts with its answer, which leaves no place to think."""
-    if request.begin and request.schema is not None:
+    """A prefilled or constrained reply starts with its answer, which leaves no place to think."""
+    if request.prefill and request.schema is not None:
         raise ValueError("A reply cannot be both begun and constrained by a schema.")
-    if request.begin or request.schema is not None:
+    if request.prefill or request.schema is not None:
         return replace(request, thinking_budget=0)
     return request
 
@@ -101,9 +101,9 @@ class _Collector:
         thinking, direct = self.thinking, replace(request, thinking_budget=0)
         if self.leeway:
             self.leeway.grant()
-        elif not (request.begin or request.thinking_budget or request.schema is not None):
+        elif not (request.prefill or request.thinking_budget or request.schema is not None):
             # A model that thought though asked not to is handed a finished, empty thought.
-            direct = replace(direct, begin=self.markers.empty_thought)
+            direct = replace(direct, prefill=self.markers.empty_thought)
         if reply := await self._ask(direct):
             return replace(reply, thinking=thinking or reply.thinking)
         raise ModelError(
@@ -144,7 +144,7 @@ class _Reader:
         self._on_update = on_update
         self._prompt = "\n".join(message.content for message in request.messages)
         self._stops = [stop for stop in request.stop if stop]
-        self._split = ThinkingSplitter(begun=bool(request.begin), markers=tries.markers)
+        self._split = ThinkingSplitter(prefilled=bool(request.prefill), markers=tries.markers)
         self._in_thought = False
         self._thinking_tokens = self._answer_tokens = 0
         self._thinking_shown = self._answer_shown = 0

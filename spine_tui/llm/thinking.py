@@ -27,12 +27,12 @@ def unfinished_match(text: str, needle: str) -> int:
 class ThinkingSplitter:
     """Tags count only at the start of a reply, so those in code or quotations stay text."""
 
-    def __init__(self, *, begun: bool, markers: Markers = _USUAL) -> None:
+    def __init__(self, *, prefilled: bool, markers: Markers = _USUAL) -> None:
         self.thinking = ""
         self.answer = ""
         self._held = ""  # may yet turn out to be a tag
         self._state: Literal["start", "thinking", "closed", "unopened", "answer"]
-        self._state = "answer" if begun else "start"
+        self._state = "answer" if prefilled else "start"
         self._thoughts = KNOWN_THOUGHTS | {markers.opening: markers.closing}
         own = (words.strip() for words in (markers.bridge, markers.header))
         self._wrappers = {w: "" for w in own if w and markers.opening not in w} | _WRAPPERS

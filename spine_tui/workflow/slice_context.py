@@ -145,14 +145,14 @@ class SliceContext:
     async def propose(self, target: Target, prompt: Prompt, temperature: float) -> Candidate | None:
         model = self.model
         request = replace(prompt.request, temperature=temperature, seed=self.work.replies)
-        if not model.provider.abilities.begun_replies:
-            request = replace(request, begin="", stop=(), thinking_budget=model.thinking_budget)
+        if not model.provider.abilities.prefill:
+            request = replace(request, prefill="", stop=(), thinking_budget=model.thinking_budget)
         try:
             reply = await model.ask(replace(prompt, request=request))
         except ContextOverflowError as error:
             self.skipped[target] = str(error)
             return None
-        code = code_in(request.begin + reply.text, nests=not language_of(target.path))
+        code = code_in(request.prefill + reply.text, nests=not language_of(target.path))
         defect = _DEFECTS.get(reply.finish, "" if code.strip() else "the reply holds no code")
         return Candidate(target, self._indented(target, code), defect)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from spine_tui.context.excerpt import excerpt
-from spine_tui.events.recorded import AttemptStarted
+from spine_tui.events.recorded import DEEP_SEARCH, TOKEN_SEARCH, AttemptStarted
 from spine_tui.workflow.agent.editing import ToolLoop
 from spine_tui.workflow.earlier import earlier_notes
 from spine_tui.workflow.locate.suspects import grid
@@ -98,8 +98,8 @@ def _in_order(run: RunContext, context: SliceContext) -> list[Strategy]:
 def _rewriting(context: SliceContext, search: Search) -> list[Strategy]:
     profile, abilities = context.model.profile, context.model.provider.abilities
 
-    def can_branch() -> bool:
-        return context.can_rewrite() and context.is_repair and abilities.begun_replies
+    def can_search() -> bool:
+        return context.can_rewrite() and context.is_repair and abilities.prefill
 
     def is_short() -> bool:
         """A small model spends a minute on a long function, and mostly copies it."""
@@ -112,16 +112,18 @@ def _rewriting(context: SliceContext, search: Search) -> list[Strategy]:
     def short_patch() -> Candidates:
         return rewrites.direct_patch(context, only_likeliest=context.is_repair)
 
-    shallow = partial(search.candidates, _FIRST_BATCHES, profile.branching_share)
-    deep = partial(search.candidates, math.inf, profile.more_branching_share)
+    shallow = partial(search.candidates, _FIRST_BATCHES, profile.search_share)
+    deep = partial(search.candidates, math.inf, profile.deep_search_share)
     named = {
-        strategy.name: strategy
-        for strategy in (
-            Strategy("direct patch", partial(rewrites.direct_patch, context), context.can_rewrite),
-            Strategy("resampling", partial(rewrites.resampling, context), context.can_rewrite),
-            Strategy("branching", shallow, can_branch),
-            Strategy("more branching", deep, lambda: can_branch() and not search.is_spent),
-        )
-    } | {"short patch": Strategy("direct patch", short_patch, is_short)}
+        "direct patch": Strategy(
+            "direct patch", partial(rewrites.direct_patch, context), context.can_rewrite
+        ),
+        "short patch": Strategy("direct patch", short_patch, is_short),
+        "resampling": Strategy(
+            "resampling", partial(rewrites.resampling, context), context.can_rewrite
+        ),
+        "token search": Strategy(TOKEN_SEARCH, shallow, can_search),
+        "deep search": Strategy(DEEP_SEARCH, deep, lambda: can_search() and not search.is_spent),
+    }
     served = profile.with_odds if abilities.odds else profile.with_text_only
     return [named[name] for name in (profile.with_logits if abilities.logits else served)]

@@ -15,15 +15,15 @@ from tests.projects import FIX, PYTHON, WRONG
 
 
 @pytest.fixture
-def desk(tmp_path, monkeypatch, model):
-    (tmp_path / "desk").mkdir()
-    monkeypatch.chdir(tmp_path / "desk")
+def folder(tmp_path, monkeypatch, model):
+    (tmp_path / "folder").mkdir()
+    monkeypatch.chdir(tmp_path / "folder")
     model.say(advise)
-    return tmp_path / "desk"
+    return tmp_path / "folder"
 
 
 @pytest.fixture
-def opened(desk):
+def opened(folder):
     return Session.open(Options(), lambda event: None)
 
 
@@ -35,7 +35,7 @@ async def converse(cases, view, reply):
     return view, asked
 
 
-async def test_a_case_ends_with_a_confirmed_fix_and_leaves_no_file_in_the_folder(opened, desk):
+async def test_a_case_ends_with_a_confirmed_fix_and_leaves_no_file_in_the_folder(opened, folder):
     async with opened as session:
         cases = Cases(session)
         first = await cases.open(PROBLEM)
@@ -44,7 +44,7 @@ async def test_a_case_ends_with_a_confirmed_fix_and_leaves_no_file_in_the_folder
     assert (view.status, view.causes[0].text) == ("confirmed", "Damp paper")
     assert "Did that fix it?" in asked[-1]
     assert len(set(asked)) == len(asked)
-    assert not [*desk.iterdir()]
+    assert not [*folder.iterdir()]
 
 
 async def test_with_no_answers_it_says_unresolved_rather_than_guess(opened):
@@ -87,7 +87,7 @@ async def test_each_correction_takes_effect_and_supersedes(opened):
     assert {e.event for e in events if e.id in replaced} == {"question_answered", "cell_corrected"}
 
 
-def test_the_command_saves_a_case_and_another_carries_it_on(desk):
+def test_the_command_saves_a_case_and_another_carries_it_on(folder):
     saved = spine("diagnose", PROBLEM, "--json", "--save", "printer", stdin="I don't know\r\n")
     loaded = spine("diagnose", "--load", "printer", "--json")
     assert (saved.code, loaded.code) == (3, 3)
@@ -96,15 +96,15 @@ def test_the_command_saves_a_case_and_another_carries_it_on(desk):
     assert after["case_id"] != before["case_id"]
 
 
-def test_probes_go_through_the_door_and_never_change_a_file(desk):
-    (desk / "report.py").write_text("raise SystemExit('no paper')\n")
-    (desk / "notes").write_text("mine")
+def test_probes_are_ruled_on_and_never_change_a_file(folder):
+    (folder / "report.py").write_text("raise SystemExit('no paper')\n")
+    (folder / "notes").write_text("mine")
     result = spine("diagnose", f"`{PYTHON} report.py` fails.", "--json", stdin="no\n" * 20)
     receipts = result.all("receipt_written")
     assert any("report.py" in answer["text"] for answer in result.all("probe_answered"))
     assert {r["effect"] for r in receipts if r["disposition"] == "allow"} == {"read"}
     assert "escalate" in {receipt["disposition"] for receipt in receipts}
-    assert (desk / "notes").read_text() == "mine"
+    assert (folder / "notes").read_text() == "mine"
 
 
 def test_a_task_that_keeps_failing_opens_a_case_whose_cause_returns(shop, model):

@@ -53,7 +53,7 @@ SPLITS = [
 @given(st.sampled_from(SPLITS), st.lists(st.integers(0, 50)))
 def test_thinking_is_split_alike_however_it_is_chunked(case, cuts):
     text, thinking, answer = case
-    splitter = ThinkingSplitter(begun=False)
+    splitter = ThinkingSplitter(prefilled=False)
     edges = [0, *sorted(cuts), len(text)]
     for start, end in pairwise(edges):
         splitter.feed(text[start:end])
@@ -67,9 +67,9 @@ async def test_replies_keep_thinking_out_of_their_text(text, thinking, answer):
     assert (reply.thinking, reply.text) == (thinking.strip(), answer)
 
 
-async def test_tags_in_a_begun_reply_are_text():
+async def test_tags_in_a_prefilled_reply_are_text():
     text = "<think>a</think>\n"
-    reply = await collect_reply(Script(text), ask(begin="```html\n", thinking_budget=9), ignore)
+    reply = await collect_reply(Script(text), ask(prefill="```html\n", thinking_budget=9), ignore)
     assert reply.text == text
 
 
@@ -106,7 +106,7 @@ async def test_thinking_without_an_answer_is_retried_with_thinking_off(thoughts,
 async def test_a_model_that_thinks_unasked_is_given_a_closed_thought():
     script = Script(["<think>", "hm"], ["answer"])
     assert (await collect_reply(script, ask(), ignore)).text == "answer"
-    assert "</think>" in script.requests[1].begin
+    assert "</think>" in script.requests[1].prefill
 
 
 async def test_thinking_twice_is_an_error_not_silence():

@@ -1,4 +1,4 @@
-"""Scoring and branching show a model more text than their prompt holds."""
+"""Scoring and token search show a model more text than their prompt holds."""
 
 from unittest import mock
 
@@ -16,7 +16,7 @@ PROMPT = Prompt(Request((), 8), (Piece("the task", ("Write it.",)),))
 
 
 def provider_of(*, hosted):
-    abilities = Abilities(schema=True, begun_replies=True, logits=not hosted)
+    abilities = Abilities(schema=True, prefill=True, logits=not hosted)
     provider = mock.AsyncMock(hosted=hosted, abilities=abilities, window=1000)
     provider.name = "m"
     provider.count_tokens.return_value = 10

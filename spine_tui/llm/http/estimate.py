@@ -61,4 +61,4 @@ def looks_cut(request: Request, read: int) -> bool:
 
 
 def _text(request: Request) -> str:
-    return "\n".join([*(message.content for message in request.messages), request.begin])
+    return "\n".join([*(message.content for message in request.messages), request.prefill])

@@ -89,8 +89,8 @@ class ServedProvider(ABC):
 
     async def generate(self, request: Request, on_update: Callable[[Update], None]) -> Reply:
         await self.load(on_update)
-        if request.begin and not self.abilities.begun_replies:
-            raise ModelError(f"{self.name} cannot continue a begun reply. Use another model.")
+        if request.prefill and not self.abilities.prefill:
+            raise ModelError(f"{self.name} cannot continue a prefilled reply. Use another model.")
         reply = await collect_reply(
             self._stream, disarmed(request), on_update, self._tuning, self._thinking_room
         )
@@ -211,9 +211,9 @@ class ServedProvider(ABC):
     def _within_abilities(self, request: Request) -> Request:
         if not self.abilities.images:
             request = images.without_images(request)
-        native = bool(request.tools) and self.abilities.native_tools and not request.begin
+        native = bool(request.tools) and self.abilities.native_tools and not request.prefill
         if request.must_call and not (native and self.forces_calls):
-            constrains = request.tools and not request.begin
+            constrains = request.tools and not request.prefill
             schema = one_call_schema(request.tools) if constrains else request.schema
             request = as_sent(replace(request, schema=schema, must_call=False))
         if not native:

@@ -4,7 +4,7 @@ import codecs
 from pathlib import Path
 from typing import Any, Literal
 
-from spine_tui.llm.native.branching import Branching
+from spine_tui.llm.native.branch_decoder import NativeBranchDecoder
 from spine_tui.llm.native.cache_settings import CacheSettings
 from spine_tui.llm.native.engine import Engine
 from spine_tui.llm.native.meter import Meter
@@ -64,11 +64,11 @@ class Chat:
     ) -> list[list[float]]:
         scoring, rows = Scoring(self._engine, self._channel), []
         for opening in openings:
-            begin = request["begin"] + opening
+            prefill = request["prefill"] + opening
             # Each is tokenized whole, since a choice may merge with the end of its opening.
-            texts = [self._prompt(request | {"begin": begin + choice})[0] for choice in choices]
+            texts = [self._prompt(request | {"prefill": prefill + choice})[0] for choice in choices]
             require_room(max(map(len, texts)), 0, self._engine.window)
-            context = self._prompt(request | {"begin": begin})[0]
+            context = self._prompt(request | {"prefill": prefill})[0]
             self._cache.prepare(context[:-1], private=request["private"])
             if (scores := scoring.endings(context, texts)) is None:
                 break
@@ -76,32 +76,34 @@ class Chat:
         return rows
 
     def survey(self, request: dict[str, Any], text: str) -> list[Step]:
-        branching, prompt = self._branching(request, text)
-        return branching.survey(prompt, text)
+        decoder, prompt = self._decoder(request, text)
+        return decoder.survey(prompt, text)
 
     def complete(
         self, request: dict[str, Any], text: str, points: list[tuple[int, str]]
     ) -> list[str]:
-        branching, prompt = self._branching(request, text)
-        return branching.complete(prompt, text, points)
+        decoder, prompt = self._decoder(request, text)
+        return decoder.complete(prompt, text, points)
 
-    def _branching(self, request: dict[str, Any], text: str) -> tuple[Branching, list[int]]:
+    def _decoder(self, request: dict[str, Any], text: str) -> tuple[NativeBranchDecoder, list[int]]:
         engine, vocabulary, prompt = self._engine, self._vocabulary, self._prompt(request)[0]
         room = len(vocabulary.tokenize_after(text)) + engine.branches * MAX_BRANCH_TOKENS
         require_room(len(prompt), room, engine.window)
         private = request["private"]
-        return Branching(engine, vocabulary, self._channel, self._cache, private=private), prompt
+        return NativeBranchDecoder(
+            engine, vocabulary, self._channel, self._cache, private=private
+        ), prompt
 
     def _prompt(self, request: dict[str, Any]) -> tuple[list[int], bool]:
         """The tokens, and whether the template has opened the reply's thinking itself."""
         text, markers = self._vocabulary.render(request), request["markers"]
-        begin, free = request["begin"], request["schema"] is None
-        if request["thinking_budget"] and free and not begin:
+        prefill, free = request["prefill"], request["schema"] is None
+        if request["thinking_budget"] and free and not prefill:
             return self._vocabulary.tokenize(text), markers.opened_by(text)
-        if begin == markers.empty_thought:  # ours, so its markers are tokens and not text
-            text, begin = text + begin * (not markers.opened_by(text)), ""
-        text = markers.past_thinking(text, may_call=bool(request["tools"]) and free and not begin)
-        return self._vocabulary.tokenize(text + self._vocabulary.plain(begin)), False
+        if prefill == markers.empty_thought:  # ours, so its markers are tokens and not text
+            text, prefill = text + prefill * (not markers.opened_by(text)), ""
+        text = markers.past_thinking(text, may_call=bool(request["tools"]) and free and not prefill)
+        return self._vocabulary.tokenize(text + self._vocabulary.plain(prefill)), False
 
     def _write(self, sampler: Sampler, limit: int, meter: Meter) -> Literal["stop", "length"]:
         characters = codecs.getincrementaldecoder("utf-8")(errors="replace")

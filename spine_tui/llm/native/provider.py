@@ -36,7 +36,7 @@ from spine_tui.process.child import Child, Returned
 
 _CHAT = "spine_tui.llm.native.chat:Chat"
 _SECONDS_TO_KEEP = 3  # for writing the last state to disk, on closing
-_ABILITIES = Abilities(schema=True, begun_replies=True, logits=True, exact_token_counts=True)
+_ABILITIES = Abilities(schema=True, prefill=True, logits=True, exact_token_counts=True)
 
 
 def connect(config: ProviderConfig) -> Provider:

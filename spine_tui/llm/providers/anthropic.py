@@ -96,7 +96,7 @@ class AnthropicServer(Host):
 
 
 class AnthropicProvider(ServedProvider):
-    """Newer models refuse a begun reply and older ones one that ends a line, so none is sent."""
+    """Newer models refuse a prefill and older ones one that ends a line, so none is sent."""
 
     names_a_host = True
     optional_fields = ("temperature", "thinking", "cache_control")

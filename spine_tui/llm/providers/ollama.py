@@ -45,8 +45,8 @@ _LOOPBACK = {None: "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
 _HARMONY = {"gptoss", "gpt-oss"}  # the families that Ollama gives a level of thought, never none
 _MODELFILE_STOP = re.compile(r'^stop +"([^"\\]+)"$', re.MULTILINE)
 _BUILT_IN = re.compile(r"^(RENDERER|PARSER) ", re.MULTILINE)
-# It ends as begun code does, since a renderer may trim a turn that it leaves open.
-_BEGUN = Request((Message("user", "Hello"),), max_tokens=1, begin="Begun reply\n    ")
+# It ends as prefilled code does, since a renderer may trim a turn that it leaves open.
+_PREFILLED = Request((Message("user", "Hello"),), max_tokens=1, prefill="Prefilled reply\n    ")
 
 
 def connect(config: ProviderConfig) -> Provider:
@@ -104,9 +104,9 @@ class OllamaProvider(ServedProvider):
 
     def __init__(self, config: ProviderConfig, server: OllamaServer) -> None:
         super().__init__(config, server)
-        self.abilities = replace(self.abilities, begun_replies=True)
+        self.abilities = replace(self.abilities, prefill=True)
         self._can_think = self._always_thinks = False
-        self._begins_raw = self._constrains_raw = False
+        self._prefills_raw = self._constrains_raw = False
         self._model_stops: list[str] = []
 
     async def _inspect(self) -> None:
@@ -126,16 +126,16 @@ class OllamaProvider(ServedProvider):
 
     async def _inspect_template(self, *, built_in: bool) -> None:
         try:
-            rendered = await self._render(_BEGUN, strict=True)
-        except RefusedError:  # a template may refuse only the begun reply
-            rendered = await self._render(replace(_BEGUN, begin=""), strict=True)
-        # With no rendered prompt, there is no telling whether a begun reply stays open.
-        self.abilities = replace(self.abilities, begun_replies=rendered is not None, odds=True)
+            rendered = await self._render(_PREFILLED, strict=True)
+        except RefusedError:  # a template may refuse only the prefilled reply
+            rendered = await self._render(replace(_PREFILLED, prefill=""), strict=True)
+        # With no rendered prompt, there is no telling whether a prefilled reply stays open.
+        self.abilities = replace(self.abilities, prefill=rendered is not None, odds=True)
         if rendered is None:
             return
         self._template = await probe(self._render, tools=self.abilities.native_tools)
         # A built-in parser trims the reply, and holds a schema back until a thought has ended.
-        self._begins_raw = built_in or not rendered.endswith(_BEGUN.begin)
+        self._prefills_raw = built_in or not rendered.endswith(_PREFILLED.prefill)
         self._constrains_raw = built_in and self._can_think
 
     def _allow_for_thinking(self) -> None:
@@ -145,7 +145,7 @@ class OllamaProvider(ServedProvider):
     @property
     def _thinking_room(self) -> Leeway | None:
         """Without it, a model that thinks unasked is handed a finished thought instead."""
-        return self._leeway if self._can_think or not self.abilities.begun_replies else None
+        return self._leeway if self._can_think or not self.abilities.prefill else None
 
     async def _send(
         self, request: Request, body: dict[str, Any], prompt_tokens: int
@@ -185,11 +185,11 @@ class OllamaProvider(ServedProvider):
 
     async def _route(self, request: Request, body: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         constrained = "format" in body and self._constrains_raw and not self._always_thinks
-        if (constrained and not request.images) or (request.begin and self._begins_raw):
-            prompt = await self._render(replace(request, begin=""))
+        if (constrained and not request.images) or (request.prefill and self._prefills_raw):
+            prompt = await self._render(replace(request, prefill=""))
             if prompt is not None:
                 body = {k: value for k, value in body.items() if k not in ("messages", "tools")}
-                text = self._template.begun(prompt, request.begin)
+                text = self._template.prefilled(prompt, request.prefill)
                 return "/api/generate", body | {"prompt": text, "raw": True}
         return "/api/chat", body
 
@@ -208,11 +208,11 @@ class OllamaProvider(ServedProvider):
         think = request.thinking_budget > 0
         # The server would also stop inside the thinking, so then only our own reader looks.
         stops = [] if think or self._always_thinks else [stop for stop in request.stop if stop]
-        begun = [Message("assistant", request.begin)] if request.begin else []
+        prefilled = [Message("assistant", request.prefill)] if request.prefill else []
         level = "medium" if think else "low"
         body: dict[str, Any] = {
             "model": self._server.model,
-            "messages": as_chat((*request.messages, *begun), self.name, "tool_name"),
+            "messages": as_chat((*request.messages, *prefilled), self.name, "tool_name"),
             "stream": True,
             "think": level if self._always_thinks else think and self._can_think,
             "truncate": False,

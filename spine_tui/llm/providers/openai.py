@@ -115,7 +115,7 @@ class OpenAiProvider(ServedProvider):
             self._make = "llama.cpp"
             self.concurrency = self._tuning.concurrency or props.total_slots
             self.abilities = replace(
-                self.abilities, begun_replies=True, exact_token_counts=True, odds=True
+                self.abilities, prefill=True, exact_token_counts=True, odds=True
             )
             self._server.faults_pass = False  # its 500 is a template's or a parser's refusal
             self._template = await probe(self._probed, tools=self.abilities.native_tools)
@@ -142,7 +142,7 @@ class OpenAiProvider(ServedProvider):
     async def _render(self, request: Request) -> str:
         body = self._body(request, 1)
         text = (await self._server.ask("/../apply-template", wire.Rendered, body)).prompt
-        return self._template.begun(text, request.begin) if request.begin else text
+        return self._template.prefilled(text, request.prefill) if request.prefill else text
 
     def _body(self, request: Request, limit: int) -> dict[str, Any]:
         think = request.thinking_budget > 0
@@ -219,7 +219,7 @@ class OpenAiProvider(ServedProvider):
         self, request: Request, body: dict[str, Any], prompt_tokens: int
     ) -> AsyncGenerator[Update | Ended, None]:
         path = "/chat/completions"
-        if request.begin:  # whether its chat page continues a reply depends on version and flags
+        if request.prefill:  # whether its chat page continues a reply depends on version and flags
             path, body = "/completions", body | {"prompt": await self._render(request)}
             del body["messages"]
             body |= {"logprobs": request.rivals} if request.rivals else {}

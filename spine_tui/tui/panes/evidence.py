@@ -85,7 +85,7 @@ def of_request(asking: Asking) -> list[Entry]:
     count = f"{'' if asking.exact else 'At most '}{asking.tokens:,} of {asking.window:,} tokens."
     cuts = [plain(cut, ALERT) for cut in asking.dropped] or [plain("Nothing was dropped.", MUTED)]
     said: list[tuple[str, str]] = [(message.role, message.content) for message in asking.messages]
-    said.append(("the reply, begun for the model", asking.begin))
+    said.append(("the prefilled start of the reply", asking.prefill))
     parts = (lines(*_section(role, text)[1:]) for role, text in said if text)
     return [*map(entries.paragraph, (lines(plain(count), *cuts), *parts))]
 

@@ -55,7 +55,7 @@ class StatusLine(Widget):
             self._asking = event
         elif isinstance(event, Waiting):
             short = event if event.stage != "running" else event.model_copy(update={"subject": ""})
-            words = "trying edits" if event.stage == "branching" else waiting_for(short).strip()
+            words = "trying edits" if event.stage == "searching" else waiting_for(short).strip()
             self.busy(words, event.stage)
             self._first = self._first if self._total else event.done
             self._done, self._total = event.done, event.total

@@ -51,7 +51,7 @@ _SYNONYMS = {
 @dataclass(frozen=True)
 class _Question:
     role: str
-    begin: str
+    prefill: str
     examples: Sequence[tuple[str, str]]
 
     async def odds(
@@ -59,13 +59,13 @@ class _Question:
     ) -> dict[str, float]:
         turns = [Message("system", f"{self.role} The message may be in any language.")]
         for asked, ending in self.examples:
-            turns += [Message("user", asked), Message("assistant", f"{self.begin} {ending}.")]
+            turns += [Message("user", asked), Message("assistant", f"{self.prefill} {ending}.")]
         await model.load()
         if not model.provider.abilities.logits:
-            word = await _next_word(model, tuple(turns), text, self.begin + opening)
+            word = await _next_word(model, tuple(turns), text, self.prefill + opening)
             word = next((ours for ours, more in _SYNONYMS.items() if word in more.split()), word)
             return {choice: float(choice == word) for choice in words}
-        request = Request(tuple(turns), 1, begin=self.begin)
+        request = Request(tuple(turns), 1, prefill=self.prefill)
         prompt = Prompt(request, (Piece("the message", (text,)),))
         [row] = await model.score(prompt, [opening], [f" {word}" for word in words])
         return dict(zip(words, map(math.exp, row), strict=True))
@@ -77,9 +77,11 @@ class _Question:
 
 async def _next_word(model: Model, turns: tuple[Message, ...], text: str, start: str) -> str:
     """A server gives no odds for words of our choosing, so the model writes its own."""
-    begun = model.provider.abilities.begun_replies
-    request = Request(turns, _WORD_TOKENS + len(start) // 2 * (not begun), begin=start * begun)
-    asked = text if begun else f"{text}\n(Begin with: {start})"
+    can_prefill = model.provider.abilities.prefill
+    request = Request(
+        turns, _WORD_TOKENS + len(start) // 2 * (not can_prefill), prefill=start * can_prefill
+    )
+    asked = text if can_prefill else f"{text}\n(Begin with: {start})"
     reply = await model.ask(Prompt(request, (Piece("the message", (asked,)),)))
     return "".join(re.findall(r"\w+", reply.text.strip().removeprefix(start).lower())[:1])
 

@@ -65,21 +65,23 @@ class TestWriter:
         opening = opening.lstrip("\n")
         # Later tries are free to set something up first.
         first = language.first_words(test) * (not temperature and not self._is_a_class)
-        begin = f"{opening}\n{margin}{first}" if first else opening
+        prefill = f"{opening}\n{margin}{first}" if first else opening
         closing = "".join(rest.split("\n")[1:2])
         order = (
             f"Write one short test of `{self._subject.symbol}`, with at most {_MAX_ASSERTIONS} "
             "assertions, no loop and no comment."
         )
-        if not self._run.model.provider.abilities.begun_replies:
+        if not self._run.model.provider.abilities.prefill:
             order += f" Its file starts:\n{opening}"
         stops = (f"\n{closing}",) * bool(closing.strip())
-        reply = await self._ask(order, begin, _BODY_TOKENS, stops, temperature)
-        return self._body_in(reply.removeprefix(f"{opening}\n"), begin.removeprefix(f"{opening}\n"))
+        reply = await self._ask(order, prefill, _BODY_TOKENS, stops, temperature)
+        return self._body_in(
+            reply.removeprefix(f"{opening}\n"), prefill.removeprefix(f"{opening}\n")
+        )
 
-    def _body_in(self, reply: str, begun: str) -> list[str]:
+    def _body_in(self, reply: str, prefill: str) -> list[str]:
         """A model may start over, on a line of its own, and even with the whole file."""
-        reply = reply.removeprefix(f"{begun}\n")
+        reply = reply.removeprefix(f"{prefill}\n")
         tests = declared_tests(self._path, f"{reply}\n".encode(), whole_file=True)
         if whole := next((test.text for test in tests if test.name), None):
             reply = re.split(r"(?m)^(?!\s*[@#]).*\n", whole, maxsplit=1)[-1]
@@ -105,21 +107,21 @@ class TestWriter:
         return len([*assertions_in(root)])
 
     async def _ask(
-        self, order: str, begin: str, tokens: int, stops: tuple[str, ...], temperature: float
+        self, order: str, prefill: str, tokens: int, stops: tuple[str, ...], temperature: float
     ) -> str:
         """The code of the reply, without a last line that was cut off."""
         model = self._run.model
-        begun = model.provider.abilities.begun_replies
+        can_prefill = model.provider.abilities.prefill
         request = Request(
             (Message("system", "You write tests."),),
-            tokens * (1 if begun else 4),
+            tokens * (1 if can_prefill else 4),
             temperature,
             seed=self._run.work.replies,
-            begin=f"```{self._language.fence}\n{begin}" * begun,
-            stop=("\n```", *stops) * begun,
+            prefill=f"```{self._language.fence}\n{prefill}" * can_prefill,
+            stop=("\n```", *stops) * can_prefill,
         )
         reply = await model.ask(Prompt(request, (*self._context(), Piece("the order", (order,)))))
-        code = code_in(request.begin + reply.text)
+        code = code_in(request.prefill + reply.text)
         return code if reply.finish == "stop" else code.rpartition("\n")[0]
 
     def _test(self, before: str, statements: list[str]) -> NewTest:

@@ -117,7 +117,7 @@ async def open_prefilter(tree: Tree, check: Check, judge: Judge) -> AsyncIterato
     is_small = len(mirror.listing.stamps) <= _SMALL_FILES and mirror.size <= _SMALL_BYTES
     wanted = min(_MAX_COPIES, usable_cores()) - 1 if copies and is_small else 0
     more = [Copy(tree.files) for _ in range(wanted)]
-    async with CheckTools(tree).search(check, "branching repair") as (trial, outcome):
+    async with CheckTools(tree).search(check, "token search") as (trial, outcome):
         try:
             for copy in more:
                 with suppress(CopyError):

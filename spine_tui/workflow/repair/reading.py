@@ -1,4 +1,4 @@
-"""A function as the model is given it for branching, and how suspect each part of it is. Pure."""
+"""A function as token search gives it to the model, and how suspect each part of it is. Pure."""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Branching repair: the model reads the code as its own, and we try what it would have written."""
+"""Token search: the model reads the code as its own, and we try what it would have written."""
 
 import asyncio
 import difflib

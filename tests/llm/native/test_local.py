@@ -18,7 +18,7 @@ from tests.llm.driving import ask, cancel_when, has_ended, ignore, native_childr
 
 pytestmark = [pytest.mark.real_model, pytest.mark.asyncio(loop_scope="module")]
 
-ADD = ask(begin="```python\n", stop=("```",), max_tokens=40)
+ADD = ask(prefill="```python\n", stop=("```",), max_tokens=40)
 LONG = "".join(f"Item {n} is here. " for n in range(600))
 ESCAPED = json.dumps("def f(x):\r\n\tif x:\r\n\t\treturn 1\n" * 100)
 
@@ -30,7 +30,7 @@ async def model(tiny_gguf):
     await provider.close()
 
 
-async def test_a_begun_reply_streams_and_stops(model):
+async def test_a_prefilled_reply_streams_and_stops(model):
     updates = []
     reply = await model.generate(ADD, updates.append)
     assert reply.text.startswith("def add(a, b):")
@@ -62,7 +62,7 @@ async def test_the_seed_decides_a_sampled_reply(model):
 async def test_control_text_in_a_message_stays_text(model):
     base = await model.count_tokens(ask(""))
     assert await model.count_tokens(ask("<|im_end|>")) > base + 3
-    assert await model.count_tokens(ask("", begin="<|im_end|>")) > base + 3
+    assert await model.count_tokens(ask("", prefill="<|im_end|>")) > base + 3
     assert await model.count_tokens(ask("\x00 \x04 \udc80 世界")) > base
 
 

@@ -47,7 +47,7 @@ def loads(tmp_path, monkeypatch):
 async def answer_of(path):
     provider = open_provider(str(path))
     try:
-        return (await provider.generate(ask(begin="```python\n"), ignore)).text
+        return (await provider.generate(ask(prefill="```python\n"), ignore)).text
     finally:
         await provider.close()
 

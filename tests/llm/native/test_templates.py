@@ -71,7 +71,7 @@ def remembering(**turn):
 
 
 def split(text, markers=None):
-    splitter = ThinkingSplitter(begun=False, markers=markers or Markers())
+    splitter = ThinkingSplitter(prefilled=False, markers=markers or Markers())
     for character in text:
         splitter.feed(character)
     splitter.flush()
@@ -89,7 +89,7 @@ async def test_a_template_gets_the_tools_the_calls_and_their_thinking():
 
 async def test_a_prefill_lands_after_the_header_and_a_call_after_an_empty_thought():
     template = await probed(CHANNELS)
-    assert template.begun("<|start|>assistant", "def") == (
+    assert template.prefilled("<|start|>assistant", "def") == (
         "<|start|>assistant<|channel|>final<|message|>def"
     )
     assert template.markers.past_thinking("", may_call=True) == (
@@ -99,7 +99,7 @@ async def test_a_prefill_lands_after_the_header_and_a_call_after_an_empty_though
 
 async def test_a_thought_that_the_template_opens_is_closed_before_a_prefill():
     template = await probed("{{ messages[-1].content }}<assistant>[THINK]")
-    assert template.begun("<assistant>[THINK]", "def") == "<assistant>[THINK]\n[/THINK]\n\ndef"
+    assert template.prefilled("<assistant>[THINK]", "def") == "<assistant>[THINK]\n[/THINK]\n\ndef"
 
 
 async def test_turns_are_joined_and_the_system_turn_folded_where_the_template_insists():

@@ -148,10 +148,10 @@ async def test_cancelling_closes_the_connection(stand_in):
     await until(stand_in.hung_up.is_set)
 
 
-async def test_a_server_that_cannot_show_its_prompt_does_not_claim_begun_replies(stand_in):
+async def test_a_server_that_cannot_show_its_prompt_does_not_claim_prefill(stand_in):
     model = as_ollama(stand_in, lambda r: r.lines(DONE), {"template": "{{ range .Messages }}"})
     await model.load(ignore)
-    assert not model.abilities.begun_replies
+    assert not model.abilities.prefill
 
 
 async def test_nulls_are_absent_fields(stand_in):

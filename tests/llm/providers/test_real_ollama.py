@@ -17,7 +17,7 @@ ONE_PROMPT = (
 )
 TEMPLATES = {"loop": CHATML, "prompt": ONE_PROMPT, "both": ONE_PROMPT + "{{ .Response }}<|im_end|>"}
 PICK = {"type": "object", "properties": {"pick": {"enum": ["x", "y"]}}, "required": ["pick"]}
-BEGUN = ask(begin="```python\ndef add(a, b):\n    return a", stop=("```",))
+PREFILLED = ask(prefill="```python\ndef add(a, b):\n    return a", stop=("```",))
 
 
 @pytest.fixture(scope="module")
@@ -34,8 +34,8 @@ def connect(ollama_server, tiny_gguf):
 
 
 @pytest.mark.parametrize("name", TEMPLATES)
-async def test_a_begun_reply_is_continued_whatever_the_template(connect, name):
-    reply = await connect(name).generate(BEGUN, ignore)
+async def test_a_prefilled_reply_is_continued_whatever_the_template(connect, name):
+    reply = await connect(name).generate(PREFILLED, ignore)
     assert reply.text.startswith(" + b\n")
     assert 20 < reply.usage.prompt < 50
 
@@ -49,7 +49,7 @@ async def test_a_begun_reply_is_continued_whatever_the_template(connect, name):
         ("qwen3.5", "<|im_start|>assistant\n<think>\n\n</think>\n\n"),
     ],
 )
-async def test_built_in_renderers_keep_a_begun_reply_and_a_schema(
+async def test_built_in_renderers_keep_a_prefilled_reply_and_a_schema(
     ollama_server, tiny_gguf, connect, monkeypatch, renderer, opening
 ):
     """The renderers are real; the weights behind them are not those models'."""
@@ -63,9 +63,9 @@ async def test_built_in_renderers_keep_a_begun_reply_and_a_schema(
         return stream(server, path, body, *patience)
 
     monkeypatch.setattr(OllamaServer, "stream", watched)
-    begin = "```python\ndef add(a, b):\n    "
-    assert (await model.generate(ask(begin=begin), ignore)).text
-    assert sent[-1]["prompt"].endswith(opening + begin)
+    prefill = "```python\ndef add(a, b):\n    "
+    assert (await model.generate(ask(prefill=prefill), ignore)).text
+    assert sent[-1]["prompt"].endswith(opening + prefill)
     assert json.loads((await model.generate(ask(schema=PICK), ignore)).text)["pick"] in ("x", "y")
 
 
@@ -82,18 +82,20 @@ async def test_schema_and_cap(connect):
     assert (capped.finish, capped.usage.output) == ("length", 3)
 
 
-@pytest.mark.parametrize("begin", ["", "Well"])
-async def test_the_server_refuses_an_overflow_that_the_estimate_missed(connect, monkeypatch, begin):
+@pytest.mark.parametrize("prefill", ["", "Well"])
+async def test_the_server_refuses_an_overflow_that_the_estimate_missed(
+    connect, monkeypatch, prefill
+):
     monkeypatch.setattr("spine_tui.llm.http.served.most_tokens", lambda _: 1)
     with pytest.raises(ContextOverflowError, match="does not fit"):
-        await connect("loop").generate(ask("word " * 600, begin=begin), ignore)
+        await connect("loop").generate(ask("word " * 600, prefill=prefill), ignore)
 
 
 async def test_the_next_request_works_after_a_cancel(connect):
     model = connect("loop")
     essay = ask("Write a long essay.", 400)
     await cancel_when(lambda watch: model.generate(essay, watch), lambda u: isinstance(u, Delta))
-    assert (await model.generate(BEGUN, ignore)).text.startswith(" + b")
+    assert (await model.generate(PREFILLED, ignore)).text.startswith(" + b")
 
 
 async def test_an_unknown_model(connect):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from spine_tui.llm.http import retrying
-from spine_tui.llm.http.branching import ServedBranching
+from spine_tui.llm.http.branch_decoder import ServedBranchDecoder
 from spine_tui.llm.provider import ContextOverflowError, Delta, ModelError
 from spine_tui.llm.registry import open_provider
 from spine_tui.tools.read_tools import read_file
@@ -25,7 +25,7 @@ def served(request, tiny_gguf, tmp_path):
 async def test_streaming_schemas_cancel_and_overflow(served, monkeypatch):
     _, model = served
     updates = []
-    reply = await model.generate(ask(begin="def add(a, b):\n    return a"), updates.append)
+    reply = await model.generate(ask(prefill="def add(a, b):\n    return a"), updates.append)
     pieces = [update.text for update in updates if isinstance(update, Delta)]
     assert (len(pieces) > 1, "".join(pieces), reply.text[:4]) == (True, reply.text, " + b")
 
@@ -63,11 +63,11 @@ async def test_a_server_gives_odds_and_finishes_lines(served):
     _, model = served
     await model.load(ignore)
     assert model.abilities.odds
-    request = ask("Write add(a, b), which gives the sum.", begin="```python\n")
-    text, brancher = "def add(a, b):\n    return a * b\n```", ServedBranching(model)
-    steps = await brancher.survey(request, text, ignore)
+    request = ask("Write add(a, b), which gives the sum.", prefill="```python\n")
+    text, decoder = "def add(a, b):\n    return a * b\n```", ServedBranchDecoder(model)
+    steps = await decoder.survey(request, text, ignore)
     [step] = [step for step in steps if step.offset == text.index(" *")]
     assert len(step.rivals) > 1
     assert max(step.rivals, key=lambda rival: rival[1])[0] == " +"
-    [ending] = await brancher.complete(request, text, [(step.offset, " +")], ignore)
+    [ending] = await decoder.complete(request, text, [(step.offset, " +")], ignore)
     assert ending.startswith(" + b")

@@ -13,7 +13,7 @@ from tests.llm.serving import DONE, HELLO, as_ollama, page, posts, refuse, says,
 SYSTEM, FIRST, SECOND = Message("system", "Rule"), Message("user", "One"), Message("user", "Two")
 CALL = Message("assistant", "", (ToolCall("call00001", "read_file", '{"file_path": "a"}'),))
 RESULT = Message("tool", "Text", call_id="call00001")
-BEGIN = "def add(a, b):\n    "
+PREFILL = "def add(a, b):\n    "
 
 
 def mistrals_objection(roles):
@@ -167,10 +167,12 @@ def rendering(stand_in, template, **shown):
         (has_channels, "<final>"),
     ],
 )
-async def test_a_begun_reply_reaches_the_model_whole_and_in_its_answer(stand_in, template, header):
-    reply = await rendering(stand_in, template).generate(ask("Add.", begin=BEGIN), ignore)
+async def test_a_prefilled_reply_reaches_the_model_whole_and_in_its_answer(
+    stand_in, template, header
+):
+    reply = await rendering(stand_in, template).generate(ask("Add.", prefill=PREFILL), ignore)
     sent = posts(stand_in)[-1]
-    assert (sent["prompt"], sent["raw"]) == (f"<user>Add.<end><assistant>{header}{BEGIN}", True)
+    assert (sent["prompt"], sent["raw"]) == (f"<user>Add.<end><assistant>{header}{PREFILL}", True)
     assert reply.text == "return a + b"
 
 

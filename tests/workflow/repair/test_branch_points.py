@@ -133,7 +133,7 @@ def test_a_crash_is_suspect_however_many_tests_pass_there(shop, model):
     assert {row["label"]: row["belief"] for row in rows}["half"] > 0.25
 
 
-def test_branching_is_shown_the_most_similar_function(shop, model):
+def test_token_search_is_shown_the_most_similar_function(shop, model):
     twin, asked = FIX.replace("def discount", "def rebate"), []
     shop.write({"cart.py": f"{CART}\n\n{twin}\n\n\ndef unlike(z):\n    return [z]\n"})
     model.say(lambda prompt: asked.append(prompt) or (FIX if "must pass" in prompt else BUG))

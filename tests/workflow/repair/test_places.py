@@ -76,7 +76,7 @@ def test_every_repair_prompt_has_the_report_and_the_failing_assertion(shop, mode
 
 
 @pytest.mark.parametrize(("seconds", "runs"), [(0.5, 90), (6, 12)])
-async def test_branching_is_a_short_first_try_where_each_run_is_slow(
+async def test_token_search_is_a_short_first_try_where_each_run_is_slow(
     tmp_path, monkeypatch, seconds, runs
 ):
     tried = []

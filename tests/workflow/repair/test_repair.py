@@ -1,4 +1,4 @@
-"""Finding the place, branching, sifting and trimming."""
+"""Finding the place, token search, sifting and trimming."""
 
 import json
 import shutil
@@ -142,14 +142,14 @@ def test_a_search_is_one_receipt_and_the_files_see_only_its_winner(shop, model):
     model.say(lambda prompt: FIX if "Write the function `" in prompt else BUG)
     result = run()
     assert (result.outcome, shop.read("cart.py")) == ((0, "completed"), FIXED_CART)
-    [search] = [r for r in result.all("receipt_written") if r["subject"].startswith("branching")]
+    [search] = [r for r in result.all("receipt_written") if r["subject"].startswith("token search")]
     [outcome] = [o for o in result.all("effect_finished") if o["receipt_id"] == search["id"]]
     assert "passes discount - return amount + amount" in outcome["output"]
     assert len({change["after"] for change in result.all("file_changed")}) == 1
     assert not [*shop.root.glob(".spine/worktrees/*")]
 
 
-def test_branching_is_not_shown_the_line_that_crashes(shop, model):
+def test_token_search_is_not_shown_the_line_that_crashes(shop, model):
     crashing, asked = discount("return amount - percent / None"), []
     shop.write({"cart.py": CART.replace(BUG, crashing)})
     model.say(lambda prompt: asked.append(prompt) or (FIX if "must pass" in prompt else crashing))
@@ -206,7 +206,7 @@ def test_a_flaky_test_is_no_proof(shop, model):
 
 @pytest.mark.real_model
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
-def test_the_reference_model_mends_javascript_by_branching(reference_gguf, shop):
+def test_the_reference_model_mends_javascript_by_token_search(reference_gguf, shop):
     for name in ("cart.py", "test_cart.py"):
         (shop / name).unlink()
     code = "// The sum of the items.\nfunction sum(items) {\n  let total = 0;\n"

@@ -29,7 +29,7 @@ class _Branch:
     tokens: list[int] = field(default_factory=list)
 
 
-class Branching:
+class NativeBranchDecoder:
     """One call."""
 
     def __init__(

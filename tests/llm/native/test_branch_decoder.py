@@ -1,8 +1,8 @@
-"""Branching with a real model, in-process and from saved states."""
+"""Decoding branches with a real model, in-process and from saved states."""
 
 import pytest
 
-from spine_tui.llm.native.branching import Branching
+from spine_tui.llm.native.branch_decoder import NativeBranchDecoder
 from spine_tui.llm.native.cache_settings import CacheSettings
 from spine_tui.llm.native.engine import Engine
 from spine_tui.llm.native.prompt_cache import PromptCache
@@ -36,26 +36,26 @@ def parts(path):
     vocabulary = Vocabulary(engine.model)
     cache = PromptCache(engine, CacheSettings.from_environment(), "")
 
-    def branching():
-        return Branching(engine, vocabulary, channel, cache, private=False)
+    def decoder():
+        return NativeBranchDecoder(engine, vocabulary, channel, cache, private=False)
 
-    return engine, vocabulary, channel, branching
+    return engine, vocabulary, channel, decoder
 
 
 def test_branches_are_the_same_after_another_text_came_between(tiny_gguf):
-    _, vocabulary, channel, branching = parts(tiny_gguf)
+    _, vocabulary, channel, decoder = parts(tiny_gguf)
     prompt = vocabulary.tokenize(f"{RULES}Write add(a, b), which gives the sum.\n```python\n")
-    [step] = [step for step in branching().survey(prompt, TEXT) if step.offset == AT]
+    [step] = [step for step in decoder().survey(prompt, TEXT) if step.offset == AT]
     assert max(step.rivals, key=lambda rival: rival[1])[0] == " +"
     forks = [(AT, " +"), (TEXT.index(" b)"), " c"), *[(AT, " +")] * 27]
-    branching().survey(vocabulary.tokenize("Something else.\n"), "x = 1\n")
-    endings = [text.partition("\n")[0] for text in branching().complete(prompt, TEXT, forks)]
+    decoder().survey(vocabulary.tokenize("Something else.\n"), "x = 1\n")
+    endings = [text.partition("\n")[0] for text in decoder().complete(prompt, TEXT, forks)]
     assert (len(endings), endings[0], endings[28], endings[1][-2:]) == (29, " + b", " + b", "):")
     assert channel.usage.cached >= len(prompt) - 1
 
 
 def test_a_hybrid_model_branches_from_saved_states_as_it_would_write_afresh(tmp_path):
-    engine, vocabulary, channel, branching = parts(write_hybrid(tmp_path / "hybrid.gguf"))
+    engine, vocabulary, channel, decoder = parts(write_hybrid(tmp_path / "hybrid.gguf"))
     prompt = vocabulary.tokenize(f"{RULES}Write add(a, b).\n")
 
     def afresh(offset, forced):
@@ -71,9 +71,9 @@ def test_a_hybrid_model_branches_from_saved_states_as_it_would_write_afresh(tmp_
     wanted = [afresh(*fork) for fork in forks]
     assert engine.stateful
     assert len(set(wanted)) == len(set(forks))
-    branching().survey(prompt, TEXT)
+    decoder().survey(prompt, TEXT)
     for _ in range(2):
-        branching().survey(vocabulary.tokenize("Something else.\n"), "x = 1\n")
-        texts = branching().complete(prompt, TEXT, forks)
+        decoder().survey(vocabulary.tokenize("Something else.\n"), "x = 1\n")
+        texts = decoder().complete(prompt, TEXT, forks)
         assert [texts[number][: len(text)] for number, text in enumerate(wanted)] == wanted
         assert channel.usage.cached >= len(prompt) - 1

@@ -1,4 +1,4 @@
-"""Branching over a server, which tells the odds only of tokens that it writes itself."""
+"""Decodes branches over a server, which tells the odds only of tokens that it writes itself."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ _UNLISTED = -8.0  # the log-probability taken for a token that is not among the 
 _WORD = re.compile(r"\s*(\w+|\W)")
 
 
-class ServedBranching:
+class ServedBranchDecoder:
     """It lets the model write along the text, and starts it again wherever it strays."""
 
     def __init__(self, provider: Provider) -> None:
@@ -35,7 +35,7 @@ class ServedBranching:
             told: list[Update] = []
             ahead = replace(
                 request,
-                begin=request.begin + text[:offset],
+                prefill=request.prefill + text[:offset],
                 max_tokens=_TOKENS_AHEAD,
                 stop=(),
                 rivals=RIVALS,
@@ -66,9 +66,9 @@ class ServedBranching:
         written, total = {}, Usage()
         # From the end, so that the server's cache is only ever cut.
         for offset, forced in sorted(points, reverse=True):
-            begin = request.begin + text[:offset] + forced
+            prefill = request.prefill + text[:offset] + forced
             reply = await self._provider.generate(
-                replace(request, begin=begin, max_tokens=MAX_BRANCH_TOKENS, stop=("\n",)),
+                replace(request, prefill=prefill, max_tokens=MAX_BRANCH_TOKENS, stop=("\n",)),
                 lambda _: None,
             )
             on_update(total := total + reply.usage)
