@@ -61,6 +61,7 @@ class Running:
         wrapper = await uninterrupted(asyncio.to_thread(backend.wrap, sandbox, invocation))
         for descriptor in wrapper.descriptors:
             self._exits.callback(os.close, descriptor)
+        self._exits.callback(wrapper.finish)
         self._exits.push_async_callback(client.close)
         self._client, self.command = client, command
         async with self._turn:
