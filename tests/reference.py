@@ -96,18 +96,23 @@ def _settings():
     yield "# Settings"
     yield (
         "Every key of a [`config.yaml`](configuration.md). The last column says whether a "
-        "project's value waits for [trust](configuration.md#trust)."
+        "project's value waits for [trust](configuration.md#trust): always, never, or only if it "
+        "allows more than your own."
     )
     yield _table(["Key", "Default", "Meaning", "Waits"], _top_rows(schema.Config))
     sections = {}
     for name, field in _fields(schema.Config):
         for section in _sections(field.annotation):
             sections.setdefault(section, []).append(f"`{name}`")
+    shared = [_row(schema.Route, name) for name in schema.Route.model_fields]
+    shared = [row for row in shared if row[0] not in ("`provider`", "`model`")]
     for section, names in sections.items():
         yield f"## Under {' and '.join(names)}"
-        yield _table(
-            ["Key", "Default", "Meaning"], (_row(section, n) for n in section.model_fields)
-        )
+        rows = [_row(section, name) for name in section.model_fields]
+        if issubclass(section, schema.Route):
+            yield "It also takes the keys of `providers.llm`, except `name` and `enabled`."
+            rows = [row for row in rows if row not in shared]
+        yield _table(["Key", "Default", "Meaning"], rows)
 
 
 def _fields(section, prefix=""):
@@ -131,7 +136,7 @@ def _top_rows(section, prefix=""):
             yield from _top_rows(field.annotation, f"{name}.")
             continue
         mark = next((m for m in field.metadata if isinstance(m, Harmless)), None)
-        waits = "Yes" if mark is None else "No" if mark is HARMLESS else "If bolder"
+        waits = "Yes" if mark is None else "No" if mark is HARMLESS else "If looser"
         yield [*_row(section, name, prefix), waits]
 
 

@@ -53,7 +53,7 @@ def demo(server, tmp_path, monkeypatch):
 
 @pytest.fixture
 def usages(server, tmp_path, monkeypatch):
-    """Gives each request's tokens so far, and prints them for docs/servers.md."""
+    """Gives each request's tokens so far, and prints them for docs/benchmarks.md."""
     monkeypatch.setenv("SPINE_DEBUG_LLM", str(log := tmp_path / "llm.jsonl"))
     started, earlier = time.monotonic(), server.log.stat().st_size
 

@@ -95,7 +95,7 @@ def _seconds(text: str) -> float:
 model_option = option(
     "--model",
     metavar="SPEC",
-    help="a .gguf file, a catalog name, hf:REPO[/FILE], or ollama:, openai: or anthropic:NAME",
+    help="a .gguf file, a catalog name, hf:REPO[/FILE], or a served model, such as ollama:NAME",
 )
 posture_option = one_of(
     "--posture", [*map(str, Posture)], "how much may happen without asking (default: interactive)"
@@ -104,7 +104,9 @@ posture_option = one_of(
 
 def run_options(handler: Handler) -> Handler:
     check = option("--check", metavar="CMD", help="the command that decides success")
-    budget = option("--budget", type=_seconds, metavar="SECONDS", help="default: 300")
+    budget = option(
+        "--budget", type=_seconds, metavar="SECONDS", help="default: 300, or none in the app"
+    )
     return model_option(posture_option(check(budget(handler))))
 
 

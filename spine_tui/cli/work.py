@@ -105,7 +105,7 @@ async def brief(args: Args) -> None:
 @flag("--reject", exclusive=True)
 @option("--rework", metavar="TEXT", help="go back, with this feedback", exclusive=True)
 @option("--plan", type=Path, metavar="FILE", help="use this edited plan.json", exclusive=True)
-@option("--drop-slice", action="append", metavar="SLICE", exclusive=True)
+@option("--drop-slice", action="append", metavar="SLICE", help="a subtask, as s2", exclusive=True)
 @option("--kind", choices=_KINDS, help="correct its brief, and do it again", exclusive=True)
 @option("--scope", choices=("once", "task", "always"), help="how long an approved command stays so")
 @run_options

@@ -1,6 +1,7 @@
 """Orders the candidates of each channel by what is known of code, then fuses the channels.
 
-The weights were chosen on the tuning half of `bench/recall_queries`.
+The weights were chosen on the tuning half of `bench/recall_queries`. Callers and callees did not
+improve those queries, so they are not used.
 """
 
 import re

@@ -275,7 +275,7 @@ class RecallEntry(_Entry):
 
 class Providers(_Section):
     llm: Annotated[tuple[LlmEntry, ...], _PROJECTS_FIRST] = ()
-    """[Models and their servers](servers.md)."""
+    """[Models and their servers](models.md#routing)."""
     embedding: Annotated[tuple[RecallEntry, ...], _PROJECTS_FIRST] = ()
     """[Embedders](recall.md) for search; the first that is enabled is used."""
     reranker: Annotated[tuple[RecallEntry, ...], _PROJECTS_FIRST] = ()
@@ -286,7 +286,7 @@ class Providers(_Section):
         AfterValidator(_known_phases),
         _BY_NAME,
     ] = {}
-    """A [model for each phase](models.md), by the phase's name."""
+    """A [model for each phase](models.md#routing), by the phase's name."""
     escalation: Annotated[EscalationRoute | None, BeforeValidator(_provider_if_bare)] = None
     """A stronger model, for when the usual one fails."""
 
@@ -309,7 +309,7 @@ class McpServer(_Section):
     enabled: bool = True
     """`false` sets it aside."""
     tools: dict[str, dict[str, Any]] = {}  # a spine-lite manifest's; `name` may be left out
-    """Each tool's effects, as in a [manifest](policy.md)."""
+    """Each tool's effects, as in a [manifest](policy.md#manifests)."""
 
     def manifest(self, prefix: str = "") -> Manifest:
         tools = {
@@ -376,7 +376,7 @@ class Config(_Section):
     )
     """Tokens of prompt and reply together; 8,192 for a model that runs in-process."""
     profile: Annotated[_Profile, HARMLESS] = None
-    """`small` or `capable`. Without it, [the model decides](models.md#profiles)."""
+    """`small` or `capable`. Without it, [it follows from the model](models.md#profiles)."""
     check: str | None = None
     """The command that decides success. Without it, one is [found](checks.md)."""
     junit: str = ""
@@ -397,9 +397,9 @@ class Config(_Section):
         _WORD,
         Harmless(_drops_no_review),
     ] = None
-    """Which [gates and critics](use.md) a task has. `SPINE_WORK_TYPE` overrides it."""
+    """Which [approvals and critics](use.md) a task has. `SPINE_WORK_TYPE` overrides it."""
     budget: Annotated[float, Field(gt=0, allow_inf_nan=False), _NO_MORE] = 300.0
-    """Seconds for one run."""
+    """Seconds for one run, not counting waits for tests. The app has no limit unless it is set."""
     sandbox: Annotated[bool, Harmless(lambda _, on: on)] = True
     """`false` suits tests that need a local database."""
     language_servers: Annotated[bool, _NO_MORE] = True
@@ -407,7 +407,7 @@ class Config(_Section):
     permissions: Annotated[Permissions, KEY_BY_KEY] = Permissions()
     providers: Annotated[Providers, KEY_BY_KEY] = Providers()
     index_tests: Annotated[bool, _NO_MORE] = Options.index_tests
-    """Whether [search](recall.md#settings) covers tests."""
+    """Whether [search](recall.md) covers tests."""
     vectors: Annotated[bool, Harmless(lambda _, on: not on)] = True
     """Whether search goes by meaning as well as by words."""
     recall_k: Annotated[int, Field(ge=1, le=1000), HARMLESS] = Options.k
