@@ -16,7 +16,7 @@ from textual.theme import Theme
 
 from spine_tui.errors import SpineError
 from spine_tui.service.options import Options
-from spine_tui.tui import memory, themes
+from spine_tui.tui import clipboard, memory, themes
 from spine_tui.tui.frame import WIDE, Frame
 from spine_tui.tui.hangup import TerminalDriver, discard_failed_writes, end_with_the_terminal
 from spine_tui.visible import visible
@@ -107,6 +107,11 @@ class SpineApp(App[None]):
         self.bell()
         if isinstance(self._driver, TerminalDriver):
             self._driver.write(f"\x1b]9;spine-tui: {' '.join(visible(text).split())}\x1b\\")
+
+    def copy_to_clipboard(self, text: str) -> None:
+        super().copy_to_clipboard(text)
+        if not self.is_headless:
+            self.run_worker(partial(clipboard.copy, text), group="copy", thread=True)
 
     def action_help_quit(self) -> None:
         if not (self.screen is getattr(self, "main", None) and self.main.interrupt()):

@@ -1,6 +1,7 @@
 """Works through the queue inside the app, beside the conversation."""
 
 import asyncio
+from typing import TYPE_CHECKING, cast
 
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
@@ -12,6 +13,9 @@ from spine_tui.service.session import Session
 from spine_tui.tui.panes.layout import Panes
 from spine_tui.tui.story import entries
 from spine_tui.tui.story.outcomes import state_of
+
+if TYPE_CHECKING:
+    from spine_tui.tui.app import SpineApp
 
 
 class QueueRunner:
@@ -59,4 +63,4 @@ class QueueRunner:
             news = "needs your answer" if event.status.waiting else f"ended: {word}"
             text = f"Queued work {event.work_id} {news}. /queue shows it."
             self._panes.conversation.story.add(entries.remark(text, style))
-            self._panes.app.bell()
+            cast("SpineApp", self._panes.app).announce(text)

@@ -8,7 +8,7 @@ async def test_a_case_is_answered_on_the_grid_saved_and_continued(shop, model):
     model.say(advise)
     async with using() as user:
         await user.send(f"/spine {PROBLEM}")
-        await user.sees("Damp paper", "Your answer")
+        await user.sees("Q1 Already tried", "Damp paper", "Your answer")
         await user.idle()
         await user.send(f"/spine setup {shop.root.parent / 'books'}")
         await user.idle()
@@ -24,6 +24,15 @@ async def test_a_case_is_answered_on_the_grid_saved_and_continued(shop, model):
             await user.send("works now" if said == "yes" and "Did that" in view.question else said)
             await user.idle()
         await user.sees("✓ confirmed: ")
+
+
+async def test_a_search_that_finds_nothing_is_shown_as_evidence(shop, model):
+    model.say(advise)
+    async with using() as user:
+        await user.send("/spine The script says that coupon_rate is missing.")
+        await user.idle()
+        assert "-e coupon_rate" in user.said and "nothing was found" in user.said
+        assert "Not run" not in user.said
 
 
 async def test_a_case_that_was_left_by_quitting_is_offered_and_goes_on(shop, model):

@@ -117,7 +117,7 @@ async def test_a_change_that_you_edit_is_no_longer_called_verified(ready, model)
         await user.at_gate("Keep this change?")
         ready.write({"cart.py": f"{FIXED_CART}# mine\n"})
         await user.answer("Keep this change?", "y")
-        await user.sees("kept, unproved: You edited")
+        await user.sees("kept, unverified: You edited")
     assert ready.read("cart.py").endswith("# mine\n")
 
 

@@ -74,6 +74,7 @@ async def test_words_at_a_gate_are_answered_or_amend_the_patch(ready, capable):
         assert "You said: Because a discount" in prompt_of(last_turn(capable))
         await keep(user)
         assert user.main.panes.conversation.size.height >= 16
+        assert user.said.count("Run the tests before any change") == 1
     assert (ready.read("cart.py"), ready.read("CHANGES.md")) == (
         FIXED_CART,
         "Fixed the discount.\n",
@@ -96,7 +97,7 @@ async def test_escape_means_later_and_redo_takes_back_only_the_last_thing(ready,
 
         await user.press("enter")
         await user.answer(KEEP, "n")
-        await user.sees("✗ rejected")
+        await user.sees("✗ You rejected it")
         await user.idle()
         assert ready.read("cart.py") == CART
         await user.press("f9")
@@ -141,13 +142,14 @@ async def test_stopped_work_continues_and_a_commit_is_drafted(ready, capable):
         await user.send("!touch later")
         await user.sees("queued")
         await user.press("escape")
-        await user.sees("✗ cancelled")
+        await user.sees("✗ You cancelled it")
         released.set()
         assert user.draft == "!touch later"
         user.main.prompt.clear()
         await user.idle()
         await user.send("continue")
         await keep(user)
+        assert "\ncontinue\n" in user.said
         await user.send("/diff")
         await user.sees("─ Changes ─")
         assert "+    return amount - amount" in user.main.panes.evidence.text
@@ -200,7 +202,9 @@ async def test_conversations_are_offered_listed_searched_and_rewound(ready, capa
         await to_the_last_gate(user)
         await keep(user)
         await ask(user, "!echo x > note.txt")
+        await user.sees("ctx ")
         await ask(user, "/clear")
+        await user.until(lambda: "ctx " not in user.screen, "the gauge go")
         await ask(user, "What else?")
         assert "Prices." not in prompt_of(last_turn(capable))
     async with using() as user:

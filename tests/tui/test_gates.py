@@ -1,5 +1,7 @@
 """The main job from the keyboard, and gates that typing cannot answer."""
 
+import asyncio
+
 import pytest
 
 from spine_tui.settings.approvals import Approvals
@@ -18,7 +20,7 @@ async def test_a_task_is_approved_fixed_kept_undone_and_redone(shop, model, size
         await user.send(TASK)
         await user.answer("Run the project's checks?", "a")
         await user.at_gate(PLAN)
-        await user.sees("cart.py (discount)", "y approve", "n reject", "r feedback")
+        await user.sees("cart.py (discount", "y approve", "n reject", "r feedback")
         assert (shop.read("cart.py"), model.requests) == (CART, [])
         await user.answer(PLAN, "y")
         await user.sees("return amount - amount")
@@ -67,7 +69,7 @@ async def test_typing_as_a_gate_opens_stays_in_the_draft(ready, model, real_pace
 
         await user.press("shift+tab")
         await user.answer(PLAN, "n")
-        await user.sees("✗ rejected")
+        await user.sees("✗ You rejected it")
         assert user.draft == "yes and alsoy"
 
 
@@ -80,7 +82,7 @@ async def test_enter_and_words_do_not_answer_a_gate_that_has_the_keys(ready, mod
         await user.until(lambda: user.draft == "yes and also", "the whole draft")
         user.main.prompt.clear()
         await user.send("yes")
-        await user.sees("Words never settle a gate", PLAN)
+        await user.sees("› yes", "Words never settle a gate", PLAN)
         assert user.main.gate.asking and not model.requests
 
 
@@ -92,7 +94,7 @@ async def test_escape_cancels_a_reply_and_the_work_can_go_on(ready, model):
         await user.sees("writing")
         assert "def discount" not in user.screen  # a rewrite is for the checks to read
         await user.press("escape")
-        await user.sees("✗ cancelled", "continue")
+        await user.sees("✗ You cancelled it", "continue")
         assert ready.read("cart.py") == CART
         await user.idle()
         await user.send("/resume")
@@ -173,6 +175,37 @@ async def test_words_at_a_commands_gate_refuse_it_and_a_key_allows_it_for_good(r
         await user.at_gate(KEEP)
     assert [(ready / name).exists() for name in ("one", "two", "three")] == [False, True, True]
     assert "The user adds: Call it two." in prompt_of(capable.requests[-1])
+
+
+async def test_words_at_a_gate_show_before_the_model_has_read_them(ready, capable):
+    capable.works(edit("cart.py", "amount + amount", "amount - amount"), "Only cart.py.")
+    async with using(SMALL) as user:
+        await user.send(TASK)
+        await user.at_gate(PLAN)
+        tasks, is_read = user.main.driver.commands.tasks, asyncio.Event()
+
+        async def slowly(work_id, text, remark=tasks.remark):
+            await is_read.wait()
+            return await remark(work_id, text)
+
+        tasks.remark = slowly
+        await user.send("Which files?")
+        await user.sees("› Which files?")
+        is_read.set()
+        await user.at_gate(PLAN)
+        assert user.said.count("Which files?") == 1
+        await user.send("continue")
+        await user.sees("› continue", "Press y or n alone")
+
+
+async def test_the_tallest_gate_leaves_ten_rows_of_conversation(shop, model):
+    async with using(SMALL) as user:
+        await user.idle()
+        assert user.main.panes.conversation.size.height >= 16
+        await user.send("!rm -rf " + " ".join(f"folder-{number}" for number in range(200)))
+        await user.at_gate("Run this command?")
+        await user.sees("more lines", "n reject")
+        assert user.main.panes.conversation.size.height >= 10
 
 
 async def test_undo_shows_a_conflict_and_overwrites_nothing(shop, model):

@@ -35,14 +35,14 @@ async def test_a_line_that_arrives_with_its_enter_is_sent(shop, model):
 
 
 @pytest.mark.parametrize(
-    ("line", "message"),
-    [("/undoo", "Did you mean /undo?"), ("/undo", "no work in this")],
+    ("line", "message", "draft"),
+    [("/undoo", "Did you mean /undo?", "/undoo"), ("/undo", "no work in this", "")],
 )
-async def test_a_mistake_is_explained(shop, model, line, message):
+async def test_a_mistake_is_explained(shop, model, line, message, draft):
     async with using() as user:
         await user.send(line)
         await user.sees(message)
-        assert user.draft == line
+        assert user.draft == draft
 
 
 async def test_enter_on_an_empty_prompt_does_nothing(shop, model):
@@ -151,6 +151,7 @@ async def test_a_saved_task_opens_with_no_project_and_can_be_stepped(ready, mode
         await user.sees("Step 2 of", "before any change")
         await user.press("end")
         await user.sees("you said yes", "✓ completed")
+        assert "/undo" not in user.screen
         assert len(user.app.screen.stepper._ends) < 10
     assert [path.name for path in shelf.iterdir()] == ["sale.spine.sqlite"]
 
@@ -159,3 +160,5 @@ async def test_the_status_line_names_the_sandbox_and_its_worst_gap(shop, model, 
     gaps = [f": {gap.brief}" for gap in sandbox.backend.probe()[:1]]
     async with using((80, 24)) as user:
         await user.sees("".join([f"{sandbox.backend.name} sandbox", *gaps]))
+        user.main.status.busy("reading the prompt of a slow model")
+        await user.sees("ollama:smollm2  ", "● reading the prompt of a slow model")

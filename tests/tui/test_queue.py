@@ -15,8 +15,11 @@ async def test_an_item_runs_in_the_app_and_merge_is_offered_only_when_it_works(r
     ready.commit()
     model.say(FIX)
     async with using(SMALL) as user:
+        announced = []
+        user.app.announce = announced.append
         await user.send(f"/queue plan {TASK}")
         await user.sees("Queued as", "needs your answer")
+        assert "needs your answer" in announced[0]
         assert PLAN not in user.screen
         ready.write({"cart.py": f"{CART}# mine\n"})
         await user.send("/queue")

@@ -11,7 +11,7 @@ from tests.capable import call, edit
 from tests.diagnosis.adviser import PROBLEM, advise
 from tests.projects import FIX, TASK, WRONG
 from tests.scripted import Pause
-from tests.tui.user import LARGE, SMALL, User, new_app
+from tests.tui.user import KEEP, LARGE, PLAN, SMALL, User, new_app
 
 ANSWER = """`discount` is **meant** to take a percentage off, but it adds it:
 
@@ -48,7 +48,7 @@ async def empty(user, model):
 
 async def plan_gate(user, model):
     await user.send(TASK)
-    await user.at_gate("Approve the plan?")
+    await user.at_gate(PLAN)
 
 
 async def streaming(user, model):
@@ -62,20 +62,20 @@ async def streaming(user, model):
 async def keep_gate(user, model):
     model.say(WRONG, FIX)
     await user.send(TASK)
-    await user.answer("Approve the plan?", "y")
-    await user.at_gate("Keep this change?")
+    await user.answer(PLAN, "y")
+    await user.at_gate(KEEP)
 
 
 async def failure(user, model):
     model.say(WRONG)
     await user.send(TASK)
-    await user.answer("Approve the plan?", "y")
+    await user.answer(PLAN, "y")
     await user.at_gate("Apply the best patch anyway?")
 
 
 async def history(user, model):
     await keep_gate(user, model)
-    await user.answer("Keep this change?", "y")
+    await user.answer(KEEP, "y")
     await user.sees("completed")
     await user.idle()
     await user.press("f4")
@@ -159,8 +159,8 @@ def test_tool_calls(snap_compare, ready, capable, size):
         looks = ["I will read it first.", *call("read_file", file_path="cart.py")]
         model.works(looks, fix, "The sign was wrong. **Old orders** keep their totals.")
         await user.send("The discount is wrong. Fix the bug.")
-        await user.answer("Approve the plan?", "y")
-        await user.at_gate("Keep this change?")
+        await user.answer(PLAN, "y")
+        await user.at_gate(KEEP)
 
     assert picture(snap_compare, capable, scene, size)
 
@@ -168,7 +168,7 @@ def test_tool_calls(snap_compare, ready, capable, size):
 def test_a_casebook_opens_on_its_summary(snap_compare):
     async def act(pilot):
         await User(pilot).sees("Summary", "completed")
-        await pilot.pause(0.7)
+        await settled(pilot, pilot.app.screen.panes)
 
     path = Path(__file__).parents[1] / "stored/version-1.spine.sqlite"
     assert snap_compare(new_app(path), terminal_size=LARGE, run_before=act)
@@ -178,11 +178,19 @@ def test_high_contrast(snap_compare, ready, model):
     assert picture(snap_compare, model, plan_gate, SMALL, "spine-high-contrast")
 
 
+async def settled(pilot, panes):
+    """Without waiting for the panes' next reload."""
+    for pane in (panes.receipts, panes.ledger):
+        if panes.source and pane.display:
+            await pane._load(panes.source)
+    await pilot.pause(0.2)  # a frame of the conversation, and the gate's keys
+
+
 def picture(snap_compare, model, scene, size, theme=None):
     async def act(pilot):
         pilot.app.theme = theme or pilot.app.theme
         await scene(User(pilot), model)
-        await pilot.pause(0.7)  # the panes reload a few times a second
+        await settled(pilot, pilot.app.main.panes)
 
     return snap_compare(new_app(), terminal_size=size, run_before=act)
 

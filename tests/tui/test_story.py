@@ -10,8 +10,10 @@ from spine_tui.events.artifacts import Target
 from spine_tui.events.live import Streamed
 from spine_tui.events.steps import ModelCalledTools, ToolAnswered
 from spine_tui.llm.provider import ToolCall
+from spine_tui.tui import clipboard
 from spine_tui.tui.editor import editor_command
 from spine_tui.tui.story.diff import diff_lines
+from spine_tui.tui.story.entries import output
 from spine_tui.tui.story.markdown import markdown_lines
 from spine_tui.tui.story.story import Story
 from spine_tui.workspace.diff import unified_diff
@@ -109,6 +111,34 @@ def test_thinking_is_folded_and_a_call_opens_to_its_result():
 def test_failed_patches_are_one_line():
     miss = ev.CandidateJudged(target=Target(path="a.py"), verdict="failed", reason="no better")
     assert " ".join(read(Story([miss] * 40)).split()) == "✗ 40 patches did not pass no better ▸"
+
+
+def test_the_models_question_is_said_once_and_before_its_answer():
+    call = ToolCall("1", "ask_user", json.dumps({"question": "Which tax?"}))
+    gate = ev.GateOpened(kind="question", phase=None, question="It asks", details=("Which tax?",))
+    story = Story([ModelCalledTools(talk="s1", text="", calls=(call,)), gate, gate])
+    story.echo("VAT")
+    story.present(ev.GateAnswered(gate_id="", answer="rework", feedback="VAT"))
+    story.present(ToolAnswered(talk="s1", call_id="1", output="VAT", ok=True))
+    assert read(story) == "▎ Which tax?\n› VAT"
+
+
+def test_output_padded_to_80_columns_keeps_one_row_a_line():
+    padded = ["." * 72 + " [ 15%]", "..".ljust(73) + "[100%]", " 3 passed ".center(80, "=")]
+    entry = output("\n".join([*padded, " " * 20 + "^" * 60]))
+    assert [line[-6:] for line in drawn(entry.lines(78))[:3]] == ["[ 15%]", "[100%]", "======"]
+    assert drawn(entry.lines(78))[3].startswith(" " * 22)  # indentation means something
+    assert entry.text.startswith("\n".join(padded))
+
+
+def test_a_copy_goes_to_the_first_clipboard_program_that_works(tmp_path, monkeypatch):
+    for name, body in {"wl-copy": "exit 1", "tmux": f"/bin/cat > {tmp_path}/copied"}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
+        (tmp_path / name).chmod(0o755)
+    for variable in ("PATH", "WAYLAND_DISPLAY", "DISPLAY", "TMUX"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    clipboard.copy("日本語")
+    assert (tmp_path / "copied").read_text("utf-8") == "日本語"
 
 
 @pytest.mark.parametrize(

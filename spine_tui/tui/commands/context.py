@@ -13,6 +13,7 @@ from spine_tui.service.custom_commands import is_custom
 from spine_tui.service.history.conversations import conversations
 from spine_tui.service.history.history import History
 from spine_tui.service.session import Session
+from spine_tui.service.tasks.continuing import is_bare
 from spine_tui.service.tasks.decisions import Decision
 from spine_tui.service.tasks.locks import Locks
 from spine_tui.service.tasks.tasks import Tasks
@@ -61,18 +62,19 @@ class Commands:
             raise SpineError(f"There is no command {name}. {hint}")
         elif self.answering:
             await self.to_case(line)
-        elif gate:
-            await self._at_gate(gate, line, is_feedback)
         elif self.steers(line):
+            self.panes.conversation.story.end_echo()
             await self.tasks.steer(line)
         else:
-            await self.tasks.send(line)
+            self.panes.conversation.story.echo(line)
+            await (self._at_gate(gate, line, is_feedback) if gate else self.tasks.send(line))
 
     async def _at_gate(self, gate: ev.GateOpened, line: str, is_feedback: bool) -> None:
-        is_bare = polarity(line) in ("yes", "no") and not has_detail(line)
+        is_answer = polarity(line) in ("yes", "no") and not has_detail(line)
+        is_answer |= is_bare(line) and "approve" in gate.answers and gate.kind != "review"
         if is_feedback or gate.kind == "question":
             await self.tasks.give_feedback(gate.work_id, line)
-        elif is_bare:
+        elif is_answer:
             self.tell("Words never settle a gate. Press y or n alone.", MUTED)
         else:
             await self.tasks.remark(gate.work_id, line)

@@ -28,8 +28,8 @@ from spine_tui.tui.turns import show_conversation
 _REWINDABLE = 50
 
 
-@slash("/new", "Begin a new conversation")
 @slash("/clear", "Begin a new conversation, as /new does")
+@slash("/new", "Begin a new conversation")
 async def _new(commands: Commands, _: str) -> None:
     commands.tasks.go_on_from(None)
     commands.answering = False
@@ -95,7 +95,7 @@ async def _take_up(commands: Commands, name: str | Path) -> None:
     commands.tell("Imported as new work. /resume starts it in this project.")
 
 
-@slash("/rewind", "Go back to before an earlier message, with the files as they were")
+@slash("/rewind", "Take back a message and all after it, with their changes")
 async def _rewind(commands: Commands, _: str) -> None:
     history = await commands.history()
     turns = (await conversation_of(history.log, commands.tasks.last)).turns[-_REWINDABLE:][::-1]

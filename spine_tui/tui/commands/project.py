@@ -75,7 +75,7 @@ async def _help(commands: Commands, _: str) -> None:
     await commands.panes.screen.run_action("help")
 
 
-@slash("/quit", "Quit", any_time=True)
-@slash("/exit", "Quit, as /quit does", any_time=True)
+@slash("/quit", "Quit, as /exit does", any_time=True)
+@slash("/exit", "Quit", any_time=True)
 async def _quit(commands: Commands, _: str) -> None:
     commands.panes.app.exit()

@@ -6,6 +6,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical
 from textual.content import Content
+from textual.message import Message
 from textual.widget import Widget
 
 from spine_tui.events import recorded as ev
@@ -43,6 +44,9 @@ class PaneLine(Widget):
 
 
 class Panes(Container):
+    class Replayed(Message):
+        """Another conversation has taken the place of the one that was shown."""
+
     def __init__(self) -> None:
         super().__init__()
         self.conversation, self.evidence = Conversation(), evidence.Evidence()
@@ -76,8 +80,11 @@ class Panes(Container):
         self.receipts.show(source)
         self.ledger.show(source)
 
-    def replay(self, story: Sequence[ev.Recorded], *, with_gates: bool = False) -> None:
-        self.conversation.show(Story())
+    def replay(
+        self, story: Sequence[ev.Recorded], *, with_gates: bool = False, with_hints: bool = True
+    ) -> None:
+        self.post_message(self.Replayed())
+        self.conversation.show(Story(with_hints=with_hints))
         self.timeline.reset()
         self._line.refresh()
         self.grid.show(None)

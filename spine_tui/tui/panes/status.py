@@ -24,7 +24,7 @@ _IN_TOKENS = ("reading", "writing", "thinking")
 class StatusLine(Widget):
     def __init__(self) -> None:
         super().__init__()
-        self._setup: list[Content] = []
+        self._setup: list[tuple[Content, bool]] = []  # each part, and whether it must show
         self._gaps: list[str] = []
         self._asking: Asking | None = None
         self._activity = ""
@@ -38,16 +38,21 @@ class StatusLine(Widget):
     def show_setup(self, model: str | None, posture: Posture, confinement: "Confinement") -> None:
         name = PurePath(model).stem if model and model.endswith(".gguf") else model
         shown = one_line(name or "no model", "" if name else ALERT)
+        is_unusual = posture != Posture.INTERACTIVE
         self._setup = [
-            shown.truncate(_MAX_MODEL_NAME, ellipsis=True),
-            plain(posture, MUTED if posture == Posture.INTERACTIVE else ALERT),
-            _sandbox(confinement),
+            (shown.truncate(_MAX_MODEL_NAME, ellipsis=True), True),
+            (plain(posture, ALERT if is_unusual else MUTED), is_unusual),
+            (_sandbox(confinement), not confinement.backend),
         ]
         self._gaps = [gap.brief for gap in confinement.gaps]
         self.refresh()
 
     def show_text(self, text: str) -> None:
-        self._setup, self._gaps = [one_line(text)], []
+        self._setup, self._gaps = [(one_line(text), True)], []
+        self.refresh()
+
+    def forget_request(self) -> None:
+        self._asking = None
         self.refresh()
 
     def present(self, event: Event) -> None:
@@ -88,12 +93,14 @@ class StatusLine(Widget):
         return pace + [duration(self.elapsed)] * (self.elapsed >= 1)
 
     def render(self) -> Content:
-        left = Content(" · ").join(self._setup)
+        left = Content(" · ").join(part for part, _ in self._setup)
         right = []
         if self._activity:
             right.append(one_line(" · ".join([f"● {self._activity}", *self._pace()]), ACTIVE))
         # While something is going on, the gauge and the sandbox's gaps give way on a narrow screen.
         room = self.content_size.width - left.cell_length - sum(p.cell_length + 2 for p in right)
+        if room < 0:
+            left = Content(" · ").join(part for part, must_show in self._setup if must_show)
         if self._asking and (gauge := _gauge(self._asking)).cell_length < room:
             right.append(gauge)
             room -= gauge.cell_length + 2

@@ -49,7 +49,7 @@ class CasebookScreen(ReadingScreen):
 
     def on_stepper_moved(self, moved: Stepper.Moved) -> None:
         assert self.panes.source
-        self.panes.replay(moved.events)
+        self.panes.replay(moved.events, with_hints=False)
         self.panes.read_from(Source(self.panes.source.history, moved.events[-1].seq + 1))
         if moved.is_summary:
             story = Story()

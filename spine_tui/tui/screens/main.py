@@ -27,7 +27,7 @@ from spine_tui.tui.panes.stepper import Stepper
 from spine_tui.tui.screens.help import help_page, welcome
 from spine_tui.tui.screens.picker import shown
 from spine_tui.tui.screens.reading import ReadingScreen, key
-from spine_tui.tui.slash import works_any_time
+from spine_tui.tui.slash import SLASH_COMMANDS, works_any_time
 from spine_tui.tui.story import entries
 from spine_tui.tui.text import home_relative, plain
 
@@ -190,6 +190,10 @@ class MainScreen(ReadingScreen):
         elif isinstance(event, CaseOpened) and commands:
             self.run_worker(commands.note_case(event.work_id), group="history")
 
+    def on_panes_replayed(self) -> None:
+        self._request = None
+        self.status.forget_request()
+
     def on_told(self, message: Told) -> None:
         self.panes.conversation.story.add(message.entry)
         self.panes.conversation.follow()
@@ -202,9 +206,11 @@ class MainScreen(ReadingScreen):
         self._show_setup()  # the model or the posture may have changed
         if message.error:
             self.panes.conversation.error(message.error)
-            if not self.prompt.text:
+            # A command's bare name is not worth having back, and would spoil the next message.
+            if not self.prompt.text and message.draft.lower() not in SLASH_COMMANDS:
                 self.prompt.add(message.draft)
         if not self.driver.busy:
+            self.panes.conversation.story.end_echo()
             was_long = self.status.elapsed > _LONG_WORK
             self.status.busy("")
             self.call_after_refresh(memory.settle)

@@ -191,7 +191,6 @@ class QueueScreen(Screen[None]):
             if ran.status != Status.COMPLETED:
                 said = (await self._queue.log.open(ran.work_id)).work.output.strip() or ran.reason
                 raise SpineError(f"git did not merge it: {said[-300:]}")
-            self.notify("Merged.")
 
         self._do(merge, "Merge it into your branch")
 
@@ -221,4 +220,4 @@ class QueueScreen(Screen[None]):
 
 def _label(item: Item, work: Work) -> Content:
     glyph, word, style = state_of(status_of(item, work))
-    return plain(f"{work.id} ", MUTED) + plain(f"{glyph} {word:<16}", style) + one_line(work.task)
+    return plain(f"{work.id} ", MUTED) + plain(f"{glyph} {word:<18}", style) + one_line(work.task)

@@ -46,7 +46,8 @@ def call_entry(call: ToolCall, answer: ToolAnswered | None) -> Entry:
     said = answer.output.strip()
     inside = entries.stacked(*filter(None, [change, entries.literal(said, MUTED)]))
     if not answer.ok:
-        return entries.step("✗", BAD, what, said.partition("\n")[0], inside)
+        why = said.partition("\n")[0].removesuffix(" Find another way.")  # that is for the model
+        return entries.step("✗", BAD, what, why, inside)
     result, went_well = (size, True) if change else _result(call.name, said)
     return entries.step(*(("✓", GOOD) if went_well else ("✗", BAD)), what, result, inside)
 

@@ -10,7 +10,12 @@ from spine_tui.tui.text import ACTIVE, ALERT, GOOD, MUTED, counted, lines, one_l
 def case_entry(event: Recorded) -> Entry | None:
     match event:
         case cases.CaseOpened():
-            return entries.from_user(f"/spine {event.symptom}")
+            said = entries.from_user(f"/spine {event.symptom}")
+            if event.tried:  # the Grid has a column for it, and the first question is Q2
+                tried = plain(f"Q1 Already tried: {event.tried}", MUTED)
+                said = entries.stacked(said, entries.paragraph(tried, "·", MUTED))
+                said.apart = True
+            return said
         case cases.CaseEscalated():
             return entries.paragraph(plain("The fixes keep failing, so causes are weighed.", MUTED))
         case cases.CausesProposed() if event.causes:

@@ -1,5 +1,6 @@
 """One thing in a conversation, which can draw itself at any width."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -11,6 +12,8 @@ from spine_tui.tui.text import ACTIVE, ALERT, BAD, GOOD, MUTED, hung, one_line, 
 
 Draw = Callable[[int], list[Content]]
 _DIFF_LINES, _OUTPUT_LINES = 120, 12
+_PADDING = re.compile(r"([.=_-])\1{9,}|(?<=\S) {10,}")
+_MAX_SQUEEZED = 20
 
 
 @dataclass(eq=False)
@@ -103,13 +106,22 @@ def output(text: str) -> Entry:
     def draw(shown: list[str], note: str) -> Draw:
         return lambda width: [
             *[plain(note, MUTED)] * bool(note),
-            *hung(Content("  "), plain("\n".join(shown)), width),
+            *hung(Content("  "), plain("\n".join(_fitted(x, width - 2) for x in shown)), width),
         ]
 
     if hidden < 2:
         return Entry(draw(every, ""), text)
     tail = draw(every[-_OUTPUT_LINES:], f"  … {hidden:,} earlier lines ▸")
     return Entry(tail, text, draw(every, ""))
+
+
+def _fitted(line: str, width: int) -> str:
+    """Programs pad their rules and progress lines to 80 columns, which seldom quite fit here."""
+    if 0 < (excess := len(line) - width) <= _MAX_SQUEEZED:
+        for run in _PADDING.finditer(line):
+            if len(run[0]) > excess + 2:
+                return line[: run.start()] + line[run.start() + excess :]
+    return line
 
 
 def diff(text: str, *, whole: bool = False) -> Entry:

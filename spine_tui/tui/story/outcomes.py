@@ -1,5 +1,7 @@
 """Plain words for what a person decided, what the checks found and how work ended."""
 
+from collections.abc import Sequence
+
 from spine_tui.events import recorded as ev
 from spine_tui.events.vocabulary import Status, WorkType, listed
 from spine_tui.events.wording import cost
@@ -9,7 +11,7 @@ from spine_tui.tui.text import ACTIVE, ALERT, BAD, GOOD, MUTED, lines, one_line,
 
 _STATES = {
     Status.COMPLETED: ("✓", "completed", GOOD),
-    Status.APPROVED: ("○", "kept, unproved", ALERT),
+    Status.APPROVED: ("○", "kept, unverified", ALERT),
     Status.ANSWERED: ("·", "answered", MUTED),
     Status.AWAITING_APPROVAL: ("●", "your call", ALERT),
     Status.NEEDS_REVIEW: ("●", "your call", ALERT),
@@ -44,7 +46,10 @@ def check_entry(event: ev.CheckRan) -> Entry | None:
 
 def decision_entry(gate: ev.GateOpened, answer: ev.GateAnswered) -> Entry:
     said = {"approve": "yes", "reject": "no", "rework": "try again"}[answer.answer]
-    said += {"task": ", for this task", "always": ", always"}.get(answer.scope or "", "")
+    if answer.scope == "always":
+        said += ", always"
+    elif answer.scope == "task" and gate.permission and "once" in gate.permission.scopes:
+        said += ", for this task"
     inside = entries.literal("\n".join(gate.details), MUTED)
     return entries.step("›", ACTIVE, one_line(gate.question, MUTED), f"you said {said}", inside)
 
@@ -57,23 +62,31 @@ def restored_words(event: ev.FilesRestored) -> str:
     return (done * bool(event.paths) + left).strip()
 
 
-def ending_entry(report: ev.Report, work_type: WorkType | None) -> Entry:
-    glyph, word, style = state_of(report.status)
+def ending_entry(report: ev.Report, work_type: WorkType | None, *, with_hint: bool) -> Entry:
+    glyph, _, style = state_of(report.status)
     if report.status == Status.ANSWERED:
         return entries.paragraph(plain(cost(report), MUTED), " ", apart=False)
     if work_type == WorkType.COMMAND:
         changed = f"changed {listed(report.files_changed)}" * bool(report.files_changed)
         after = plain("".join(f" · {each}" for each in (cost(report), changed) if each), MUTED)
         return entries.paragraph(plain(report.reason, style) + after, glyph, style, apart=False)
-    verdict, *proof = report.reason.split("\n")
-    rest = (plain(line, MUTED) for line in (*proof, _after(report)))
-    return entries.paragraph(lines(plain(f"{word}: {verdict}", style), *rest), glyph, style)
+    after = " · ".join(filter(None, [cost(report), _hint(report) * with_hint]))
+    return verdict_entry(report.status, report.reason, [after])
 
 
-def _after(report: ev.Report) -> str:
+def verdict_entry(status: Status, reason: str, notes: Sequence[str]) -> Entry:
+    (glyph, word, style), (verdict, *proof) = state_of(status), reason.split("\n")
+    # "You rejected it." needs no "rejected" before it.
+    is_plain = verdict.startswith(("You rejected", "You cancelled", "You accepted"))
+    first = plain(verdict if is_plain else f"{word}: {verdict}", style)
+    rest = (plain(line, MUTED) for line in (*proof, *notes))
+    return entries.paragraph(lines(first, *rest), glyph, style)
+
+
+def _hint(report: ev.Report) -> str:
     hint = (report.branch or "/commit or /undo") if report.files_changed else ""
     if report.status in (Status.FAILED, Status.CANCELLED, Status.STALLED) and report.next_actions:
         hint = 'type "continue" to go on'
     elif report.status == Status.REJECTED and not report.branch:
         hint = "/redo brings it back"
-    return " · ".join(filter(None, [cost(report), hint]))
+    return hint

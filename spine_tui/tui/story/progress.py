@@ -80,7 +80,7 @@ class WorkProgress:
             glyph, style = "○", ALERT
         note = "no objection" if phase in _CRITICISED and ended.passed else ended.summary
         if phase == Phase.VERIFY:
-            note = {"VERIFIED": "proved", "UNVERIFIED": "not proved"}.get(work.verdict or "", note)
+            note = {"VERIFIED": "proved", "UNVERIFIED": "unverified"}.get(work.verdict or "", note)
         return Step(name, glyph, style, note, _between(self._began.get(phase), ended.at), ended)
 
     def _afterwards(self) -> list[Step]:

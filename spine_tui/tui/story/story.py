@@ -40,7 +40,8 @@ class _Stream:
 
 
 class Story:
-    def __init__(self, events: Iterable[Event] = ()) -> None:
+    def __init__(self, events: Iterable[Event] = (), *, with_hints: bool = True) -> None:
+        self._with_hints = with_hints  # of what to type next
         self.entries: list[Entry] = []
         self.result = ""  # the last diff or answer
         self.changes = 0  # goes up whenever there is something new to see
@@ -54,7 +55,8 @@ class Story:
         self._misses: list[Entry] = []
         self._tally: Entry | None = None  # the line that counts those
         self._closing: Entry | None = None  # the model's last words
-        self._shown_diff = self._strategy = ""
+        self._echo: Entry | None = None
+        self._shown_diff = self._strategy = self._baseline = ""
         for event in events:
             self.present(event)
 
@@ -63,6 +65,21 @@ class Story:
         self.changes += 1
         self.on_change()
         return entry
+
+    def echo(self, text: str) -> None:
+        """Shows a message at once: it is recorded only when a model has loaded, or has read it."""
+        self._echo = self.add(entries.from_user(text))
+
+    def end_echo(self) -> None:
+        self._echo = None
+
+    def _typed(self, text: str, mark: str = "") -> Entry:
+        """In the place of its echo."""
+        said, echo, self._echo = entries.from_user(text, mark), self._echo, None
+        if echo is None:
+            return self.add(said)
+        self._change(echo, said)
+        return echo
 
     def present(self, event: Event) -> None:
         match event:
@@ -119,19 +136,16 @@ class Story:
                 self._types[event.work_id] = event.work_type
                 self._closing, self._tally, self._strategy = None, None, ""
                 self._shown_diff *= event.work_type == WorkType.QUESTION
-                self.add(
-                    entries.from_user("!" * (event.work_type == WorkType.COMMAND) + event.task)
-                )
+                self._baseline *= event.work_type == WorkType.QUESTION
+                self._typed("!" * (event.work_type == WorkType.COMMAND) + event.task)
             case steps.Steered() if not event.quoted:
-                said = self.add(entries.from_user(event.text, "queued" * self.is_live))
+                said = self._typed(event.text, "queued" * self.is_live)
                 self._unheard += [said] * self.is_live
             case ev.GateAnswered():
                 gate = self._gates.pop(event.work_id, None)
-                if gate and gate.kind == "question" and not self._closing:
-                    self.add(entries.from_model(gate.details[0]))
                 if event.feedback:
                     self._closing, self._tally, self._strategy = None, None, ""
-                    self.add(entries.from_user(event.feedback))
+                    self._typed(event.feedback)
                 elif gate:
                     self.add(outcomes.decision_entry(gate, event))
 
@@ -175,7 +189,7 @@ class Story:
             case steps.ModelCalledTools():
                 self._tally = None
             case ev.CheckRan() if entry := outcomes.check_entry(event):
-                self.add(entry)
+                self._checked(event, entry)
             case ev.CandidateJudged():
                 self._judged(event)
             case steps.Compacted():
@@ -193,10 +207,13 @@ class Story:
                 self.result = event.output
                 self.add(entries.output(event.output))
             case ev.GateOpened():
+                is_new = self._gates.get(event.work_id) != event  # or it is only put again
                 self._gates[event.work_id] = event
                 if event.phase == Phase.VERIFY:
                     self._mark_unheard("came too late for this change; ↑ brings it back")
                 self._show_diff(event.diff)
+                if is_new and event.kind == "question" and not self._closing:
+                    self._show_question(event.details[0])
                 self._end_with_the_closing_words()
             case ev.FilesRestored() if event.by != "rollback":
                 self.add(entries.remark(outcomes.restored_words(event), GOOD))
@@ -205,10 +222,18 @@ class Story:
             case ev.Report():
                 self._streams.clear()
                 if not event.status.waiting:
-                    self.add(outcomes.ending_entry(event, work_type))
+                    self.add(outcomes.ending_entry(event, work_type, with_hint=self._with_hints))
 
     def _note(self, text: str) -> None:
         self.add(entries.paragraph(plain(text, MUTED), "·", MUTED, apart=False))
+
+    def _checked(self, event: ev.CheckRan, entry: Entry) -> None:
+        """Feedback takes the baseline again, which is news only if it differs."""
+        if event.purpose == "baseline":
+            before, self._baseline = self._baseline, ev.describe_result(event.result)
+            if before == self._baseline:
+                return
+        self.add(entry)
 
     def _judged(self, event: ev.CandidateJudged) -> None:
         if event.verdict in ("passed", "unchecked"):
@@ -230,6 +255,14 @@ class Story:
         if diff and diff != self._shown_diff:
             self._shown_diff = self.result = diff
             self.add(entries.diff(diff))
+
+    def _show_question(self, text: str) -> None:
+        """In the place of the call that asks it."""
+        asking = next((k for k, (call, _) in self._calls.items() if call.name == "ask_user"), None)
+        if asking:
+            self._change(self._calls.pop(asking)[1], entries.from_model(text))
+        else:
+            self.add(entries.from_model(text))
 
     def _end_with_the_closing_words(self) -> None:
         """They often hold a warning, so they stand right above the gate."""

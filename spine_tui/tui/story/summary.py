@@ -8,8 +8,8 @@ from spine_tui.events.work import Work
 from spine_tui.tui.story import entries
 from spine_tui.tui.story.cases import case_entry
 from spine_tui.tui.story.entries import Entry
-from spine_tui.tui.story.outcomes import state_of
-from spine_tui.tui.text import ALERT, MUTED, counted, duration, lines, plain
+from spine_tui.tui.story.outcomes import verdict_entry
+from spine_tui.tui.text import ALERT, MUTED, counted, duration, plain
 
 
 def summary(events: Sequence[ev.Recorded]) -> list[Entry]:
@@ -22,12 +22,9 @@ def summary(events: Sequence[ev.Recorded]) -> list[Entry]:
 
 
 def _of_task(work: Work, events: Sequence[ev.Recorded]) -> list[Entry]:
-    glyph, word, style = state_of(work.status)
-    verdict, *proof = work.reason.split("\n")
     judged = sum(isinstance(event, ev.CandidateJudged) for event in events)
-    proof += [f"{counted(judged, 'patch', 'patches')} judged"] * (judged > 1)
-    ending = lines(plain(f"{word}: {verdict}", style), *(plain(line, MUTED) for line in proof))
-    parts = [entries.from_user(work.task), entries.paragraph(ending, glyph, style)]
+    notes = [f"{counted(judged, 'patch', 'patches')} judged"] * (judged > 1)
+    parts = [entries.from_user(work.task), verdict_entry(work.status, work.reason, notes)]
     parts += [entries.from_model(work.answer.text)] if work.answer else []
     return [*parts, entries.diff(work.best.diff)] if work.best and work.best.diff else parts
 
