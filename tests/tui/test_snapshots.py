@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from spine_tui.llm.models.discovery import Found
+from spine_tui.tui.panes import status
 from tests.capable import call, edit
 from tests.diagnosis.adviser import PROBLEM, advise
 from tests.projects import FIX, TASK, WRONG
@@ -28,7 +29,10 @@ discount(200, 10)  # 220.0
 def frozen(monkeypatch, user_home):
     still = SimpleNamespace(monotonic=lambda: 0.0)
     monkeypatch.setattr("spine_tui.context.model.time", still)
-    monkeypatch.setattr("spine_tui.tui.panes.status.time", still)
+    monkeypatch.setattr(status, "time", still)
+    # A prompt's exact size is not what these pictures are about.
+    gauge, size = status._gauge, {"tokens": 1500}
+    monkeypatch.setattr(status, "_gauge", lambda asking: gauge(asking.model_copy(update=size)))
     for module in ("text", "commands.conversation"):
         monkeypatch.setattr(f"spine_tui.tui.{module}.clock_time", lambda at: "14:02")
     monkeypatch.setattr("spine_tui.tui.story.progress._between", lambda start, end: 2)

@@ -70,8 +70,8 @@ def ending_entry(report: ev.Report, work_type: WorkType | None, *, with_hint: bo
         changed = f"changed {listed(report.files_changed)}" * bool(report.files_changed)
         after = plain("".join(f" · {each}" for each in (cost(report), changed) if each), MUTED)
         return entries.paragraph(plain(report.reason, style) + after, glyph, style, apart=False)
-    after = " · ".join(filter(None, [cost(report), _hint(report) * with_hint]))
-    return verdict_entry(report.status, report.reason, [after])
+    note = " · ".join(filter(None, [cost(report), _hint(report) * with_hint]))
+    return verdict_entry(report.status, report.reason, [note])
 
 
 def verdict_entry(status: Status, reason: str, notes: Sequence[str]) -> Entry:
