@@ -43,7 +43,7 @@ def last_stack(records: str, output: Output) -> tuple[Frame, ...]:
         text = dump.partition('\n{"event"')[0]
         # faulthandler writes only ASCII, and escapes the rest of a path.
         text = re.sub(r"\\(x\w\w|u\w{4}|U\w{8})", lambda code: chr(int(code[1][1:], 16)), text)
-        if frames := output.frames_in("\n".join(reversed(text.splitlines()))):
+        if frames := output.frames_in(text):
             return frames
     return ()
 
@@ -119,7 +119,7 @@ class Reader:
                 self._failures[running["id"]] = self._output.failure(
                     running["id"],
                     f"{CUT_SHORT}\n" + crash.partition("\n")[0],
-                    self._output.frames_in("\n".join(reversed(crash.splitlines()))),
+                    self._output.frames_in(crash),
                     is_test=running["is_test"],
                 )
         # With no better place to point at, as when a coroutine waits for ever, point at the test.
