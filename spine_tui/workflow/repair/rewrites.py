@@ -22,6 +22,7 @@ from spine_tui.workspace.files import Entry
 from spine_tui.workspace.patch import Change, Patch
 
 _DIRECT_TARGETS = 2
+_RUNNER_UP = 0.2  # of the first place's score; below it, another sample there is the better bet
 _MAX_SAMPLES = 16  # in one attempt
 _MAX_UNJUDGED_SAMPLES = 4  # with no failing test, only an unusable reply is asked for again
 _SAMPLES_PER_PROMPT = 2  # the second costs no reading
@@ -88,7 +89,8 @@ async def new_test(
 async def direct_patch(context: SliceContext, *, only_likeliest: bool = False) -> Candidates:
     """The model's likeliest answer, with the body shown and then with it hidden."""
     count = 1 if only_likeliest or not context.judge.unmet else _DIRECT_TARGETS
-    for suspect in context.likeliest()[:count]:
+    first = context.likeliest()[:count]
+    for suspect in [s for s in first if s.score >= first[0].score * _RUNNER_UP]:
         for afresh in (False, True):
             ask = await context.ask_about(suspect)
             if ask and (ask.can_write_afresh if afresh else not ask.excerpt.is_unwritten):
