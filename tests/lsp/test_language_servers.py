@@ -1,6 +1,5 @@
 """Real language servers, and stand-ins for broken ones, behind the tool loop and renames."""
 
-import os
 import shutil
 import subprocess
 
@@ -9,6 +8,7 @@ import pytest
 
 from spine_tui.lsp import pool
 from spine_tui.lsp.positions import offset_at, position_at
+from spine_tui.lsp.servers import Server
 from tests.capable import call, edit, results, write
 from tests.cli.driver import run, spine
 from tests.projects import Folder
@@ -146,8 +146,12 @@ def stand_in(shop, monkeypatch, script, folder="node_modules/.bin"):
     shop.write({f"{folder}/pyright-langserver": f"#!/bin/sh\n{script}\n"})
     (shop / f"{folder}/pyright-langserver").chmod(0o755)
     monkeypatch.setenv("SPINE_LANGUAGE_SERVERS", "")
-    kept = [p for p in os.get_exec_path() if not shutil.which("pyright-langserver", path=p)]
-    monkeypatch.setenv("PATH", os.pathsep.join([*kept, "/bin"]))
+    everywhere = Server.installed
+    monkeypatch.setattr(
+        Server,
+        "installed",
+        lambda server, home: [c for c in everywhere(server, home) if c[0].startswith(str(home))],
+    )
 
 
 def starts(result):

@@ -108,7 +108,7 @@ async def test_ending_early_leaves_nothing(tmp_path, any_sandbox):
         tmp_path,
         timeout=60,
         sandbox=any_sandbox,
-        is_stuck=lambda output: "waiting" in output,
+        is_stuck=lambda output, _: "waiting" in output,
     )
     assert (result.exit_code, result.output) == (None, "waiting\n")
     assert not sleepers.alive()

@@ -50,7 +50,7 @@ def test_each_phase_leaves_its_artifact_as_json_and_markdown(shop):
 def test_the_plan_gate_says_what_may_change_and_is_put_again_on_resume():
     first = run("--type", "reviewed_task")
     details = "\n".join(first.gate["details"])
-    assert all(part in details for part in ("cart.py (discount)", "unittest", "Critic:"))
+    assert all(part in details for part in ("May change: cart.py", "discount", "unittest"))
     again = resume(first.id)
     assert (again.outcome, again.gate, again.phases) == ((3, "awaiting_approval"), first.gate, [])
     assert status()["gate"]["question"] == "Approve the plan?"

@@ -146,7 +146,7 @@ def test_a_person_can_drop_a_slice_or_edit_the_plan(shop, capable):
     work_id = feature("--type", "reviewed_task").id
     assert "no slice s9" in resume(work_id, "--drop-slice", "s9").err
     shown = resume(work_id, "--drop-slice", "S2")
-    assert [line[:2] for line in shown.gate["details"][:2]] == ["s1", "s3"]
+    assert [line[:2] for line in shown.gate["details"] if line[0] == "s"] == ["s1", "s3"]
     path = shop / f".spine/artifacts/{work_id}/plan/plan.json"
     written = json.loads(path.read_text())
     written["feature_slices"][0]["dependencies"] = ["s3"]
@@ -154,7 +154,7 @@ def test_a_person_can_drop_a_slice_or_edit_the_plan(shop, capable):
     assert "cycle" in resume(work_id, "--plan", path).err
     written["feature_slices"][0] |= {"dependencies": [], "title": "Levy"}
     path.write_text("\ufeff" + json.dumps(written, indent=1).replace("\n", "\r\n"))
-    assert resume(work_id, "--plan", path).gate["details"][0] == "s1 Levy: tax.py"
+    assert "s1 Levy: tax.py" in resume(work_id, "--plan", path).gate["details"]
 
 
 def test_a_bad_plan_is_sent_back_with_the_exact_fault(capable):

@@ -12,7 +12,7 @@ from spine_tui.workflow.judging.split import Splitter
 from spine_tui.workspace.files import Entry
 from spine_tui.workspace.patch import Change, Patch
 from tests.capable import edit
-from tests.cli.driver import resume, run
+from tests.cli.driver import configure, resume, run
 from tests.projects import BUG, FIX, FIXED_CART, PYTHON, TEST_CART, discount
 from tests.workflow.judging.calculators import MAKE, RUST, UNITTEST
 
@@ -24,11 +24,12 @@ def changing(path, before, after):
 
 
 def test_a_slow_green_suite_proves_nothing(shop, model):
-    slow = "import time\nfrom cart import discount\n\ntime.sleep(3.5)\nassert not discount(0, 5)\n"
+    slow = "import time\nfrom cart import discount\n\ntime.sleep(1)\nassert not discount(0, 5)\n"
     shop.write({"cart.py": FIXED_CART, "check.py": slow})
     (shop / "test_cart.py").unlink()
     model.say(discount("return amount * percent"))
-    result = run("--budget", "8", check=f"{PYTHON} check.py")
+    configure("test_timeout: 0.004")
+    result = run(check=f"{PYTHON} check.py")
     assert result.outcome == (3, "needs_review")
     assert "the suite is slow" in result.report["reason"]
 
