@@ -29,6 +29,7 @@ from tests.cli.driver import PROGRAM, configure
 from tests.projects import UNITTEST, Folder
 
 LETTERS = [(letter, letter) for letter in "αβγδεζηθικλμνξοπρστυφχψωжлюя"]
+PAGES_UP, PAGE_DOWN = [("\x1b[5~", "more below")] * 20, "\x1b[6~"
 EMPTY_APP = """
 from textual.app import App
 from textual.widgets import Static
@@ -59,13 +60,14 @@ class Terminal:
             if select.select([self._descriptor], [], [], left)[0]:
                 os.read(self._descriptor, 65536)
 
-    def key_ms(self, keys: Sequence[tuple[str, str]] = LETTERS) -> str:
-        """Each key, with what it makes appear."""
+    def key_ms(self, keys: Sequence[tuple[str, str]] = LETTERS, back: str = "") -> str:
+        """Each key, with what it makes appear. `back` is typed after each, and is not timed."""
         times = []
         for key, shown in keys:
             self.rest(0.15)
             self.type(key)
             times.append(1000 * self.wait_for(shown))
+            self.type(back)
         return f"median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms"
 
 
@@ -121,6 +123,7 @@ def time_keys_while_streaming(folder: Path) -> None:
             screen.type("\r")
             screen.wait_for("Part 7002")
             print("a key while 200 tokens a second stream:", screen.key_ms())
+            print("PageUp meanwhile:", screen.key_ms(PAGES_UP, back=3 * PAGE_DOWN))
         server.shutdown()
 
 
