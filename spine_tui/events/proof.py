@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from spine_tui.events.vocabulary import Record, listed
+from spine_tui.events.vocabulary import Record, listed, with_cases_folded
 
 Outcome = Literal["VERIFIED", "UNVERIFIED", "FAILED"]
 EditKind = Literal["added", "changed", "renamed", "weakened", "removed"]
@@ -37,7 +37,7 @@ class Proof(Record):
         parts = [
             ("Broken by the change", self.broken, _ALL),
             ("Still failing", self.still_failing, _ALL if self.status == "FAILED" else _FEW),
-            ("Failed before, and pass now", self.fixed, _FEW),
+            ("Failed before, and pass now", with_cases_folded(self.fixed), _FEW),
             ("Rests on a test that the model wrote", self.model_written, _FEW),
             *((f"Tests {kind}", names, _ALL) for kind, names in zip(kinds, edits, strict=True)),
             ("Not checked", self.unchecked, _FEW),

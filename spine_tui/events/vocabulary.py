@@ -75,5 +75,15 @@ Answer = Literal["approve", "reject", "rework"]
 Scope = Literal["once", "task", "always"]
 
 
+def with_cases_folded(test_ids: Sequence[str]) -> list[str]:
+    """Several cases of a parametrised test become one name, with their number."""
+    cases: dict[str, list[str]] = {}
+    for name in test_ids:
+        is_case = "::" in name and name.endswith("]")
+        path, _, rest = name.partition("::")
+        cases.setdefault(f"{path}::{rest.partition('[')[0]}" if is_case else name, []).append(name)
+    return [f"{name} ({len(ids)} cases)" if ids[1:] else ids[0] for name, ids in cases.items()]
+
+
 def listed(names: Sequence[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)

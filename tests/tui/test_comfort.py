@@ -103,8 +103,8 @@ async def test_hunks_are_dropped_rechecked_taken_up_again_and_committed(ready, c
         await user.answer("Keep this change?", "y")
         await user.sees("✓ completed")
         await user.idle()
-        await user.send("/commit Subtract it")
-        await user.sees("Subtract it", "1 file changed")
+        await user.send("/commit Don't add it")
+        await user.sees('-m "Don\'t add it"', "] Don't add it", "1 file changed")
     assert (ready.read("cart.py"), "sels" in ready.read("README.md")) == (FIXED_CART, True)
     assert ready.git("status", "--porcelain") == "A  staged.txt\n"
 

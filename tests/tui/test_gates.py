@@ -198,6 +198,17 @@ async def test_words_at_a_gate_show_before_the_model_has_read_them(ready, capabl
         await user.sees("› continue", "Press y or n alone")
 
 
+async def test_a_small_model_is_shown_the_waiting_change_with_a_question(ready, model):
+    model.say(FIX, "Lower totals.")
+    async with using() as user:
+        await user.send(TASK)
+        await user.answer(PLAN, "y")
+        await user.at_gate(KEEP)
+        await user.send("/ask What follows for buyers?")
+        await user.sees("Lower totals.", "Sources: cart.py:5", KEEP)
+    assert "You explain code" in model.prompts[-1] and "+    return amount -" in model.prompts[-1]
+
+
 async def test_the_tallest_gate_leaves_ten_rows_of_conversation(shop, model):
     async with using(SMALL) as user:
         await user.idle()

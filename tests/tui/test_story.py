@@ -2,16 +2,19 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from spine_tui.events import recorded as ev
 from spine_tui.events.artifacts import Target
-from spine_tui.events.live import Streamed
+from spine_tui.events.live import Streamed, Waiting
+from spine_tui.events.proof import Proof
 from spine_tui.events.steps import ModelCalledTools, ToolAnswered
 from spine_tui.llm.provider import ToolCall
 from spine_tui.tui import clipboard
 from spine_tui.tui.editor import editor_command
+from spine_tui.tui.panes import status
 from spine_tui.tui.story.diff import diff_lines
 from spine_tui.tui.story.entries import output
 from spine_tui.tui.story.markdown import markdown_lines
@@ -129,6 +132,22 @@ def test_output_padded_to_80_columns_keeps_one_row_a_line():
     assert [line[-6:] for line in drawn(entry.lines(78))[:3]] == ["[ 15%]", "[100%]", "======"]
     assert drawn(entry.lines(78))[3].startswith(" " * 22)  # indentation means something
     assert entry.text.startswith("\n".join(padded))
+
+
+def test_the_cases_of_one_test_are_counted_and_not_listed():
+    fixed = ("t.py::test_a[1]", "t.py::test_a[[2]]", "t.py::test_b[1]", "[x].js::y", "[x].js::z")
+    assert Proof(status="VERIFIED", verdict="", fixed=fixed).lines[1].partition(": ")[2] == (
+        "t.py::test_a (2 cases), t.py::test_b[1], [x].js::y, [x].js::z"
+    )
+
+
+def test_the_pace_starts_again_with_each_prompt(monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: now)
+    monkeypatch.setattr(status, "time", clock)
+    line = status.StatusLine()
+    for now, done, total in [(0, 800, 900), (1, 900, 900), (2, 0, 500), (4, 60, 500)]:  # noqa: B007
+        line.present(Waiting(stage="reading", done=done, total=total))
+    assert line._pace() == ["30 tok/s", "4 s"]
 
 
 def test_a_copy_goes_to_the_first_clipboard_program_that_works(tmp_path, monkeypatch):

@@ -60,7 +60,7 @@ class Branches:
         for work in works:
             own = [path for path in paths if path in work.changes]
             await asyncio.to_thread(self._refuse_new_secret, work, own, secrets)
-        subject = shlex.quote(secrets.mask(message or title_of(works[0])))
+        subject = _quoted(secrets.mask(message or title_of(works[0])))
         return await self._as_asked(f"git add -- {names} && git commit -m {subject} -- {names}")
 
     def _refuse_new_secret(self, work: Work, paths: list[str], secrets: Secrets) -> None:
@@ -204,3 +204,9 @@ def _refuse_nested(root: Path, paths: tuple[str, ...]) -> None:
 
 def _body(work: Work) -> str:
     return f"{work.task}\n\n{work.reason}\n"
+
+
+def _quoted(message: str) -> str:
+    """The user sees the command, and `shlex` makes five characters of each apostrophe."""
+    is_plain = message.isprintable() and not {*message} & {*'"$`\\!'}
+    return f'"{message}"' if "'" in message and is_plain else shlex.quote(message)

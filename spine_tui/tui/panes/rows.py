@@ -87,6 +87,10 @@ def _receipt_row(group: Sequence[Receipt]) -> Row:
     names = [*dict.fromkeys(each.written.subject for each in group if each.written.subject != ".")]
     if verb == "checked" and group[1:]:
         subject = f"×{len(group)} {subject}"
+        # Patches are tried and trimmed, so a run that failed need not be the last word.
+        passed = sum(_parts(each)[1] == GOOD for each in group)
+        if style == BAD and passed:
+            glyph, style, result = "·", MUTED, f"{passed} of them passed"
     elif verb == "tried":
         subject = "small edits, in a copy"
     elif verb in ("read", "drafted"):

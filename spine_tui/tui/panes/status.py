@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _GAUGE_CELLS = 6
 _NEARLY_FULL = 0.75
-_MAX_MODEL_NAME = 20
+_MAX_MODEL_NAME, _MAX_RUNNING = 20, 36
 _IN_TOKENS = ("reading", "writing", "thinking")
 
 
@@ -59,10 +59,12 @@ class StatusLine(Widget):
         if isinstance(event, Asking):
             self._asking = event
         elif isinstance(event, Waiting):
-            short = event if event.stage != "running" else event.model_copy(update={"subject": ""})
-            words = "trying edits" if event.stage == "searching" else waiting_for(short).strip()
+            words = "trying edits" if event.stage == "searching" else waiting_for(event)
+            if event.stage == "running":
+                words = one_line(words).truncate(_MAX_RUNNING, ellipsis=True).plain
             self.busy(words, event.stage)
-            self._first = self._first if self._total else event.done
+            if event.total != self._total or event.done < self._done:  # another prompt or file
+                self._first, self._since = event.done, time.monotonic()
             self._done, self._total = event.done, event.total
         elif isinstance(event, Streamed):
             self.busy("thinking" if event.thinking else "writing")

@@ -41,6 +41,7 @@ _CITATION = re.compile(r"([\w./-]+\.\w+):(\d{1,7})\b")
 _ANSWER_TOKENS, _CHAT_TOKENS = 200, 60
 _DIFF_CHARACTERS = (6000, 2000)
 _GIT_SECONDS = 30
+_TURNS_AT_A_GATE = 3  # the work that waits, and questions about it
 
 
 async def answer(run: RunContext) -> None:
@@ -92,7 +93,9 @@ async def _explained(run: RunContext, model: Model, sources: Sources) -> Answere
     intent, earlier = (await run.locator()).intent, run.conversation
     last = earlier.turns[-1].output if earlier.turns and run.brief.refers_back else ""
     found = await asyncio.to_thread(exhibits.pointed_at, f"{last}\n{run.task}", intent, sources)
-    if not (found or intent.mentioned_files) and run.brief.refers_back:
+    is_vague = not (found or intent.mentioned_files)
+    at_gate = is_vague and any(turn.gate for turn in earlier.turns[-_TURNS_AT_A_GATE:])
+    if at_gate or (is_vague and run.brief.refers_back):
         found = exhibits.at_targets(earlier.targets, sources)
     goes_on = run.brief.refers_back and earlier.last_prompt[:1] == (Message("system", _READER),)
     is_sure = bool(found or intent.mentioned_files or last or goes_on)
@@ -100,7 +103,7 @@ async def _explained(run: RunContext, model: Model, sources: Sources) -> Answere
         # `ask` has no brief to say whether the subject has changed, so it gets both.
         more_hits = exhibits.from_search(await run.searches.code(run.task, 3 * SHOWN))
         found = [*{each.place: each for each in (*found, *more_hits)}.values()][:SHOWN]
-    more = Need.GIVEN if is_sure else Need.RELATED
+    more = Need.GIVEN if is_sure and not at_gate else Need.RELATED
     shown = [each.piece(more if rank else Need.EVIDENCE) for rank, each in enumerate(found)]
     shown += [packs.file_piece(sources, path) for path in intent.mentioned_files[:SHOWN]]
     shown += packs.chosen_skill(run.brief)

@@ -7,7 +7,7 @@ from spine_tui.editing.renaming import path_after
 from spine_tui.errors import SpineError
 from spine_tui.events.artifacts import Plan, Specification, Target
 from spine_tui.events.recorded import PhaseFinished
-from spine_tui.events.vocabulary import Phase, listed
+from spine_tui.events.vocabulary import Phase, listed, with_cases_folded
 from spine_tui.workflow.gates import artifact_problem
 from spine_tui.workflow.locate.suspects import Locator, grid
 from spine_tui.workflow.planning import model_written
@@ -97,7 +97,7 @@ def _testing_strategy(run: RunContext) -> str:
     if test := run.work.test:
         return f"{commands}; must pass: {test.path}, which the model wrote"
     if run.work.must_pass:
-        return f"{commands}; must pass: {listed(run.work.must_pass)}"
+        return f"{commands}; must pass: {listed(with_cases_folded(run.work.must_pass))}"
     return f"{commands} must show no new failure; only a new or updated test can prove it"
 
 
