@@ -18,6 +18,8 @@ def pytest_collection_finish():
 def _no_needless_checks(request, monkeypatch):
     # The pytest of a test's project would collect its garbage five times as it ends.
     monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:unraisableexception")
+    if "test_side_effects" not in request.node.nodeid:
+        monkeypatch.setattr("spine_tui.workflow.judging.side_effects.MAX_ROUNDS", 0)
     if not _ABOUT_CHECKS.search(request.node.nodeid):
         from spine_tui.workflow.judging.checking import Checker
 

@@ -102,11 +102,12 @@ async def run_series(
 
     Each version gives the same paths. A runner that can try more than one stops at one that
     passes. `timeout` is for each. Only the first suite with some of these tests is run.
+    With no versions, it is one run that goes on past a failure.
     """
     suite, own = next(iter(check.selections(only).items()))
+    options["fail_fast"] = bool(versions)
     versions = versions if runner_of(suite).tries_versions else ()
     options["timeout"] += options["test_timeout"] * len(versions)
-    options["fail_fast"] = True
     launch = _launch(suite, root, own, options)._replace(versions=versions)
     return [qualified(reading.result, launch) for reading in await _run(launch)]
 

@@ -25,6 +25,7 @@ class Proof(Record):
     broken: tuple[str, ...] = ()  # by the patch
     still_failing: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()
+    side_effect: str = ""  # a reason to doubt a repair that passes
 
     @property
     def is_known_to_fail(self) -> bool:
@@ -43,7 +44,9 @@ class Proof(Record):
             ("Not checked", self.unchecked, _FEW),
             ("Ran", self.ran, _FEW),
         ]
-        return [self.verdict, *(f"{title}: {listed(x, most)}" for title, x, most in parts if x)]
+        lists = (f"{title}: {listed(x, most)}" for title, x, most in parts if x)
+        doubt = [f"Look closely: {self.side_effect}"] * bool(self.side_effect)
+        return [self.verdict, *doubt, *lists]
 
     @property
     def text(self) -> str:

@@ -88,6 +88,14 @@ def declared_tests(path: str, source: bytes, *, whole_file: bool) -> list[Declar
     return tests
 
 
+def tests_with_nodes(path: str, source: bytes) -> Iterator[tuple[Declared, list[Node]]]:
+    """Of a test file. Each is given by its names alone."""
+    if language := language_of(path):
+        functions = _functions(find_symbols(path, source))
+        for name, groups, nodes in [*functions, *_calls(language, language.parse(source))]:
+            yield Declared(path, name, groups), nodes
+
+
 _Found = Iterator[tuple[str, tuple[str, ...], list[Node]]]
 
 

@@ -87,13 +87,14 @@ class _Builder:
         for target in part.targets:
             await run.tree.read(target.path)
         try:
-            async with until_spent(run.seconds_left):
+            async with until_spent(judge.seconds_left):
                 if part.id in run.work.made:
                     context.verdict = await judge.accept_if_mended(whole)
                 stopped = "" if context.verdict else await try_strategies(run, context, self._limit)
         except TimeoutError:
             stopped = run.out_of_time
             context.verdict = judge.accepted or context.verdict
+        context.verdict = await judge.accept_held() or context.verdict
         accepted = context.verdict and context.verdict.accepted
         if (test := run.work.test) and context.harmless and not accepted:
             await run.journal.record(TestDropped(path=test.path))

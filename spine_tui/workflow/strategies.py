@@ -35,6 +35,7 @@ async def try_strategies(run: RunContext, context: SliceContext, token_limit: in
     await context.weigh_suspects()
     await _read_suspects(context)
     trim = context.is_repair
+    holds = trim and not (context.model.profile.leads_with_tools or work.amends)
     topic = " ".join([run.task, *(suspect.target.label for suspect in context.suspects[:2])])
     context.notes = [*run.standing, *await earlier_notes(run.searches, topic, work.id)]
     slice_id = context.part.id if len(work.plan.feature_slices) > 1 else ""
@@ -45,7 +46,7 @@ async def try_strategies(run: RunContext, context: SliceContext, token_limit: in
         await _read_suspects(context)  # a command may have made the tree forget one
         async with aclosing(strategy.propose()) as candidates:
             async for candidate in candidates:
-                verdict = context.verdict = await judge.judge(candidate, trim=trim)
+                verdict = context.verdict = await judge.judge(candidate, trim=trim, may_hold=holds)
                 if verdict.harmless and not context.harmless:
                     context.harmless = verdict.patch
                 if verdict.kind == "partial":

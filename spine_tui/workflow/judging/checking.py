@@ -62,6 +62,7 @@ class Learned:
 
     with_old_tests: dict[Patch, CheckResult] = field(default_factory=dict)
     broken: list[str] = field(default_factory=list)  # by earlier patches, the latest first
+    side_effects: dict[Patch, str] = field(default_factory=dict)
 
 
 def broken(path: str, entry: Entry) -> Patch:
@@ -82,7 +83,7 @@ class Checker:
         learned: Learned,
     ) -> None:
         self.tree, self.check, self.seconds_left = tree, check, seconds_left
-        self._learned, self._with_old_tests = learned, learned.with_old_tests
+        self.learned, self._with_old_tests = learned, learned.with_old_tests
         self._affected: set[str] = set()  # the suites in which the patch at hand is tried
         self._commands = CheckTools(tree)
         self._work = tree.files.journal.work
@@ -139,7 +140,7 @@ class Checker:
         if not (self.is_slow and can_select) or (edited := self.edited_files(split)) is None:
             return await self.examine("candidate", split=split)
         likely = await asyncio.to_thread(likeliest_to_break, split.code, before, sources)
-        if more := [*self._learned.broken, *edited, *likely]:
+        if more := [*self.learned.broken, *edited, *likely]:
             return await self.examine("candidate", [*dict.fromkeys([*targets, *more])], split)
         return finding
 
@@ -183,8 +184,8 @@ class Checker:
             if failure.test_id not in comparison.fixed:
                 unmet.setdefault(failure.test_id, failure)
         new, passed = _new(comparison, split, excused), set(baseline.result.passed_ids)
-        known = [*(f.test_id for f in new if f.test_id in passed), *self._learned.broken]
-        self._learned.broken = [*dict.fromkeys(known)][:_MAX_REMEMBERED]
+        known = [*(f.test_id for f in new if f.test_id in passed), *self.learned.broken]
+        self.learned.broken = [*dict.fromkeys(known)][:_MAX_REMEMBERED]
         return Finding((*unmet.values(),), new, gained, result)
 
     async def with_old_tests(self, split: Split) -> CheckResult | None:

@@ -9,6 +9,7 @@ from spine_tui.languages.nodes import tokens
 from spine_tui.workflow.judging.checking import Checker, broken
 from spine_tui.workflow.judging.proof import Evidence
 from spine_tui.workflow.judging.scope import Scope
+from spine_tui.workflow.judging.side_effects import side_effect
 from spine_tui.workflow.judging.split import Split, content_of
 from spine_tui.workspace.files import Entry
 from spine_tui.workspace.patch import Change, Patch
@@ -49,6 +50,7 @@ async def gather(scope: Scope, split: Split, checker: Checker) -> Evidence:
         if check
         else (),
         doubt=_doubt(scope, split),
+        side_effect=await side_effect(split.code, scope, checker),
         is_repair=bool(work.targets) or intent.repairs,
         taken_for=narrowed if intent.brief.by == "model" else "",
         is_defined=lambda name: any(

@@ -1,6 +1,7 @@
 """The one judge: it tries a candidate in the tree, runs the checks and gives its verdict."""
 
 import asyncio
+import math
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -23,6 +24,7 @@ from spine_tui.tools.unmasking import objection_to_masks, unmasked
 from spine_tui.workflow.judging.checking import Checker, Finding
 from spine_tui.workflow.judging.scope import Scope
 from spine_tui.workflow.judging.shortcuts import shortcut
+from spine_tui.workflow.judging.side_effects import side_effect
 from spine_tui.workflow.judging.split import content_of
 from spine_tui.workflow.judging.trimming import smaller_versions
 from spine_tui.workspace.files import Entry
@@ -32,6 +34,7 @@ from spine_tui.workspace.patch import Change, Patch
 UNDEFINED = "which its class does not have"
 _SHRINK_SECONDS = 10
 _SHRINK_TRIES = 8
+_HOLD_SECONDS = 60
 _Kind = Literal["refused", "failed", "partial", "unchecked", "passed"]
 
 
@@ -91,10 +94,16 @@ class Judge:
         self.unmet: Sequence[Failure] = self._work.failures_to_fix if is_due else ()
         self.misses = Counter[Target]()
         self.accepted: Verdict | None = None
+        self._held: list[tuple[Target, Verdict]] = []  # they pass, but have a side effect
+        self._hold_until = math.inf
 
-    async def judge(self, candidate: Candidate, *, trim: bool) -> Verdict:
+    def seconds_left(self) -> float:
+        """To look for a patch. With one in hand, only a little longer."""
+        return min(self._checker.seconds_left(), self._hold_until - time.monotonic())
+
+    async def judge(self, candidate: Candidate, *, trim: bool, may_hold: bool = False) -> Verdict:
         """`trim` is for a repair. New code may do more than its tests ask for."""
-        target = candidate.target
+        target, kept = candidate.target, self.kept
         rewrites = {**self.kept, target: candidate.code} if candidate.patch is None else {}
         try:
             patch = await self._admit(candidate, rewrites)
@@ -110,10 +119,20 @@ class Judge:
                 if kind in ("passed", "unchecked") and rewrites:
                     patch = await self._without_needless(rewrites, target)
                     patch = await self._shrunk(patch) if kind == "passed" and trim else patch
+                doubt = await self._side_effect(patch) if kind == "passed" and may_hold else ""
             except asyncio.CancelledError:  # time that runs out while trimming costs no patch
                 await uninterrupted(self._record(target, _verdict(kind, patch, finding)))
                 raise
-            return await uninterrupted(self._record(target, _verdict(kind, patch, finding)))
+            verdict = _verdict(kind, patch, finding)
+            if doubt:
+                self.kept, verdict = kept, self._hold(target, verdict, doubt)
+            return await uninterrupted(self._record(target, verdict))
+
+    async def accept_held(self) -> Verdict | None:
+        """The smallest of the passing patches that were held back, if none better has come."""
+        if self.accepted or not self._held:
+            return None
+        return await self._record(*min(self._held, key=lambda held: _size(held[1].patch)))
 
     async def accept_if_mended(self, target: Target) -> Verdict | None:
         """In a gap cycle, another slice may have put everything right already."""
@@ -154,6 +173,16 @@ class Judge:
     @property
     def _is_last(self) -> bool:
         return not self._others
+
+    async def _side_effect(self, patch: Patch) -> str:
+        scope = await self._scope()
+        code = scope.splitter.split(self._progress.settled | patch).code
+        return await side_effect(code, scope, self._checker)
+
+    def _hold(self, target: Target, verdict: Verdict, doubt: str) -> Verdict:
+        self._hold_until = min(self._hold_until, time.monotonic() + _HOLD_SECONDS)
+        self._held.append((target, verdict))
+        return replace(verdict, kind="failed", reason=f"passes, but is held back. {doubt}")
 
     def _weigh(self, finding: Finding | None, target: Target, rewrites: dict[Target, str]) -> _Kind:
         if finding is None or finding.clean:
@@ -282,6 +311,10 @@ class Judge:
         later = {path for part in self._others for path in part.target_files}
         own = (f for f in finding.new if later.isdisjoint(frame.path for frame in f.frames))
         return replace(finding, unmet=(), new=tuple(own))
+
+
+def _size(patch: Patch) -> int:
+    return sum(len(line) for line in patch.diff.splitlines() if line[:1] in "+-")
 
 
 def _verdict(kind: _Kind, patch: Patch, finding: Finding | None) -> Verdict:

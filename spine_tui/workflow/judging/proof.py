@@ -36,6 +36,7 @@ class Evidence:
     unaided: Collection[str] = ()  # tests that passed without the code when run again
     commands: tuple[str, ...] = ()
     doubt: str = ""  # from reading the code
+    side_effect: str = ""
     is_repair: bool = False
     taken_for: str = ""  # where the model's own reading of the request narrowed what is proved
     is_defined: Callable[[str], bool] = field(default=lambda name: False)  # by the project's code
@@ -176,6 +177,7 @@ def prove(evidence: Evidence, *, why_untested: str) -> Proof:
         broken=tuple(dict.fromkeys(broken)),
         still_failing=tuple(dict.fromkeys(f.test_id for f in failing if f.test_id not in broken)),
         unchecked=tuple(_unchecked(evidence, after)) if after else (),
+        side_effect=evidence.side_effect if status != "FAILED" else "",
     )
 
 
