@@ -29,9 +29,7 @@ def report_on(task: tasks.Task) -> dict:
         done = subprocess.run(
             command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
         )
-    events = [json.loads(line) for line in done.stdout.splitlines()]
-    ends = (event["summary"] for event in events if event["event"] == "effect_finished")
-    return events[-1] | {"tried": next((end for end in ends if "no harm" in end), "")}
+    return json.loads(done.stdout.splitlines()[-1])
 
 
 def main() -> None:
@@ -39,7 +37,7 @@ def main() -> None:
     for task in (half := tasks.split(tasks.load())["tuning"]):
         report = report_on(task)
         doubt = (report.get("proof") or {}).get("side_effect", "")
-        print(task.id, report["status"], doubt or report["tried"], flush=True)
+        print(task.id, report["status"], doubt, flush=True)
         completed, doubted = completed + (report["status"] == "completed"), doubted + bool(doubt)
     print(f"Of {len(half)} right patches, {completed} ended `completed`; {doubted} were doubted.")
 

@@ -119,10 +119,9 @@ async def _differing_input(code: Patch, scope: Scope, checker: Checker) -> str:
     if not (distinct := {tests: changes for tests, changes in variants if changes}):
         return ""
     async with CheckTools(tree).search(checker.check, "nearby inputs") as (trial, outcome):
-        comparer, tried = _Comparer(code, scope, tree, trial, first.seconds), 0
+        comparer = _Comparer(code, scope, tree, trial, first.seconds)
         with suppress(CheckUnusableError):
             for tests, changes in distinct.items():
-                tried += len(changes)
                 found = await comparer.differences(tests, changes)
                 again = (
                     await comparer.differences(tests, changes) if found else []
@@ -130,7 +129,7 @@ async def _differing_input(code: Patch, scope: Scope, checker: Checker) -> str:
                 if steady := [difference for difference in found if difference in again]:
                     outcome.summary, outcome.output = "the patch differs", "\n".join(steady)
                     return steady[0]
-        outcome.summary = f"no harm on {tried} inputs"
+        outcome.summary = "no side effect found"
     return ""
 
 
