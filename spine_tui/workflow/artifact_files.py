@@ -6,6 +6,9 @@ from spine_tui.events.artifacts import GapPlan, PhaseArtifact
 from spine_tui.workspace.files import FileError, write_atomically
 from spine_tui.workspace.project import Project
 
+# Many `npm test` scripts have Prettier check every file, hidden or not. This makes it skip ours.
+_PRETTIER = b"parser: markdown\nrequirePragma: true\n"
+
 
 def write_artifact(
     project: Project, work_id: str, phase: str, artifact: PhaseArtifact | GapPlan
@@ -13,6 +16,7 @@ def write_artifact(
     folder = project.state / "artifacts" / work_id / phase
     if not folder.resolve().is_relative_to(project.state):
         raise FileError(f"{folder} leads out of {project.state}. Remove it and retry.")
+    write_atomically(folder.parent / ".prettierrc", _PRETTIER)
     as_json = artifact.model_dump_json(indent=2, exclude={"kind"}) + "\n"
     write_atomically(folder / f"{artifact.kind}.json", as_json.encode())
     write_atomically(folder / f"{artifact.kind}.md", as_markdown(artifact).encode())

@@ -1,6 +1,7 @@
 """The real runners, from `javascript/package.json`, which `./check` installs."""
 
 import json
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +10,8 @@ import pytest
 from spine_tui.checks.compare import compare
 from spine_tui.checks.run import CheckUnusableError
 from tests.checks.support import by_id, most_suspect, needs, places
+from tests.cli.driver import run
+from tests.projects import FIX
 
 PACKAGES = Path(__file__).with_name("javascript") / "node_modules"
 pytestmark = needs("npm")
@@ -143,3 +146,11 @@ async def test_npms_placeholder_is_refused(project):
     project.write({"package.json": json.dumps({"scripts": {"test": script}})})
     with pytest.raises(CheckUnusableError, match="ran no tests"):
         await project.check("npm test")
+
+
+def test_our_records_do_not_fail_a_projects_own_format_check(shop, model):
+    model.say(FIX)
+    assert run().outcome == (0, "completed")
+    prettier = PACKAGES / ".bin/prettier"
+    done = subprocess.run([prettier, "--check", "**/*.{md,json}"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
