@@ -50,10 +50,12 @@ TAPE = """
 """
 FILE = "test/calc.test.js"
 NODE_TEST = SUITE.replace("HEAD", "const { describe, it } = require('node:test');")
+GLOBALS = SUITE.replace("HEAD", "//")
 RUNNERS = {
-    "jest": ("echo linted && jest --coverage", SUITE.replace("HEAD", "//"), f"{FILE} > "),
-    "vitest": ("vitest --globals", SUITE.replace("HEAD", "//"), f"{FILE} > "),
-    "mocha": ("mocha --bail -R dot", SUITE.replace("HEAD", "//"), f"{FILE} > "),
+    "jest": ("echo linted && jest --coverage", GLOBALS, f"{FILE} > "),
+    "jest, with options": ("NODE_OPTIONS=--no-warnings jest", GLOBALS, f"{FILE} > "),
+    "vitest": ("vitest --globals", GLOBALS, f"{FILE} > "),
+    "mocha": ("mocha --bail -R dot", GLOBALS, f"{FILE} > "),
     "node": ("node --test --test-reporter=dot", NODE_TEST, ""),
     "plain node": (f"node {FILE}", NODE_TEST, ""),
     "tape": ("tape test/*.js", TAPE, ""),

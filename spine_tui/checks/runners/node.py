@@ -3,10 +3,13 @@
 import json
 import os
 import re
+import shlex
+import shutil
 from itertools import filterfalse
 
 from spine_tui.checks.coverage import lcov_hits
 from spine_tui.checks.explain import Output, without_colour
+from spine_tui.checks.project_files import read_start
 from spine_tui.checks.records import Reader, is_in_a_test
 from spine_tui.checks.results import Failure, Frame
 from spine_tui.checks.runner import HOOKS, Hits, Launch, Report, Runner
@@ -15,6 +18,10 @@ _STACK_LINE = re.compile(r"^\s*(at .*(:\d+|<anonymous>|index \d+|native)\)?( \{)
 _SOURCE_LINE = re.compile(r"^\s*(>? *\d+ *\||\||Plugin: |File: )")
 _ERROR_LINE = re.compile(r"^\s*\w*Error\b.*:")
 _TIMED_OUT = re.compile(r"Exceeded timeout of|(Test|Hook|test) timed out (in|after)")
+_KEEPS_THE_HOOK = """#!/bin/sh
+case $NODE_OPTIONS in *node_hook.cjs*) ;; *) export NODE_OPTIONS={}"$NODE_OPTIONS" ;; esac
+exec {} "$@"
+"""
 
 
 class JavaScript(Runner):
@@ -32,7 +39,16 @@ class Node(JavaScript):
 
     def environment(self, launch: Launch) -> dict[str, str]:
         hook = json.dumps(str(HOOKS / "node_hook.cjs"), ensure_ascii=False)
-        return {"NODE_OPTIONS": f"--require {hook} {os.getenv('NODE_OPTIONS', '')}".strip()}
+        env = {"NODE_OPTIONS": f"--require {hook} {os.getenv('NODE_OPTIONS', '')}".strip()}
+        scripts = read_start(launch.files / launch.suite.folder / "package.json")
+        if "NODE_OPTIONS" in scripts + launch.suite.command and (node := shutil.which("node")):
+            # A script that sets the variable drops the hook, so a `node` of ours puts it back.
+            (folder := launch.scratch / "node-bin").mkdir(exist_ok=True)
+            words = shlex.quote(f"--require {hook} "), shlex.quote(node)
+            (folder / "node").write_text(_KEEPS_THE_HOOK.format(*words), errors="surrogateescape")
+            (folder / "node").chmod(0o700)
+            env["PATH"] = str(folder)
+        return env
 
     def silence(self, printed: str, launch: Launch) -> float | None:
         return 1 if is_in_a_test(launch.scratch / "node-records") else None
