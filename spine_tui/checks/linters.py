@@ -20,9 +20,10 @@ _PYTHON = {
     "mypy": ("--no-pretty --no-color-output", "mypy.ini .mypy.ini"),
 }
 _SHARED = ("pyproject.toml", "setup.cfg", "tox.ini")
+_WRITES_NOTHING = "--incremental --tsBuildInfoFile /dev/null"  # a composite project must have one
 _NODE = {
     "eslint": (".", ("eslint.config.*", ".eslintrc*")),
-    "tsc": ("--noEmit --incremental false --pretty false", ("tsconfig.json",)),
+    "tsc": (f"--noEmit --pretty false {_WRITES_NOTHING}", ("tsconfig.json",)),
 }
 _LOCATED = re.compile(r"(?:vet: )?([^\s:(][^:(]*\.\w+)[:(](\d+)(?:[:,]\d+)*\)?:\s*(.+)")
 _UNDER_A_PATH = re.compile(r"\s+(\d+):\d+\s+error\s+(.+)")  # ESLint's own form
@@ -90,10 +91,14 @@ def read_errors(command: str, result: CommandResult, root: Path) -> tuple[Failur
 
 def new_errors(before: Sequence[Failure], after: Sequence[Failure]) -> list[Failure]:
     """By count and without positions, so that an error that only moved is not new."""
-    known = Counter((error.test_id, error.message) for error in before)
-    fresh = []
+    known, fresh = Counter(map(_identity, before)), []
     for error in after:
-        known[error.test_id, error.message] -= 1
-        if known[error.test_id, error.message] < 0:
+        known[_identity(error)] -= 1
+        if known[_identity(error)] < 0:
             fresh.append(error)
     return fresh
+
+
+def _identity(error: Failure) -> tuple[str, str]:
+    """A linter that cannot run is as broken with one exit code as with another."""
+    return error.test_id, error.message if error.frames else ""

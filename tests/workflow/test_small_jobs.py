@@ -201,6 +201,11 @@ def test_lint_output_is_compared_without_positions(output):
     assert [len(new_errors(errors(3), errors(*lines))) for lines in ([9], [3, 9])] == [0, 1]
 
 
+def test_a_linter_that_could_not_run_before_is_not_held_against_a_patch():
+    before, after = (read_errors("tsc", CommandResult(n, "no config", 0), Path()) for n in (1, 2))
+    assert (new_errors(before, after), len(new_errors((), after))) == ([], 1)
+
+
 def test_a_near_miss_is_shown_to_the_model_with_its_failure(sound, model):
     model.say("assert tip(50) == 5", TIP.replace("10", "5"), TIP)
     assert run(task=ADD_TIP, check=PYTEST).outcome == (0, "completed")
