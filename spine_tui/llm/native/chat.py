@@ -1,11 +1,13 @@
 """Replies from the loaded model, sent token by token. The parent decides where they stop."""
 
 import codecs
+from collections import deque
 from pathlib import Path
 from typing import Any, Literal
 
 from spine_tui.llm.native.branch_decoder import NativeBranchDecoder
 from spine_tui.llm.native.cache_settings import CacheSettings
+from spine_tui.llm.native.drafting import draft
 from spine_tui.llm.native.engine import Engine
 from spine_tui.llm.native.meter import Meter
 from spine_tui.llm.native.prompt_cache import PromptCache
@@ -107,14 +109,25 @@ class Chat:
 
     def _write(self, sampler: Sampler, limit: int, meter: Meter) -> Literal["stop", "length"]:
         characters = codecs.getincrementaldecoder("utf-8")(errors="replace")
-        for written in range(1, limit + 1):
-            if self._channel.cancelled():
-                break
-            token = sampler.next_token(self._engine)
-            if self._vocabulary.ends_reply(token):
-                return "stop"
-            meter.count(written=1)
-            self._channel.send(Delta(characters.decode(self._vocabulary.piece(token))))
-            if written < limit:
-                self._engine.append([token])
+        engine, row, guessed = self._engine, -1, deque[int]()
+        try:
+            for written in range(1, limit + 1):
+                if self._channel.cancelled():
+                    break
+                token = sampler.next_token(engine, row)
+                if self._vocabulary.ends_reply(token):
+                    return "stop"
+                meter.count(written=1)
+                self._channel.send(Delta(characters.decode(self._vocabulary.piece(token))))
+                # A guess stands only if the sampler chose it too, so drafts change no odds.
+                if guessed and guessed[0] == token:
+                    guessed.popleft()
+                    row += 1
+                elif written < limit:
+                    engine.unwrite(len(guessed))
+                    guesses = [] if engine.stateful else draft([*engine.tokens, token])
+                    row, guessed = 0, deque(guesses[: limit - written - 1])
+                    engine.write([token, *guessed])
+        finally:
+            engine.unwrite(len(guessed))
         return "length"

@@ -143,6 +143,16 @@ class Engine:
         self._cut(len(self.tokens))
         return False
 
+    def write(self, tokens: Sequence[int]) -> None:
+        """Append the model's own token and the guesses after it, with the logits of each."""
+        read_length = self.read_length
+        self.append(tokens, all_logits=True)
+        self.read_length = read_length
+
+    def unwrite(self, count: int) -> None:
+        if count and self.tokens:  # a failure has emptied the cache
+            self._cut(len(self.tokens) - count)
+
     def copy_to(self, slot: int, length: int) -> None:
         """A branch that shares the first `length` tokens. A stateful cache must hold just those."""
         llama_cpp.llama_memory_seq_rm(self._memory, slot, -1, -1)

@@ -23,13 +23,13 @@ class Sampler:
     def __init__(self, chain: _Native, grammar: "_Native | None") -> None:
         self._chain, self._grammar = chain, grammar
 
-    def next_token(self, engine: Engine) -> int:
+    def next_token(self, engine: Engine, row: int) -> int:
         """Matching a whole vocabulary against a grammar is slow, so the choice is tried first."""
-        token = int(llama_cpp.llama_sampler_sample(self._chain, engine.context, -1))
+        token = int(llama_cpp.llama_sampler_sample(self._chain, engine.context, row))
         if not self._grammar:
             return token
         if _applied([self._grammar], [token], numpy.zeros(1))[0]["logit"] == -numpy.inf:
-            logits = engine.logits(-1)
+            logits = engine.logits(row)
             token = int(_applied([self._grammar, self._chain], range(len(logits)), logits)[1])
         llama_cpp.llama_sampler_accept(self._grammar, token)
         return token
