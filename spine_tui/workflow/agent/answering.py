@@ -108,7 +108,7 @@ async def _explained(run: RunContext, model: Model, sources: Sources) -> Answere
     shown += [packs.file_piece(sources, path) for path in intent.mentioned_files[:SHOWN]]
     shown += packs.chosen_skill(run.brief)
     is_whole = is_sure and not any(each.is_clipped and not each.symbol for each in found)
-    text = None if is_whole else await _look(run, model, shown)
+    text = None if is_whole or (is_sure and at_gate) else await _look(run, model, shown)
     if text is None:
         text, found = await _read(run, model, shown or [packs.layout_piece(sources, "")], found)
     places = [Target(path=each.path, symbol=each.symbol) for each in found[:1] if each.symbol]
