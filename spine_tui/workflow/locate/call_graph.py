@@ -63,10 +63,10 @@ class Tracer:
         self.places = Places(sources)
         self._check_scripts = check_scripts
 
-    def is_test(self, path: str, symbol: str = "") -> bool:
-        return (
-            is_test_path(path) or path in self._check_scripts or bool(_TEST_SYMBOL.search(symbol))
-        )
+    def is_test(self, path: str, symbol: str = "", line: int = 0) -> bool:
+        if is_test_path(path) or path in self._check_scripts or _TEST_SYMBOL.search(symbol):
+            return True
+        return bool(line) and self.places.is_in_a_test_region(path, line)
 
     def follow(self, failure: Failure) -> CallGraph:
         graph, seeds, weight = CallGraph(failure), list[Uses](), 1.0
@@ -76,7 +76,7 @@ class Tracer:
                 continue
             symbol = self._sources.symbol_at(frame.path, frame.line)
             on_line = re.findall(r"\w+", lines[frame.line - 1])
-            if self.is_test(frame.path, symbol.name if symbol else ""):
+            if self.is_test(frame.path, symbol.name if symbol else "", frame.line):
                 graph.test_files.add(frame.path)
                 nearby = " ".join(lines[max(0, frame.line - _WINDOW_LINES) : frame.line])
                 around = symbol.references if symbol else re.findall(r"\w+", nearby)

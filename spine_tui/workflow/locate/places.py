@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 from tree_sitter import Node
 
 from spine_tui.events.artifacts import Target
+from spine_tui.languages.inline import inline_regions
 from spine_tui.languages.language import Language, is_test_path, language_of
 from spine_tui.languages.nodes import descendants, is_comment, last_line, text_of
 from spine_tui.languages.sources import MAX_FILE_BYTES, Sources
@@ -90,10 +91,14 @@ class Places:
         self.named = cache(self._named)
         self.neighbours = cache(self._neighbours)
         self.around = cache(self._around)
+        self._test_regions = cache(self._find_test_regions)
         self._by_line = cache(lambda path: {n: p for p in self.of(path)[::-1] for n in p.lines})
 
     def at(self, path: str, line: int) -> Place | None:
         return self._by_line(path).get(line)
+
+    def is_in_a_test_region(self, path: str, line: int) -> bool:
+        return any(line in lines for lines in self._test_regions(path))
 
     def of_target(self, target: Target) -> Place | None:
         return next((place for place in self.of(target.path) if place.target == target), None)
@@ -110,6 +115,12 @@ class Places:
         if language is None or len(content) > MAX_FILE_BYTES:
             return []
         return [*_File(path, language, content, self._sources.symbols(path)).places()]
+
+    def _find_test_regions(self, path: str) -> list[range]:
+        language, content = language_of(path), self._sources.content(path)
+        if language is None or len(content) > MAX_FILE_BYTES:
+            return []
+        return [_lines_of([node]) for node in inline_regions(language, language.parse(content))]
 
     def _around(self, path: str, line: int) -> Place:
         """Also for a line that is in no place, such as an import."""

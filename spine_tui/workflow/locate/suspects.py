@@ -62,7 +62,9 @@ class Locator:
         """Whether it is no place to look for the change."""
         if self.intent.brief.forbids(target.path):
             return True
-        return self._tracer.is_test(target.path, target.symbol) and not self.intent.changes_tests
+        line = 0 if target.symbol else target.end_line
+        is_test = self._tracer.is_test(target.path, target.symbol, line)
+        return is_test and not self.intent.changes_tests
 
     def must_pass(self, failures: Sequence[Failure], *, check_is_users: bool) -> list[Failure]:
         """The failures that this task is about. The others were there before, and may stay."""

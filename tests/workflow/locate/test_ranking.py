@@ -47,6 +47,15 @@ def test_a_table_is_as_suspect_as_the_line_that_reads_it(tmp_path, path):
     assert names(found.rank([failure], [])) == [f"{owner}price", 3, f"{owner}other"]
 
 
+def test_a_macro_among_inline_tests_is_no_suspect(tmp_path):
+    code = "pub fn half(n: u8) -> u8 {\n n / 3\n}\n#[cfg(test)]\nmod tests {\n"
+    code += " macro_rules! same {\n  ($x:expr) => { assert!($x == 2) };\n }\n"
+    code += " #[test]\n fn halves() {\n  same!(super::half(4));\n }\n}\n"
+    frames = (Frame("src/lib.rs", 11), Frame("src/lib.rs", 7))
+    failure = Failure("tests::halves", "assertion failed", frames=frames)
+    assert names(locator(tmp_path, {"src/lib.rs": code}).rank([failure], [])) == ["half"]
+
+
 def test_a_report_alone_leads_from_its_example_down_to_the_pattern(tmp_path):
     code = 'import re\n\n_SPAN = re.compile(r"(\\d+)(h|m|s)?")\n_OTHER = re.compile(r"(a|b)+c*")\n'
     code += "def _split(text):\n    return _SPAN.findall(text)\n"
