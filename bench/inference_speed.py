@@ -11,8 +11,8 @@ import asyncio
 import calendar
 import inspect
 import os
-import posixpath
 import shlex
+import statistics
 import subprocess
 import tempfile
 import textwrap
@@ -32,7 +32,7 @@ from spine_tui.process.cores import usable_cores
 
 EDITS = (
     (shlex.quote, "Raise a TypeError if s is not a string."),
-    (posixpath.relpath, "Return the path unchanged if start is an empty string."),
+    (statistics.median, "Return None if there is no data."),
     (calendar.Calendar.itermonthdays3, "Skip the days of the month before."),
     (textwrap.indent, "Add a parameter that leaves the first line alone."),
 )
