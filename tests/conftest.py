@@ -1,6 +1,7 @@
 """No test reads or writes the user's own settings. Only the model cache is shared."""
 
 import os
+import signal
 import sys
 import uuid
 
@@ -16,6 +17,11 @@ pytest_plugins = ["tests.real_models"]
 SANDBOXES = ["bubblewrap", "landlock"]
 # Where there is none, every unattended task would stop to ask.
 _SANDBOX = "off" if find_confinement().is_missing else os.environ.get("SPINE_SANDBOX", "")
+
+
+def pytest_configure():
+    # Under a shell's `&` it is ignored, and so it would be by each process that a test interrupts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _isolate(patch, home):

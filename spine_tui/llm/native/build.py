@@ -137,8 +137,9 @@ async def _pip(folder: Path, report: _Report, *arguments: str) -> None:
         await process.wait()
     finally:
         if process.returncode is None:
+            # Not SIGKILL, so that Ninja stops its compilers; not SIGINT, which `&` makes it ignore.
             with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGINT)  # so that Ninja stops its compilers too
+                os.killpg(process.pid, signal.SIGTERM)
             await process.communicate()
     if process.returncode:
         said = cause.decode(errors="replace")[:300].rstrip(".") or "pip failed"
