@@ -102,12 +102,13 @@ async def run_command(
     env: Mapping[str, str] | None = None,
     hidden_variables: Collection[str] = (),
     max_chars: int = MAX_OUTPUT_CHARS,
-    scratch: Path | None = None,
+    scratch: Path | str = "spine-run-",
     is_stuck: Callable[[str, int], bool] | None = None,
 ) -> CommandResult:
     """Run `command` in `root`, and end whatever it started on exit, timeout or cancellation.
 
-    `env` adds to our own environment. `scratch` is a folder that stays writable in the sandbox.
+    `env` adds to our own environment. `scratch` is a folder that stays writable in the sandbox, or
+    the start of the name of a temporary one.
     `is_stuck` is asked a few times a second, with the output so far and the id of the process
     above all of the command's, whether to time out early.
     """
@@ -118,8 +119,10 @@ async def run_command(
         try:
             wrapper = Wrapper(())
             if sandbox is not None:
-                own = Path(scratch or afterwards.enter_context(_temporary_folder())).resolve()
-                invocation = Invocation(command, root, environment, own)
+                if isinstance(scratch, str):
+                    made = tempfile.TemporaryDirectory(prefix=scratch, ignore_cleanup_errors=True)
+                    scratch = Path(afterwards.enter_context(made))
+                invocation = Invocation(command, root, environment, scratch.resolve())
                 wrapping = asyncio.to_thread(_wrap, sandbox, invocation, afterwards)
                 wrapper = await uninterrupted(wrapping)
             argv = [*wrapper.words, shutil.which("bash") or "/bin/sh", "-c", command]
@@ -150,10 +153,6 @@ def _wrap(sandbox: Sandbox, invocation: Invocation, afterwards: contextlib.ExitS
     for descriptor in wrapper.descriptors:
         afterwards.callback(os.close, descriptor)
     return wrapper
-
-
-def _temporary_folder() -> "tempfile.TemporaryDirectory[str]":
-    return tempfile.TemporaryDirectory(prefix="spine-run-", ignore_cleanup_errors=True)
 
 
 class _Job:

@@ -27,6 +27,7 @@ from spine_tui.tools.tree import Copy, InPlace, Tree, Watch, not_undoable
 from spine_tui.workspace.changes import Changes
 from spine_tui.workspace.guarding import guarded
 from spine_tui.workspace.patch import Patch
+from spine_tui.workspace.pool import scratch_prefix
 from spine_tui.workspace.project import home_of
 from spine_tui.workspace.scan import CopyError
 
@@ -129,6 +130,7 @@ class CommandTools:
             env=env,
             hidden_variables=self._access.key_variables,
             max_chars=max_chars,
+            scratch=scratch_prefix(self._root),  # so that the next start clears it after a kill
         )
         in_cache = root != self._root
         return replace(result, output=result.output.replace(f"{root}/", "")) if in_cache else result
