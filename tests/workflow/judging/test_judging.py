@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cli.driver import in_place, resume, run, spine, status
+from tests.cli.driver import configure, in_place, resume, run, spine, status
 from tests.projects import (
     BREAKS_ANOTHER,
     BUG,
@@ -122,7 +122,8 @@ def test_a_failure_that_the_task_is_not_about_does_not_count(shop, model):
 def test_a_hanging_test_is_a_located_failure(shop, model):
     shop.write({"cart.py": CART.replace(BUG, discount("while percent: pass\n    return amount"))})
     model.say(FIX)
-    result = run("--budget", "50")
+    configure("test_timeout: 1")
+    result = run()
     [failure] = result.all("check_ran")[0]["result"]["failures"]
     assert (failure["timed_out"], result.outcome) == (True, (0, "completed"))
     assert shop.read("cart.py") == FIXED_CART
