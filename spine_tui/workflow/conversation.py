@@ -57,6 +57,12 @@ class Conversation:
     def last_request(self) -> str:
         return _request(self.turns[-1]) if self.turns else ""
 
+    @property
+    def topic(self) -> str:
+        """The last question and its answer, which "fix that" is about."""
+        last = self.turns[-1] if self.turns else None
+        return f"{_request(last)}\n{_words(last)}" if last and last.answer else ""
+
     def told(self, *, in_full: bool) -> str:
         """For a prompt with no transcript. `in_full` adds the last diff and the last output."""
         recent = self.turns[-_TOLD_TURNS:]

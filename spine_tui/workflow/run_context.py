@@ -140,7 +140,9 @@ class RunContext:
             ):
                 await self.journal.record(new)
             brief, before = self.brief, self.conversation.targets * self.brief.refers_back
-            locator = await asyncio.to_thread(Locator, sources, said, brief, self.check, before)
+            locator = await asyncio.to_thread(
+                Locator, sources, said, brief, self.check, before, self.conversation.topic
+            )
             self._locator = (said, brief.id), locator
         return self._locator[1]
 

@@ -84,6 +84,15 @@ def test_an_unrelated_failing_test_is_no_proof_where_no_brief_is_given(shop, cap
     assert run(task="Support YAML config").outcome == (3, "needs_review")
 
 
+@pytest.mark.parametrize(
+    ("task", "status"), [("Yes, fix that.", "completed"), ("Fix the login page.", "needs_review")]
+)
+def test_fix_that_is_about_the_tests_of_what_was_just_explained(shop, capable, task, status):
+    capable.works("Brief: answer\nThe sign in discount is wrong.", ["Brief: fix", *MEND], "Done.")
+    run(task="Why are my prices too high?")
+    assert run("--follow", task=task).report["status"] == status
+
+
 def test_the_planner_of_large_work_reads_the_code(shop, capable):
     capable.plans(READ, plan(part("a", "cart.py")))
     capable.works(TIP, TIP_TEST, "Done.")

@@ -53,6 +53,7 @@ async def gather(scope: Scope, split: Split, checker: Checker) -> Evidence:
         side_effect=await side_effect(split.code, scope, checker),
         is_repair=bool(work.targets) or intent.repairs,
         taken_for=narrowed if intent.brief.by == "model" else "",
+        has_feedback=bool(work.feedback),
         is_defined=lambda name: any(
             not scope.splitter.is_test_file(path) for path, _ in sources.definitions(name)
         ),

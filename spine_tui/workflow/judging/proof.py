@@ -39,6 +39,7 @@ class Evidence:
     side_effect: str = ""
     is_repair: bool = False
     taken_for: str = ""  # where the model's own reading of the request narrowed what is proved
+    has_feedback: bool = False
     is_defined: Callable[[str], bool] = field(default=lambda name: False)  # by the project's code
 
     @cached_property
@@ -222,6 +223,8 @@ def _passing(after: CheckResult) -> str:
 def _unchecked(evidence: Evidence, after: CheckResult) -> Iterator[str]:
     if evidence.taken_for:
         yield f"anything else in the request, which was taken for {evidence.taken_for}"
+    if evidence.has_feedback and not evidence.model_written:
+        yield "your feedback, which no test is about"
     yield from (f"tests that cannot run here ({problem})" for problem in after.problems)
     if after.below_floor:
         yield "the coverage floor, which was not reached before the change either"

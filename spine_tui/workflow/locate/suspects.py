@@ -32,6 +32,7 @@ _WHOLE_FILE_LINES = 40
 _SMALL_PROJECT_FILES = 30
 _NAMED_WEIGHT = 3.0
 _PER_MISS = 0.85
+_TEST_NAME = re.compile(r"(?i)test.")
 _ANY_TEST = {"test", "tests", "assert", "self", "the", "not", "and"}
 
 
@@ -45,10 +46,13 @@ class Locator:
         brief: Briefed,
         check: Check | None,
         earlier: Sequence[Target] = (),
+        topic: str = "",
     ) -> None:
         self.sources = sources
         self._earlier = earlier  # what "it" means in a follow-up
         self.intent = read_intent(task, sources, brief)
+        goes_on = brief.refers_back or not self.intent.telling_words
+        self._discussed = {*re.findall(r"\w+", topic * goes_on)}
         self.check = check
         self.scripts = check_scripts(check, sources, self.intent.files) if check else frozenset()
         self._tracer = Tracer(sources, self.scripts)
@@ -82,7 +86,8 @@ class Locator:
             return [*filter(waits, failures)]
         is_repair = intent.brief.kind == "repair"
         if not (intent.files or intent.symbols or intent.new_symbols or intent.new_files):
-            return [f for f in failures if is_repair or waits(f) or self._shares_words(f)]
+            own = [f for f in failures if is_repair or waits(f) or self._shares_words(f)]
+            return own or [*filter(self._was_discussed, failures)]
         related = [f for f in failures if waits(f) or self._names_reached(f)]
         # "The tests fail" means all of them, whatever place the task goes on to suggest.
         return list(failures) if is_repair and not related else related
@@ -91,6 +96,12 @@ class Locator:
         seen = (failure.test_id, failure.detail, *(t.label for t in self._follow(failure).targets))
         told = _words(" ".join(self.intent.telling_words)) - _ANY_TEST
         return not told.isdisjoint(_words(" ".join(seen)))
+
+    def _was_discussed(self, failure: Failure) -> bool:
+        """Whether the answer before this request named its test, or a function that it runs."""
+        names = (target.symbol.rpartition(".")[2] for target in self._follow(failure).targets)
+        test = re.findall(r"\w+", failure.test_id.partition("[")[0])[-1:]
+        return not self._discussed.isdisjoint([*names, *filter(_TEST_NAME.match, test)])
 
     def open_question(self, failures: Sequence[Failure]) -> str:
         """What to ask the index; nothing when the place is clear without it."""

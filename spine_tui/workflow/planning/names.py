@@ -17,8 +17,8 @@ _DOCUMENTS = {".md", ".rst", ".txt", ".toml", ".yaml", ".yml", ".json", ".cfg", 
 COMMON = frozenset(
     """
     a all an and are as at be bug bugs but by check code do error fail failing fails file fix for
-    from function get has if in is it main make method no not of on or pass please return returns
-    run should so test tests that the this to when with wrong
+    from function get has if in is it main make method no not of ok on or pass please return
+    returns run should so test tests that the this to when with wrong yes
     """.split()  # noqa: SIM905
 )
 

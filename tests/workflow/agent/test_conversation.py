@@ -185,6 +185,7 @@ async def test_rework_amends_a_capable_models_patch_in_the_same_transcript(shop,
     report = await reworked("Put NEWS.md in the past tense.")
     assert (report.status, shop.read("cart.py")) == ("completed", FIXED_CART)
     assert (shop.read("NEWS.md"), report.said, len(capable.requests)) == ("Fixed.\n", "Ok", 4)
+    assert "Not checked: your feedback" in report.reason
     assert capable.requests[2]["messages"][:-2] == capable.requests[1]["messages"]
 
 
