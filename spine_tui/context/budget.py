@@ -14,8 +14,9 @@ class Need(IntEnum):
     """Lowest goes first. The first gives way to the aim; the others only to the window."""
 
     RELATED = 1
-    GIVEN = 2  # the user pointed at it
-    EVIDENCE = 3
+    OFFERED = 2  # the model may want it
+    GIVEN = 3  # the user pointed at it
+    EVIDENCE = 4
 
 
 @dataclass(frozen=True)

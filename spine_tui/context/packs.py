@@ -1,9 +1,10 @@
 """Turns code, files and command output into pieces of a prompt, each with its shorter forms."""
 
+import math
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import accumulate, islice
 
 from spine_tui.context.budget import Need, Piece
 from spine_tui.context.rule_files import folders_above, rules_in
@@ -16,6 +17,7 @@ from spine_tui.masking.cutting import head, tail
 from spine_tui.recall.results import Hit
 
 LAYOUT = "the layout"
+_RULES_CHARACTERS = math.inf, 2000, 400
 _SKILL_CHARACTERS = (3000, 1000)
 _PROHIBITION = re.compile(r"\b(never|do not|don['’]t|must not|avoid|forbidden)\b", re.IGNORECASE)
 _MAX_OUTLINE_SYMBOLS = 40
@@ -96,11 +98,19 @@ def folder_rules(sources: Sources, paths: Iterable[str]) -> list[Piece]:
 
 
 def _rules(sources: Sources, folder: str, heading: str) -> list[Piece]:
-    """They may shrink to their prohibitions and no further."""
+    """They may shrink to their first lines and their prohibitions, and no further."""
     if not (found := rules_in(sources, folder)):
         return []
     path, lines = found
-    forms = ("\n".join(lines).strip(), "\n".join(filter(_PROHIBITION.search, lines)))
+    ends = [*accumulate(map(len, lines))]
+    forms = (
+        "\n".join(
+            line
+            for line, end in zip(lines, ends, strict=True)
+            if end <= most or _PROHIBITION.search(line)
+        ).strip()
+        for most in _RULES_CHARACTERS
+    )
     return [_piece(path, (form and f"{heading}\n{form}" for form in forms), Need.GIVEN)]
 
 

@@ -41,6 +41,14 @@ def test_fifty_skills_add_only_their_descriptions(shop, capable, user_home, leng
     assert [name for name in offered(after) if name not in offered(before)] == ["skill"]
 
 
+def test_in_a_small_window_skills_give_way_to_the_projects_rules(shop, capable, user_home):
+    shop.write({"CLAUDE.md": "Answer in French.\n"})
+    for n in range(50):
+        Folder(user_home, skill(f"job-{n}", "For a job. " * 15))
+    prompt = prompt_of(asked(capable))
+    assert "Answer in French." in prompt and "- job-49" in prompt and "cart.py" in prompt
+
+
 def test_a_skill_and_its_files_are_loaded_on_use(shop, capable, user_home):
     folder = ".agents/skills/money"
     files = {f"{folder}/notes/tax.md": "Tax is 20%.", f"{folder}/hidden.md": "no", "diary": "no"}
