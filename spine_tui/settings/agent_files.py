@@ -3,6 +3,7 @@
 The user's own are in force at once, and a project's when trusted. A bad file stops only itself.
 """
 
+import io
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -84,7 +85,7 @@ class _Reader:
                     self.found.unusable[name.lower()] = why
                     return
             require_utf8("it", content)
-            add(content.decode("utf-8-sig").replace("\r\n", "\n"))
+            add(io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read())
         except (ValueError, SpineError, OSError) as error:
             self.found.problems.append(why := f"Ignoring {shown}: {str(error).rstrip('.')}.")
             self.found.unusable[name.lower()] = why

@@ -63,7 +63,7 @@ def test_the_users_own_need_no_trust_and_outrank_the_projects(shop, user_home):
         {
             MEND: f"{header}Mine.\r\n",
             ".agents/commands/git/Log.MD": "# Show the log\n\nPlease.",
-            ".agents/skills/tidy/skill.md": SKILL,
+            ".agents/skills/tidy/skill.md": SKILL.replace("\n", "\r"),
         },
     )
     shop.write({MEND: "Theirs."})
