@@ -4,6 +4,7 @@ import base64
 import hashlib
 import os
 import re
+import shlex
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -113,8 +114,18 @@ def how_to_install(name: str, place: Place, python: str) -> str:
         is_package &= any((place.folder / n).is_file() for n in ("pyproject.toml", "setup.py"))
         is_required = is_package and name.lower() in str(_required(place.folder)).lower()
         wanted = next((f"-r {file.name}" for file in listing), "-e ." if is_required else name)
-        advice = place.run_in(place.folder, f"{python} -m pip install {wanted}")
+        advice = place.run_in(place.folder, f"{_pip_for(python, place.folder)} {wanted}")
     return f"{name} is not installed. {advice}."
+
+
+def _pip_for(python: str, folder: Path) -> str:
+    """uv makes environments with no pip in them."""
+    scripts = (folder / shlex.split(python)[0]).parent
+    settings = read_start(scripts.parent / "pyvenv.cfg") if "/" in python else ""
+    if re.search(r"(?m)^uv *=", settings):
+        return f"uv pip install --python {python}"
+    is_bare = settings and not any(scripts.glob("pip*"))
+    return f"{python} -m ensurepip && " * bool(is_bare) + f"{python} -m pip install"
 
 
 def _required(folder: Path) -> object:
