@@ -133,6 +133,14 @@ class Evidence:
                 names.update(symbol.bare_name for symbol in find_symbols(path, content_of(side)))
         return before - after
 
+    @cached_property
+    def elsewhere(self) -> dict[str, Failure]:
+        """What failed before a repair in packages that it can affect, beyond the task's own."""
+        suites = self.baseline.by_suite().values() if self.baseline and self.targets else ()
+        failing = ({failure.test_id: failure for failure in each.failures} for each in suites)
+        others = (each for each in failing if each.keys().isdisjoint(self.targets))
+        return {name: failure for each in others for name, failure in each.items()}
+
     @property
     def silenced(self) -> list[str]:
         """Tests that no longer run, though the patch did not touch them."""
@@ -166,6 +174,7 @@ def prove(evidence: Evidence, *, why_untested: str) -> Proof:
     else:
         cause = _why_unproved(evidence) or why_untested
         verdict = f"The change is made but unverified. {cause} Nothing new fails."
+    fixed += tuple(name for name in evidence.elsewhere if after and name in after.passed_ids)
     broken = (*(f.test_id for f in (finding.new if finding else ())), *evidence.hidden)
     failing = (*(finding.unmet if finding else ()), *(after.failures if after else ()))
     return Proof(
@@ -196,6 +205,9 @@ def _doubts(evidence: Evidence, after: CheckResult) -> Iterator[str]:
         yield f"It changes how the checks run, in {changed}, and a changed check proves nothing."
     if evidence.doubt:
         yield evidence.doubt
+    was = evidence.elsewhere
+    if moved := [f.test_id for f in after.failures if was.get(f.test_id, f).message != f.message]:
+        yield f"In another package, {listed(moved)} now fails differently, so the fix may be wrong."
     if evidence.hidden:
         yield "It breaks tests that passed, and weakens or removes them instead of updating them."
     if silenced := evidence.silenced:
@@ -216,7 +228,7 @@ def _why_unproved(evidence: Evidence) -> str:
 
 def _passing(after: CheckResult) -> str:
     if older := len(after.failures):
-        return f"The task's tests pass and nothing new fails; {older} failed before and still do."
+        return f"The task's tests pass and nothing new fails; {older} failed before too."
     return f"The checks pass ({describe_result(after)})." if after.passes else "The checks pass."
 
 

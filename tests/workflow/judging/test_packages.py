@@ -62,6 +62,17 @@ def test_a_patch_that_breaks_a_dependant_is_refused(start, capable):
     ]
 
 
+@pytest.mark.parametrize(
+    ("code", "status"), [("a + b", "completed"), ("a * b - 1", "needs_review")]
+)
+def test_a_dependant_that_the_same_bug_fails_has_its_say(start, capable, code, status):
+    start(MONOREPO | {f"{B}/tests/test_it.py": TEST.replace("(2, 3) == 5", "(1, 6) == 7")}, A)
+    capable.works(edit(f"{A}/src/calc/__init__.py", "a - b", code), "Done.")
+    report = run(check=None).report
+    assert report["status"] == status
+    assert (f"{B}/tests/test_it.py::test_add" in report["proof"]["fixed"]) == (code == "a + b")
+
+
 def test_the_config_may_list_the_checks(start, capable):
     start(MONOREPO)
     configure(f"vectors: false\nchecks:\n- {{folder: ./{A}/, command: python -m pytest}}")
@@ -152,7 +163,7 @@ def test_a_coverage_floor_counts_only_if_the_patch_falls_below_it(
         ({"uv.lock": ""}, "pytest is not installed. Run `uv sync`"),
         (
             {"requirements-dev.txt": "pytest"},
-            "`.venv/bin/python -m pip install -r requirements-dev.txt`",
+            "ensurepip && .venv/bin/python -m pip install -r requirements-dev.txt`",
         ),
     ],
 )
