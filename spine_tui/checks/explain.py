@@ -155,7 +155,7 @@ class Output:
         text = ""
         for line in self._lines(frame.path)[frame.line - 1 :][:_MAX_STATEMENT_LINES]:
             text = f"{text} {line.strip()}".strip()
-            if text.endswith("{") or sum(map(text.count, "([")) <= sum(map(text.count, ")]")):
+            if sum(map(text.count, "([")) <= sum(map(text.count, ")]")):
                 break
         return _clip(text, _MAX_STATEMENT_CHARS)
 

@@ -89,6 +89,22 @@ async def test_each_runner_names_selects_and_covers_its_tests(project, runner):
     assert not (await project.check()).passed
 
 
+async def test_an_exception_that_ends_tape_is_the_running_tests_failure(project):
+    install(project, "tape test/*.js", {FILE: TAPE, "calc.js": CALC.replace("BODY", "a.b.c")})
+    result = await project.check()
+    [failure] = result.failures
+    assert failure.test_id == "calc > adds (two) # numbers" and not result.complete
+    assert failure.message.startswith("TypeError: Cannot read properties of undefined")
+    assert places(failure) == [f"{FILE}:6", "calc.js:2"]
+
+
+async def test_an_assertion_over_several_lines_is_quoted_whole(project):
+    tests = TAPE.replace("st.equal(add(double(1), 3), 5)", "st.same(add(1, 2), {\n    sum: 3,\n    })")
+    install(project, "tape test/*.js", {FILE: tests, "calc.js": CALC.replace("BODY", "a + b")})
+    [failure] = (await project.check()).failures
+    assert failure.detail.startswith("st.same(add(1, 2), { sum: 3, });\n")
+
+
 @pytest.mark.parametrize("runner", ["jest", "vitest", "mocha", "node"])
 async def test_a_file_that_cannot_be_loaded_is_located(project, runner):
     script, tests, _ = RUNNERS[runner]

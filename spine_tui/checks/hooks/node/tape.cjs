@@ -10,6 +10,9 @@ function listen({ prototype }) {
   const wanted = new Set(only.some((id) => existsSync(id)) ? [] : only.map((id) => id.split(' > ')[0]));
   const ids = new WeakMap();
   let began = false;
+  let running = '';
+  // tape catches nothing, so an exception ends the run, in the test that began last.
+  process.on('uncaughtExceptionMonitor', (error) => running && recordFailure(running, error));
   prototype.push = function (test) {
     if (!began) record('began');
     began = true;
@@ -21,7 +24,10 @@ function listen({ prototype }) {
     const id = ids.get(test) || String(test.name);
     let asserted = false;
     test.on('test', (inner) => ids.set(inner, `${id} > ${inner.name}`));
-    test.on('prerun', () => record('watching', id, { is_test: true }));
+    test.on('prerun', () => {
+      running = id;
+      record('watching', id, { is_test: true });
+    });
     test.on('result', (result) => {
       if (typeof result === 'string' || result.skip || result.todo) return;
       asserted = true;
@@ -33,6 +39,7 @@ function listen({ prototype }) {
     });
     test.on('end', () => {
       if (asserted) record('passed', id); // a failure that was recorded outranks this
+      running = '';
       record('resting');
     });
     return watch.call(this, test);
