@@ -59,6 +59,7 @@ class Locator:
         self.places = self._tracer.places
         self._follow = cache(self._tracer.follow)
         told = task.replace(check.command, "") if check else task
+        self._told = " ".join(told.lower().split())
         self._ranking = Ranking(sources, self._tracer, self.intent, told)
         self.suspicion: Mapping[Line, float] = {}
 
@@ -81,7 +82,11 @@ class Locator:
         if named := [f for f in failures if may_name and self._names_test(f.test_id)]:
             in_named_file = [f for f in named if self._follow(f).test_files & {*intent.files}]
             return in_named_file or named
-        waits = self._waits_for_the_change
+
+        def waits(failure: Failure) -> bool:
+            is_quoted = may_name and self._quotes_title(failure.test_id)
+            return is_quoted or self._waits_for_the_change(failure)
+
         if not intent.repairs:
             return [*filter(waits, failures)]
         is_repair = intent.brief.kind == "repair"
@@ -253,6 +258,17 @@ class Locator:
         last = re.split(r"::|[./]", name)[-1]
         is_word = last.lower() in ("test", "tests") or not last.lower().startswith("test")
         return last in self.intent.words and not is_word
+
+    def _quotes_title(self, test_id: str) -> bool:
+        """Of a test that is named by a phrase, or by a path that has no `test` at its end."""
+        titles = (
+            " ".join(each.lower().split()) for each in (test_id, test_id.rpartition(" > ")[2])
+        )
+        return any(
+            re.search(r"\w\W+\w", title)
+            and re.search(rf"(?<!\w){re.escape(title)}(?!\w)", self._told)
+            for title in titles
+        )
 
     def _names_reached(self, failure: Failure) -> bool:
         graph = self._follow(failure)

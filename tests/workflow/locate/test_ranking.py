@@ -125,3 +125,22 @@ def test_a_table_too_long_to_rewrite_is_narrowed_to_the_entries_that_the_report_
     part = found.narrowed([whole])[0].target
     assert 202 in range(part.start_line, part.end_line + 1)
     assert part.end_line - part.start_line < 50
+
+
+@pytest.mark.parametrize(
+    ("test_id", "is_meant"),
+    [
+        ("sums  two Prices", True),
+        ("test/a.js > cart > sums two prices", True),
+        ("cart::sums", True),
+        ("sums two", False),
+        ("prices", False),
+    ],
+)
+def test_a_failing_test_that_the_request_quotes_must_pass(tmp_path, test_id, is_meant):
+    task = "Fix price(): the total is off. These fail: 'sums two prices', cart::sums, sums twofold"
+    task = task if is_meant else task.replace("sums two prices", "other prices")
+    sources = Sources.of(Folder(tmp_path, {"a.js": PRICES["a.js"]}).root)
+    found = Locator(sources, task, Briefed(kind="change", job="fix"), None)
+    failures = [Failure(test_id, "no"), Failure("another thing", "no")]
+    assert found.must_pass(failures, check_is_users=False) == failures[:is_meant]
