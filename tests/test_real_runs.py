@@ -3,10 +3,12 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 from spine_tui.llm.call_formats import written_calls
+from spine_tui.llm.profile import PROFILES
 from spine_tui.llm.provider import Message, Request
 from spine_tui.llm.registry import open_provider
 from spine_tui.tools import specs
@@ -47,6 +49,25 @@ def test_the_demo_is_fixed_in_process_within_its_token_budget(
     assert (report["status"], report["files_changed"]) == ("completed", ["cart.py"])
     assert 0 < report["tokens"]["prompt"] - report["tokens"]["cached"] <= MAX_EVALUATED_TOKENS
     assert passes(Folder(next(tmp_path.glob("spine-demo-*/shop"))))
+
+
+def test_a_reported_bug_that_needs_new_lines_is_fixed_by_a_sampled_edit(
+    reference_gguf, tmp_path, monkeypatch
+):
+    small = replace(PROFILES["small"], for_a_report=("edit sampling", "more edits"))
+    monkeypatch.setitem(PROFILES, "small", small)
+    test = "import unittest\nfrom stats import mean\n\n\nclass T(unittest.TestCase):\n"
+    test += "    def test_none(self):\n        self.assertEqual(mean([]), 0)\n\n"
+    test += "    def test_some(self):\n        self.assertEqual(mean([1, 4]), 2.5)\n"
+    code = "def mean(values):\n    # Keep the fraction.\n    return sum(values) / len(values)\n"
+    folder = Folder(tmp_path / "stats", {"stats.py": code, "test_stats.py": test})
+    monkeypatch.chdir(folder.root)
+    report = "mean([]) raises ZeroDivisionError when a day has no sales, where I expected to get 0."
+    options = ("--kind", "repair", "--posture", "autonomous", "--json", "--budget", "900")
+    result = spine("run", report, *options, "--model", str(reference_gguf))
+    assert result.report["status"] == "completed" and passes(folder)
+    assert {each["strategy"] for each in result.all("attempt_started")} == {"edit sampling"}
+    assert "# Keep the fraction." in folder.read("stats.py")
 
 
 def test_it_deletes_a_file_through_its_own_tool_call(reference_gguf, shop):

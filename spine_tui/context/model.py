@@ -17,12 +17,14 @@ from spine_tui.events.live import Asking, Notice, Streamed, Waiting
 from spine_tui.events.log import Journal
 from spine_tui.events.recorded import ModelReplied
 from spine_tui.llm import debug
+from spine_tui.llm.edit_ends import edit_of
 from spine_tui.llm.http.branch_decoder import ServedBranchDecoder
 from spine_tui.llm.line_ends import finished_lines
 from spine_tui.llm.profile import PROFILES, Profile, note_tool_use, profile_of
 from spine_tui.llm.provider import (
     BranchDecoder,
     Delta,
+    EditSampler,
     Progress,
     Provider,
     Reply,
@@ -181,6 +183,21 @@ class Model:
                 for (at, _), ending in zip(points, endings, strict=True)
             )
             call.pieces, call.finish = ["\n".join(lines)], "stop"
+            self._journal.emit(Streamed(text=call.pieces[0]))
+            return endings
+
+    async def sample_edits(
+        self, prompt: Prompt, text: str, points: Sequence[tuple[int, str]], comment: str
+    ) -> list[str]:
+        """Needs the `logits` ability."""
+        async with self._call(prompt, text) as call:
+            self._journal.emit(Waiting(stage="searching"))
+            endings = await cast(EditSampler, self.provider).sample_edits(
+                call.request, text, points, comment, lambda u: self._follow(call, u)
+            )
+            edits = (edit_of(text, at, end) for (at, _), end in zip(points, endings, strict=True))
+            call.pieces = ["\n".join(line for edit in edits for line in edit.lines)]
+            call.finish = "stop"
             self._journal.emit(Streamed(text=call.pieces[0]))
             return endings
 

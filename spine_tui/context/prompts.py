@@ -16,6 +16,7 @@ _ROOM_TO_GROW = 256  # tokens of reply beyond the size of the code
 _MAX_DESCRIPTION = 700
 _MAX_REPORT = 900
 _TOKEN_SEARCH_AIM = 200  # tokens; the code itself comes on top
+_EXPLANATIONS = "To fix the bug,", "The bug is that"
 _MAX_PREFILL = 400  # characters; a longer docstring is cheaper left out, and the editor keeps it
 
 
@@ -100,6 +101,25 @@ def as_if_new(ask: Ask, alike: Sequence[Piece], report: str) -> Prompt:
         ask = replace(ask, standing=(*ask.standing, told))
     pieces = [Piece("the order", (f"Write the {part.noun}{name}.",)), *_description(part), *example]
     return replace(_prompt(ask, [*alike, *pieces], keep_signature=False), aim=_TOKEN_SEARCH_AIM)
+
+
+def corrected(ask: Ask, code: str, report: str) -> Prompt:
+    """For edit sampling. `code` is the excerpt's, without its comments."""
+    part = ask.excerpt
+    pieces = [
+        Piece("the task", (f"Bug report:\n{clip(report, _MAX_REPORT)}" * bool(report),)),
+        *_failures(ask.failures),
+        Piece(part.target.label, (fenced(code, part.target.path),)),
+        Piece("the order", ("Say in one sentence how to fix it, then write the corrected code.",)),
+    ]
+    return _prompt(ask, pieces, keep_signature=False)
+
+
+def explanation(prompt: Prompt, turn: int) -> Prompt:
+    """Has the reply to `corrected` begin with one sentence."""
+    opening = _EXPLANATIONS[turn % len(_EXPLANATIONS)]
+    request = replace(prompt.request, prefill=opening, stop=(". ", ".\n", "\n"), max_tokens=48)
+    return replace(prompt, request=request)
 
 
 def _expectation(failure: Failure, code: str) -> str:

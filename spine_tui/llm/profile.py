@@ -18,6 +18,7 @@ class Profile:
     rounds: int
     rounds_without_edit: int
     result_characters: int  # at most, of one tool result; the window may allow fewer
+    for_a_report: tuple[str, ...] = ()  # in place of `with_logits`, where the user describes a bug
     with_odds: tuple[str, ...] = ("direct patch", "token search", "resampling", "deep search")
     with_text_only: tuple[str, ...] = ("direct patch", "resampling", "token search")
     # Of the time that is left when each begins.
@@ -32,6 +33,11 @@ PROFILES = {
         leads_with_tools=False,
         # A batch of branches costs about as much as one rewrite, and gives smaller patches.
         with_logits=("token search", "short patch", "deep search", "resampling"),
+        # A bug that got as far as a report is seldom one wrong token.
+        for_a_report=(
+            *("quick search", "moves", "edit sampling", "short patch", "more edits"),
+            *("deep search", "resampling"),
+        ),
         reply_tokens=512,
         thinking_tokens=0,
         reading_rounds=5,

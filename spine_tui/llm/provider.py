@@ -9,6 +9,7 @@ from spine_tui.errors import SpineError
 DEFAULT_WINDOW = 8192
 RIVALS = 5  # other tokens that a server is asked for at each place in a text
 MAX_BRANCH_TOKENS = 36
+MAX_EDIT_TOKENS = 48
 _PRICED_PER = 1_000_000
 
 
@@ -244,3 +245,17 @@ class BranchDecoder(Protocol):
         on_update: Callable[[Update], None],
     ) -> list[str]:
         """For each step's offset and a rival there: that rival, and the rest of its line."""
+
+
+class EditSampler(Protocol):
+    """What a provider with the `logits` ability offers as well."""
+
+    async def sample_edits(
+        self,
+        request: Request,
+        text: str,
+        points: Sequence[tuple[int, str]],
+        comment: str,
+        on_update: Callable[[Update], None],
+    ) -> list[str]:
+        """Like `complete`, but sampled until it copies the text again, with no `comment`."""

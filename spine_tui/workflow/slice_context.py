@@ -3,7 +3,7 @@
 import asyncio
 import re
 import textwrap
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from spine_tui.checks.results import Failure
@@ -123,6 +123,10 @@ class SliceContext:
     def likeliest(self) -> list[Suspect]:
         left = [suspect for suspect in self.suspects if suspect.target not in self.skipped]
         return sorted(left, key=lambda suspect: -belief(suspect, self.judge.misses))
+
+    def suspicion(self, suspect: Suspect) -> Mapping[int, float]:
+        """Of its lines. After a rewrite, the recorded line numbers no longer hold."""
+        return {} if self.judge.kept else suspect.lines
 
     def consider(self, cause: str) -> None:
         """A diagnosed cause goes into the prompts, and lifts the places that it names."""

@@ -13,11 +13,18 @@ from spine_tui.workflow.earlier import earlier_notes
 from spine_tui.workflow.locate.suspects import grid
 from spine_tui.workflow.planning.writing_tests import TestWriter
 from spine_tui.workflow.repair import rewrites
-from spine_tui.workflow.repair.token_search import Search
+from spine_tui.workflow.repair.edit_sampling import EditSampling
+from spine_tui.workflow.repair.moves import Moves
+from spine_tui.workflow.repair.sifting import Sifter, Source
+from spine_tui.workflow.repair.token_search import TokenSearch
 from spine_tui.workflow.run_context import RunContext
 from spine_tui.workflow.slice_context import Candidates, SliceContext
 
-_FIRST_BATCHES = 12
+_FIRST_BATCHES, _QUICK_BATCHES = 12, 2
+_QUICK_SHARE = 0.25
+_PLACES_FOR_MOVES = 2
+_FIRST_ROUNDS, _LATER_ROUNDS = 2, 10
+_WORDS_THAT_DESCRIBE = 15
 _SHORT_CHARACTERS = 600
 TOKEN_BUDGET = 100_000  # for each slice, read and written; a fast model would reach no time limit
 
@@ -85,7 +92,7 @@ def _in_order(run: RunContext, context: SliceContext) -> list[Strategy]:
             partial(rewrites.new_test, context, partial(TestWriter, run)),
             lambda: context.intent.tested and context.suspects,
         ),
-        *_rewriting(context, Search(context, run.check)),
+        *_rewriting(context, Sifter(context, run.check)),
     ]
     diagnosis = Strategy(
         "diagnosis",
@@ -96,11 +103,12 @@ def _in_order(run: RunContext, context: SliceContext) -> list[Strategy]:
     return [*first, diagnosis, *stronger]
 
 
-def _rewriting(context: SliceContext, search: Search) -> list[Strategy]:
+def _rewriting(context: SliceContext, sifter: Sifter) -> list[Strategy]:
     profile, abilities = context.model.profile, context.model.provider.abilities
 
     def can_search() -> bool:
-        return context.can_rewrite() and context.is_repair and abilities.prefill
+        is_open = abilities.prefill and not sifter.is_spent
+        return context.can_rewrite() and context.is_repair and is_open
 
     def is_short() -> bool:
         """A small model spends a minute on a long function, and mostly copies it."""
@@ -113,8 +121,15 @@ def _rewriting(context: SliceContext, search: Search) -> list[Strategy]:
     def short_patch() -> Candidates:
         return rewrites.direct_patch(context, only_likeliest=context.is_repair)
 
-    shallow = partial(search.candidates, _FIRST_BATCHES, profile.search_share)
-    deep = partial(search.candidates, math.inf, profile.deep_search_share)
+    def can_move() -> bool:
+        return context.can_rewrite() and context.is_repair and not sifter.is_slow
+
+    tokens, edits, moves = TokenSearch(context), EditSampling(context), Moves(context)
+
+    def search(name: str, source: Source, batches: float, share: float) -> Strategy:
+        applies = can_move if source is moves else can_search
+        return Strategy(name, partial(sifter.candidates, source, batches, share), applies)
+
     named = {
         "direct patch": Strategy(
             "direct patch", partial(rewrites.direct_patch, context), context.can_rewrite
@@ -123,8 +138,14 @@ def _rewriting(context: SliceContext, search: Search) -> list[Strategy]:
         "resampling": Strategy(
             "resampling", partial(rewrites.resampling, context), context.can_rewrite
         ),
-        "token search": Strategy(TOKEN_SEARCH, shallow, can_search),
-        "deep search": Strategy(DEEP_SEARCH, deep, lambda: can_search() and not search.is_spent),
+        "token search": search(TOKEN_SEARCH, tokens, _FIRST_BATCHES, profile.search_share),
+        "quick search": search(TOKEN_SEARCH, tokens, _QUICK_BATCHES, _QUICK_SHARE),
+        "deep search": search(DEEP_SEARCH, tokens, math.inf, profile.deep_search_share),
+        "moves": search(moves.name, moves, _PLACES_FOR_MOVES, _QUICK_SHARE),
+        "edit sampling": search(edits.name, edits, _FIRST_ROUNDS, 1),
+        "more edits": search(edits.name, edits, _LATER_ROUNDS, 1),
     }
     served = profile.with_odds if abilities.odds else profile.with_text_only
-    return [named[name] for name in (profile.with_logits if abilities.logits else served)]
+    is_described = len(context.report.split()) >= _WORDS_THAT_DESCRIBE
+    own = profile.for_a_report if is_described and profile.for_a_report else profile.with_logits
+    return [named[name] for name in (own if abilities.logits else served)]

@@ -99,7 +99,9 @@ async def test_an_exception_that_ends_tape_is_the_running_tests_failure(project)
 
 
 async def test_an_assertion_over_several_lines_is_quoted_whole(project):
-    tests = TAPE.replace("st.equal(add(double(1), 3), 5)", "st.same(add(1, 2), {\n    sum: 3,\n    })")
+    tests = TAPE.replace(
+        "st.equal(add(double(1), 3), 5)", "st.same(add(1, 2), {\n    sum: 3,\n    })"
+    )
     install(project, "tape test/*.js", {FILE: tests, "calc.js": CALC.replace("BODY", "a + b")})
     [failure] = (await project.check()).failures
     assert failure.detail.startswith("st.same(add(1, 2), { sum: 3, });\n")

@@ -29,6 +29,7 @@ class Python(Language):
     strict_parsers = partial(compile, filename="<edit>", mode="exec", dont_inherit=True), ast.parse
     indented = True
     negation = "not "
+    comment = "#"
     constant = r"(\w+) *(?::[^=\n]+)?=(?!=)"  # in any case, since locals can be told apart
     blank_lines = 2
     stubs: ClassVar = {

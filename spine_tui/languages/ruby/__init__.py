@@ -15,6 +15,7 @@ from spine_tui.languages.nodes import field_text, text_of
 
 class Ruby(Language):
     extensions = ".rb .rake"
+    comment = "#"
     identifier_types = "identifier", "constant"
     implicit_self = True
     constant = r"([A-Z]\w*) *=(?!=)"

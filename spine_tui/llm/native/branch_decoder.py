@@ -1,18 +1,18 @@
 """Reads a text as if the model had written it, and writes on from other tokens, many at a time."""
 
 import codecs
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy
 
-from spine_tui.llm.line_ends import is_complete
+from spine_tui.llm.native.branch_styles import Style
 from spine_tui.llm.native.engine import Engine, shared_length
 from spine_tui.llm.native.meter import Meter
 from spine_tui.llm.native.prompt_cache import PromptCache
 from spine_tui.llm.native.vocabulary import Vocabulary
-from spine_tui.llm.provider import MAX_BRANCH_TOKENS, Progress, Step
+from spine_tui.llm.provider import Progress, Step
 from spine_tui.process.channel import Channel
 
 _RIVALS = 16  # more than a server gives, as here they cost nothing
@@ -20,13 +20,13 @@ _RIVALS = 16  # more than a server gives, as here they cost nothing
 
 @dataclass
 class _Branch:
-    number: int
-    position: int
-    token: int  # the next to be evaluated
-    head: str  # the text before it
-    last: int = 0  # the position at which it is cut off
+    numbers: list[int]  # of the points that it stands for: they share it until they differ
+    offset: int  # in the text
+    start: int  # the same, in tokens and with the prompt
+    tokens: list[int]  # those that it was given, and then its own
+    limit: int  # at which it is cut off
+    done: int = 0  # how many are evaluated
     written: bytes = b""
-    tokens: list[int] = field(default_factory=list)
 
 
 class NativeBranchDecoder:
@@ -66,62 +66,86 @@ class NativeBranchDecoder:
         return steps
 
     def complete(
-        self, prompt: list[int], text: str, points: Sequence[tuple[int, str]]
+        self, prompt: list[int], text: str, points: Sequence[tuple[int, str]], style: Style
     ) -> list[str]:
         tokens = self._vocabulary.tokenize_after(text)
         whole = prompt + tokens
         position_of = {o: i for i, o in reversed([*enumerate(self._offsets(tokens))])}
 
-        def turn(point: tuple[int, tuple[int, str]]) -> int:
-            """The longest go first, so that few are left running alone at the end."""
-            offset = point[1][0]
-            return offset if self._engine.stateful else -_likely_length(text, offset)
-
-        waiting = deque(sorted(enumerate(points), key=turn))
-        ends = [len(prompt) + position_of[offset] for _, (offset, _) in waiting]
         engine, live = self._engine, dict[int, _Branch]()
+        alike = defaultdict[tuple[int, str, int], list[int]](list)
+        for number, point in enumerate(points):
+            # A state that cannot be cut cannot go back to where two of them differ.
+            alike[*point, number * engine.stateful].append(number)
+        branches = []
+        for (offset, forced, _), numbers in alike.items():
+            given, start = (
+                self._vocabulary.tokenize_after(forced),
+                len(prompt) + position_of[offset],
+            )
+            branches.append(_Branch(numbers, offset, start, given, len(given) + style.max_tokens))
+
+        def turn(branch: _Branch) -> int:
+            """The longest go first, so that few are left running alone at the end."""
+            if engine.stateful:
+                return branch.offset
+            return -_likely_length(text, branch.offset) * len(branch.numbers)
+
+        waiting, ends = deque(sorted(branches, key=turn)), [each.start for each in branches]
         self._begin(whole[: min(ends) if engine.stateful else max(ends)], trims=engine.stateful)
         try:
             while (waiting or live) and not self._channel.cancelled():
                 # A full step is the cheapest for each token, so no slot is left idle.
                 while waiting and len(live) < engine.branches:
-                    number, (offset, forced) = waiting.popleft()
-                    end = len(prompt) + position_of[offset]
+                    branch = waiting.popleft()
                     # A state that cannot be cut is copied as the reading passes each point.
-                    if len(engine.tokens) < end and not self._meter.read_on(whole[:end]):
+                    is_ahead = len(engine.tokens) < branch.start
+                    if is_ahead and not self._meter.read_on(whole[: branch.start]):
                         return []
                     slot = min(set(range(1, engine.branches + 1)) - live.keys())
-                    engine.copy_to(slot, end)
-                    first, *rest = self._vocabulary.tokenize_after(forced)
-                    branch = _Branch(number, end, first, text[:offset], tokens=rest)
-                    branch.last = end + len(rest) + MAX_BRANCH_TOKENS
-                    if not self._ends(branch):
+                    engine.copy_to(slot, branch.start)
+                    if not self._ends(branch, text, style):
                         live[slot] = branch
-                self._advance(live)
+                waiting.extendleft(self._advance(live, text, style))
         finally:
             engine.drop_copies()
         return [text for _, text in sorted(self._finished.items())]
 
-    def _advance(self, live: dict[int, _Branch]) -> None:
-        engine = self._engine
+    def _advance(self, live: dict[int, _Branch], text: str, style: Style) -> list[_Branch]:
+        """Gives the branches that have split off."""
+        engine, split = self._engine, []
         if live:
-            engine.step([(slot, branch.position, branch.token) for slot, branch in live.items()])
+            engine.step([(slot, b.start + b.done, b.tokens[b.done]) for slot, b in live.items()])
             self._meter.count(written=len(live))
         for index, (slot, branch) in enumerate([*live.items()]):
-            branch.position += 1
-            branch.token = (
-                branch.tokens.pop(0) if branch.tokens else int(engine.logits(index).argmax())
-            )
-            if self._ends(branch):
+            branch.done += 1
+            if branch.done == len(branch.tokens):
+                chosen = defaultdict[int, list[int]](list)
+                for number in branch.numbers:
+                    chosen[style.choose(engine.logits(index), branch.written)].append(number)
+                (token, branch.numbers), *others = chosen.items()
+                split += [
+                    replace(
+                        branch, numbers=its, tokens=[*branch.tokens, other], done=0, written=b""
+                    )
+                    for other, its in others
+                ]
+                branch.tokens.append(token)
+            if self._ends(branch, text, style):
                 del live[slot]
+        return split
 
-    def _ends(self, branch: _Branch) -> bool:
+    def _ends(self, branch: _Branch, text: str, style: Style) -> bool:
         """Adds the branch's next token to its text, and keeps that if it is the last."""
-        ended = self._vocabulary.ends_reply(branch.token)
-        branch.written += b"" if ended else self._vocabulary.piece(branch.token)
-        text = branch.written.decode(errors="replace")
-        if over := ended or is_complete(branch.head, text) or branch.position >= branch.last:
-            self._finished[branch.number] = text + "\n" * ended
+        token = branch.tokens[branch.done]
+        ended = self._vocabulary.ends_reply(token)
+        branch.written += b"" if ended else self._vocabulary.piece(token)
+        written, is_cut_off = (
+            branch.written.decode(errors="replace"),
+            branch.done >= branch.limit - 1,
+        )
+        if over := ended or is_cut_off or style.is_over(text, branch.offset, written):
+            self._finished |= dict.fromkeys(branch.numbers, written + "\n" * ended)
         return over
 
     def _begin(self, wanted: list[int], *, trims: bool) -> None:

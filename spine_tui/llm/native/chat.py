@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from spine_tui.llm.native.branch_decoder import NativeBranchDecoder
+from spine_tui.llm.native.branch_styles import GreedyLines, SampledEdits
 from spine_tui.llm.native.cache_settings import CacheSettings
 from spine_tui.llm.native.drafting import draft
 from spine_tui.llm.native.engine import Engine
@@ -15,7 +16,7 @@ from spine_tui.llm.native.recovery import Mode, build_id
 from spine_tui.llm.native.sampler import Sampler, open_sampler
 from spine_tui.llm.native.scoring import Scoring
 from spine_tui.llm.native.vocabulary import Vocabulary
-from spine_tui.llm.provider import MAX_BRANCH_TOKENS, Delta, Progress, Step, require_room
+from spine_tui.llm.provider import MAX_EDIT_TOKENS, Delta, Progress, Step, require_room
 from spine_tui.process.channel import Channel
 
 
@@ -85,11 +86,18 @@ class Chat:
         self, request: dict[str, Any], text: str, points: list[tuple[int, str]]
     ) -> list[str]:
         decoder, prompt = self._decoder(request, text)
-        return decoder.complete(prompt, text, points)
+        return decoder.complete(prompt, text, points, GreedyLines())
+
+    def sample_edits(
+        self, request: dict[str, Any], text: str, points: list[tuple[int, str]], comment: str
+    ) -> list[str]:
+        decoder, prompt = self._decoder(request, text)
+        style = SampledEdits(self._vocabulary, request["temperature"], request["seed"], comment)
+        return decoder.complete(prompt, text, points, style)
 
     def _decoder(self, request: dict[str, Any], text: str) -> tuple[NativeBranchDecoder, list[int]]:
         engine, vocabulary, prompt = self._engine, self._vocabulary, self._prompt(request)[0]
-        room = len(vocabulary.tokenize_after(text)) + engine.branches * MAX_BRANCH_TOKENS
+        room = len(vocabulary.tokenize_after(text)) + engine.branches * MAX_EDIT_TOKENS
         require_room(len(prompt), room, engine.window)
         private = request["private"]
         return NativeBranchDecoder(

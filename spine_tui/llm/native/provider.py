@@ -147,6 +147,16 @@ class LocalProvider:
     ) -> list[str]:
         return list(await self._call("complete", request, on_update, text, [*points]))
 
+    async def sample_edits(
+        self,
+        request: Request,
+        text: str,
+        points: Sequence[tuple[int, str]],
+        comment: str,
+        on_update: Callable[[Update], None],
+    ) -> list[str]:
+        return list(await self._call("sample_edits", request, on_update, text, [*points], comment))
+
     async def _call(
         self, method: str, request: Request, on_update: Callable[[Update], None], *arguments: object
     ) -> Any:

@@ -110,14 +110,16 @@ class Prefilter:
 
 
 @asynccontextmanager
-async def open_prefilter(tree: Tree, check: Check, judge: Judge) -> AsyncIterator[Prefilter]:
+async def open_prefilter(
+    tree: Tree, check: Check, judge: Judge, name: str
+) -> AsyncIterator[Prefilter]:
     """The whole search has one receipt, whose output lists what was tried."""
     baseline, mirror = tree.files.journal.work.baseline, tree.mirror
     copies = [tree] if isinstance(tree, Copy) else []
     is_small = len(mirror.listing.stamps) <= _SMALL_FILES and mirror.size <= _SMALL_BYTES
     wanted = min(_MAX_COPIES, usable_cores()) - 1 if copies and is_small else 0
     more = [Copy(tree.files) for _ in range(wanted)]
-    async with CheckTools(tree).search(check, "token search") as (trial, outcome):
+    async with CheckTools(tree).search(check, name) as (trial, outcome):
         try:
             for copy in more:
                 with suppress(CopyError):

@@ -1,15 +1,11 @@
 """Token search: the model reads the code as its own, and we try what it would have written."""
 
 import asyncio
-import difflib
 import math
-from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
-from contextlib import aclosing
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, islice
 
-from spine_tui.checks.discover import Check
-from spine_tui.checks.runner import runner_of
 from spine_tui.context import prompts
 from spine_tui.context.budget import Prompt
 from spine_tui.context.excerpt import excerpt
@@ -18,16 +14,15 @@ from spine_tui.editing.search_replace import EditError
 from spine_tui.events.artifacts import Target
 from spine_tui.languages.language import language_of
 from spine_tui.llm.provider import ContextOverflowError, Step
-from spine_tui.process.cores import usable_cores
 from spine_tui.workflow.judging.judge import Candidate
 from spine_tui.workflow.judging.trimming import without_dead_code
 from spine_tui.workflow.locate.suspects import Suspect, belief, grid
 from spine_tui.workflow.repair.branch_points import BranchPoint, as_a_guard, patches, ranked_points
 from spine_tui.workflow.repair.names import Names
-from spine_tui.workflow.repair.prefilter import Prefilter, open_prefilter
 from spine_tui.workflow.repair.reading import Reading
 from spine_tui.workflow.repair.reserve import Reserve
-from spine_tui.workflow.slice_context import Candidates, SliceContext
+from spine_tui.workflow.repair.sifting import Source
+from spine_tui.workflow.slice_context import SliceContext
 
 _BATCHES = (20, 32)  # the first at a place, and the later ones
 _SERVED_BATCHES = (8, 8)  # a server writes one branch at a time
@@ -40,10 +35,6 @@ _PLACE_WEIGHT = 1.5
 _FIRST_CHANCE, _BATCH_CHANCE, _PER_BATCH = 0.6, 0.45, 0.4
 _PROMPT_COST, _SIFTING_COST, _BATCH_COST = 100, 100, 500
 _FAILURES = 5
-_MAX_HELPERS = 2  # candidates that pass only some tests, put to the judge in one attempt
-_SLOW_SECONDS = 2.5  # for each candidate, as where it has to be compiled
-_SLOW_BATCH, _SLOW_TRIES = 4, 12  # candidates that are then run: of one batch, and in all
-_CORES_TO_OVERLAP = 4  # with fewer, a test run stalls the model's threads
 
 
 @dataclass
@@ -69,104 +60,27 @@ class _Place:
         return taken
 
 
-class Search:
+class TokenSearch(Source):
     """Lasts for a slice, so that a later attempt goes on where the first stopped."""
 
-    def __init__(self, context: SliceContext, check: Check | None) -> None:
-        self._context, self._check = context, check
+    name = "token search"
+
+    def __init__(self, context: SliceContext) -> None:
+        self._context = context
         self._places: dict[Target, _Place | None] = {}
         self._sizes: dict[Target, int] = {}
         self._tried: set[tuple[Target, str]] = set()
-        self._runs, self._run_seconds = 0, 0.0
-        self._may_go_on: Callable[[], bool] = lambda: True
+        self._reserve = Reserve(context.model, context.work.baseline, context.seconds_left)
 
-    @property
-    def is_slow(self) -> bool:
-        """Most branches are wrong, so they pay only where trying one is cheap."""
-        forks = self._check and all(runner_of(s).tries_versions for s in self._check.suites)
-        return not forks and self._run_seconds > _SLOW_SECONDS * self._runs
+    async def offer(self, candidate: Candidate) -> list[Candidate]:
+        if place := self._places[candidate.target]:
+            return await self._reserve.offer(candidate, place.prompt, place.reading)
+        return [candidate]
 
-    @property
-    def is_spent(self) -> bool:
-        return self.is_slow and self._runs >= _SLOW_TRIES
+    def release(self, *, at_last: bool) -> list[Candidate]:
+        return self._reserve.release() if at_last else self._reserve.after_a_batch()
 
-    async def candidates(self, batches: float, share: float) -> Candidates:
-        """`share` is of the time that is left."""
-        context, seconds_left = self._context, self._context.seconds_left
-        stop_at, helpers = seconds_left() * (1 - share), list[Candidate]()
-        reserve = Reserve(context.model, context.work.baseline, seconds_left)
-        self._may_go_on = lambda: seconds_left() > stop_at and not self.is_spent
-        found = self._batches(lambda count: count < batches and self._may_go_on())
-        assert self._check
-        async with open_prefilter(context.tree, self._check, context.judge) as prefilter:
-            async with aclosing(found):
-                async for batch in found:
-                    async with aclosing(self._sifted(prefilter, batch, helpers, reserve)) as sifted:
-                        async for candidate in sifted:
-                            yield candidate
-                            if finding := context.verdict and context.verdict.finding:
-                                prefilter.learn([failure.test_id for failure in finding.new])
-            for candidate in (*reserve.release(), *helpers[:_MAX_HELPERS]):
-                yield candidate
-
-    async def _batches(
-        self, goes_on: Callable[[int], bool]
-    ) -> AsyncGenerator[list[Candidate], None]:
-        count, ahead = 0, None
-        try:
-            while goes_on(count) and (batch := await (ahead or self._next_batch())) is not None:
-                count, ahead = count + 1, None
-                if usable_cores() >= _CORES_TO_OVERLAP and goes_on(count):
-                    ahead = asyncio.ensure_future(self._next_batch())
-                yield batch
-        finally:
-            if ahead:
-                ahead.cancel()
-                await asyncio.gather(ahead, return_exceptions=True)
-
-    async def _sifted(
-        self,
-        prefilter: Prefilter,
-        batch: list[Candidate],
-        helpers: list[Candidate],
-        reserve: Reserve,
-    ) -> Candidates:
-        judge, usable = self._context.judge, []
-        for candidate in batch:
-            try:
-                usable.append((candidate, judge.patch_of(candidate)))
-            except EditError:  # it does not parse, or a reviewer would refuse it
-                prefilter.tally["dropped"] += 1
-        can_sift = usable and await prefilter.covers(usable[0][0].target.path)
-        enough = self._runs + _SLOW_BATCH
-        while usable and (self._runs < enough or (self._may_go_on() and not self.is_slow)):
-            left = self._context.seconds_left()
-            if not can_sift:
-                yield usable.pop(0)[0]
-                self._count(1, left)
-                continue
-            outcomes = await prefilter.sift([(patch, self._label(c)) for c, patch in usable])
-            self._count(len(outcomes), left)
-            for index, outcome in outcomes.items():
-                candidate = usable[index][0]
-                if outcome == "helps":
-                    helpers.append(candidate)
-                elif outcome == "passes":
-                    for due in await self._offer(candidate, reserve):
-                        yield due
-            usable = [each for index, each in enumerate(usable) if index not in outcomes]
-        for candidate in reserve.after_a_batch():
-            yield candidate
-
-    def _count(self, runs: int, seconds_left_before: float) -> None:
-        self._runs += runs
-        self._run_seconds += seconds_left_before - self._context.seconds_left()
-
-    async def _offer(self, candidate: Candidate, reserve: Reserve) -> list[Candidate]:
-        place = self._places[candidate.target]
-        return await reserve.offer(candidate, place.prompt, place.reading) if place else [candidate]
-
-    async def _next_batch(self) -> list[Candidate] | None:
+    async def next_batch(self) -> list[Candidate] | None:
         context = self._context
         while suspects := [s for s in context.likeliest() if self._promise(s)]:
             suspect = max(suspects, key=self._promise)
@@ -207,8 +121,7 @@ class Search:
             return None
         if len(ask.excerpt.code) > _MAX_CHARACTERS:
             return None
-        moved = context.judge.kept  # after a rewrite, the recorded line numbers no longer hold
-        lines = {} if moved else suspect.lines
+        moved, lines = context.judge.kept, context.suspicion(suspect)
         crashes = [] if moved else [f for f in ask.failures[:_FAILURES] if not f.timed_out]
         reading = Reading(ask.excerpt, language, lines, crashes)
         sources = (await context.locator()).sources
@@ -252,18 +165,6 @@ class Search:
                     if place.names.are_known(place.reading.new_lines(code)):
                         batch.append(Candidate(target, place.reading.restored(code)))
         return batch
-
-    def _label(self, candidate: Candidate) -> str:
-        place = self._places[candidate.target]
-        lines = difflib.ndiff(
-            place.reading.code.split("\n") if place else [], candidate.code.split("\n")
-        )
-        return " ".join(
-            [
-                candidate.target.symbol or candidate.target.label,
-                *(" ".join(line.split()) for line in lines if line[0] in "+-"),
-            ]
-        )
 
 
 def _worth_trying(reading: Reading, steps: Sequence[Step], names: Names) -> Iterator[BranchPoint]:

@@ -3,6 +3,7 @@
 import pytest
 
 from spine_tui.llm.native.branch_decoder import NativeBranchDecoder
+from spine_tui.llm.native.branch_styles import GreedyLines, SampledEdits
 from spine_tui.llm.native.cache_settings import CacheSettings
 from spine_tui.llm.native.engine import Engine
 from spine_tui.llm.native.prompt_cache import PromptCache
@@ -49,9 +50,26 @@ def test_branches_are_the_same_after_another_text_came_between(tiny_gguf):
     assert max(step.rivals, key=lambda rival: rival[1])[0] == " +"
     forks = [(AT, " +"), (TEXT.index(" b)"), " c"), *[(AT, " +")] * 27]
     decoder().survey(vocabulary.tokenize("Something else.\n"), "x = 1\n")
-    endings = [text.partition("\n")[0] for text in decoder().complete(prompt, TEXT, forks)]
+    endings = [
+        text.partition("\n")[0] for text in decoder().complete(prompt, TEXT, forks, GreedyLines())
+    ]
     assert (len(endings), endings[0], endings[28], endings[1][-2:]) == (29, " + b", " + b", "):")
     assert channel.usage.cached >= len(prompt) - 1
+
+
+def test_samples_of_one_point_differ_share_their_work_and_hold_no_comment(tiny_gguf):
+    _, vocabulary, channel, decoder = parts(tiny_gguf)
+    prompt = vocabulary.tokenize(f"{RULES}Write add(a, b), with many comments.\n```python\n")
+
+    def sample(temperature, point):
+        style = SampledEdits(vocabulary, temperature, 1, "#")
+        return decoder().complete(prompt, TEXT, [point] * 20, style), channel.usage.output
+
+    endings, _ = sample(1, (TEXT.index(" return"), " if"))
+    assert len(endings) == 20 and len(set(endings)) > 3
+    assert all(ending.startswith(" if") and " #" not in ending for ending in endings)
+    endings, written = sample(0.01, (AT, " +"))
+    assert len(set(endings)) == 1 and written <= SampledEdits.max_tokens
 
 
 def test_a_hybrid_model_branches_from_saved_states_as_it_would_write_afresh(tmp_path):
@@ -74,6 +92,6 @@ def test_a_hybrid_model_branches_from_saved_states_as_it_would_write_afresh(tmp_
     decoder().survey(prompt, TEXT)
     for _ in range(2):
         decoder().survey(vocabulary.tokenize("Something else.\n"), "x = 1\n")
-        texts = decoder().complete(prompt, TEXT, forks)
+        texts = decoder().complete(prompt, TEXT, forks, GreedyLines())
         assert [texts[number][: len(text)] for number, text in enumerate(wanted)] == wanted
         assert channel.usage.cached >= len(prompt) - 1

@@ -12,8 +12,9 @@ from spine_tui.events.artifacts import Target
 from spine_tui.languages.language import language_of
 from spine_tui.llm.provider import Step
 from spine_tui.workflow.judging.judge import Candidate
-from spine_tui.workflow.repair import token_search
+from spine_tui.workflow.repair import sifting
 from spine_tui.workflow.repair.branch_points import ranked_points
+from spine_tui.workflow.repair.moves import Moves
 from spine_tui.workflow.repair.reading import Reading
 from tests.cli.driver import run
 from tests.projects import BUG, CART, discount
@@ -76,7 +77,7 @@ def test_every_repair_prompt_has_the_report_and_the_failing_assertion(shop, mode
 
 
 @pytest.mark.parametrize(("seconds", "runs"), [(0.5, 90), (6, 12)])
-async def test_token_search_is_a_short_first_try_where_each_run_is_slow(
+async def test_a_search_is_a_short_first_try_where_each_run_is_slow(
     tmp_path, monkeypatch, seconds, runs
 ):
     tried = []
@@ -87,9 +88,9 @@ async def test_token_search_is_a_short_first_try_where_each_run_is_slow(
 
     context = Mock(seconds_left=lambda: 1000 - seconds * len(tried), work=Mock(baseline=None))
     prefilter = Mock(covers=AsyncMock(return_value=True), sift=sift)
-    monkeypatch.setattr(token_search, "open_prefilter", lambda *_: nullcontext(prefilter))
-    search = token_search.Search(context, find_check(tmp_path, "make test"))
-    search._next_batch = AsyncMock(return_value=[Candidate(Target(path="a.c"))] * 30)
-    search._label = str
-    assert [each async for each in search.candidates(batches=3, share=0.7)] == []
-    assert (len(tried), search.is_spent) == (runs, runs == 12)
+    monkeypatch.setattr(sifting, "open_prefilter", lambda *_: nullcontext(prefilter))
+    monkeypatch.setattr(sifting, "_label", lambda *_: "")
+    sifter, source = sifting.Sifter(context, find_check(tmp_path, "make test")), Moves(context)
+    source.next_batch = AsyncMock(return_value=[Candidate(Target(path="a.c"))] * 30)
+    assert [each async for each in sifter.candidates(source, batches=3, share=0.7)] == []
+    assert (len(tried), sifter.is_spent) == (runs, runs == 12)

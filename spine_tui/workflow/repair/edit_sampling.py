@@ -1,0 +1,136 @@
+"""Edit sampling: told of the bug, the model reads the code as its answer, and only writes where it
+would depart from it."""
+
+import asyncio
+import textwrap
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from spine_tui.context import prompts
+from spine_tui.context.budget import Prompt
+from spine_tui.context.packs import fence_for
+from spine_tui.events.artifacts import Target
+from spine_tui.languages.language import language_of
+from spine_tui.llm.edit_ends import edit_of, essence
+from spine_tui.llm.provider import ContextOverflowError
+from spine_tui.workflow.judging.judge import Candidate
+from spine_tui.workflow.judging.trimming import without_dead_code
+from spine_tui.workflow.locate.suspects import Suspect, belief
+from spine_tui.workflow.repair import edit_points
+from spine_tui.workflow.repair.listing import Listing
+from spine_tui.workflow.repair.names import Names
+from spine_tui.workflow.repair.sifting import Source
+from spine_tui.workflow.repair.statements import gaps, indented
+from spine_tui.workflow.slice_context import SliceContext
+
+_SAMPLES = 32  # in a round: twice what the engine decodes at once
+_TEMPERATURE = 0.7
+_MAX_CHARACTERS = 4000
+_PER_ROUND = 0.4  # what is left of a place's chance after a round there
+_ROUND_COST = 3000  # in characters read; the place's own come on top
+_ELSEWHERE_STATEMENTS, _ELSEWHERE_GAPS = 3, 24  # tried after each round
+
+_Change = tuple[int, int, Sequence[str]]
+
+
+@dataclass
+class _Place:
+    rounds: int = 0
+    size: int = 0
+    sampled: Counter[tuple[int, str]] = field(default_factory=Counter)
+    votes: Counter[str] = field(default_factory=Counter)  # for each new statement
+    placed: set[str] = field(default_factory=set)
+    tried: set[str] = field(default_factory=set)
+
+
+class EditSampling(Source):
+    """A batch is one round at one place. In each, the model first says what is wrong."""
+
+    name = "edit sampling"
+
+    def __init__(self, context: SliceContext) -> None:
+        self._context = context
+        self._places = defaultdict[Target, _Place](_Place)
+        self._unusable = set[Target]()
+
+    async def next_batch(self) -> list[Candidate] | None:
+        while suspects := [s for s in self._context.likeliest() if s.target not in self._unusable]:
+            suspect = max(suspects, key=self._promise)
+            try:
+                if (codes := await self._round(suspect)) is not None:
+                    return [Candidate(suspect.target, code) for code in codes]
+            except ContextOverflowError:
+                pass
+            self._unusable.add(suspect.target)
+        return None
+
+    def _promise(self, suspect: Suspect) -> float:
+        place = self._places[suspect.target]
+        return belief(suspect, {}) * _PER_ROUND**place.rounds / (_ROUND_COST + place.size)
+
+    async def _round(self, suspect: Suspect) -> list[str] | None:
+        context, place = self._context, self._places[suspect.target]
+        ask, language = await context.ask_about(suspect), language_of(suspect.target.path)
+        if not (ask and language) or ask.excerpt.is_unwritten:
+            return None
+        listing = Listing(ask.excerpt, language, context.suspicion(suspect))
+        if not 0 < len(listing.code) <= _MAX_CHARACTERS:
+            return None
+        source = context.judge.content(suspect.target.path)
+        names = await asyncio.to_thread(Names, source, language, ask.excerpt.first_line)
+        prompt = await self._prompt(ask, listing.code, place.rounds)
+        text = f"{listing.code}\n{fence_for(listing.code)}"
+        steps = await context.model.survey(prompt, text)
+        points = edit_points.points_of(listing, text, steps, language, names)
+        if not (starts := edit_points.apportioned(points, _SAMPLES, place.sampled)):
+            return None
+        place.sampled.update(starts)
+        written = await context.model.sample_edits(prompt, text, starts, language.comment)
+        place.rounds, place.size = place.rounds + 1, len(listing.code)
+        changes: list[_Change] = []
+        for (offset, _), ending in zip(starts, written, strict=True):
+            edit = edit_of(text, offset, ending)
+            readings = edit_points.readings(edit, len(listing.lines))
+            changes += (c for c in readings if names.are_known("\n".join(c[2])))
+            statement = textwrap.dedent("\n".join(edit_points.new_statement(edit, listing)))
+            if statement and names.are_known(statement):
+                place.votes[statement] += 1
+        # Of two that pass, the one that keeps more of the code is likelier to be right.
+        changes.sort(key=lambda change: change[1] - change[0])
+        changes += _elsewhere(place, listing, points)
+        codes = (without_dead_code(ask.excerpt.code, listing.edited(each)) for each in changes)
+        place.tried.add(_key(ask.excerpt.code))
+        fresh = {key: code for code in codes if (key := _key(code)) not in place.tried}
+        place.tried.update(fresh)
+        return [*fresh.values()]
+
+    async def _prompt(self, ask: prompts.Ask, code: str, rounds: int) -> Prompt:
+        """Each round gets another explanation, so that it tries other edits."""
+        context = self._context
+        prompt = prompts.corrected(ask, code, context.report)
+        sampled = replace(prompt.request, temperature=_TEMPERATURE, seed=context.work.replies)
+        asked = prompts.explanation(replace(prompt, request=sampled) if rounds else prompt, rounds)
+        explanation = f"{asked.request.prefill}{(await context.model.ask(asked)).text}.\n\n"
+        return replace(prompt, request=replace(sampled, prefill=explanation + sampled.prefill))
+
+
+def _elsewhere(
+    place: _Place, listing: Listing, points: Sequence[edit_points.Point]
+) -> Iterator[_Change]:
+    """A small model often has the statement but not its place, and a test costs little."""
+    wish = defaultdict[int, float](float)
+    for point in points:
+        wish[point.row] += point.weight
+    run = (gap for gap in gaps(listing.lines, listing.first) if listing.was_run(gap[0]))
+    likeliest = sorted(run, key=lambda gap: -wish[gap[0]])[:_ELSEWHERE_GAPS]
+    waiting = [each for each, _ in place.votes.most_common() if each not in place.placed]
+    for statement in waiting[:_ELSEWHERE_STATEMENTS]:
+        place.placed.add(statement)
+        for row, margin in likeliest:
+            yield row, row, indented(statement.split("\n"), margin)
+
+
+def _key(code: str) -> str:
+    lines = filter(str.strip, code.split("\n"))
+    return "\n".join(f"{len(line) - len(line.lstrip())} {essence(line)}" for line in lines)
