@@ -64,7 +64,7 @@ async def perform(journal: Journal, call: Call) -> AsyncIterator[Outcome]:
     try:
         yield outcome
     except (SpineError, asyncio.CancelledError) as error:
-        outcome = Outcome(str(error) or "interrupted", ok=False)
+        outcome = Outcome(str(error) or "interrupted", ok=False, output=outcome.output)
         raise
     finally:
         await journal.record(
