@@ -79,10 +79,8 @@ class NativeBranchDecoder:
             alike[*point, number * engine.stateful].append(number)
         branches = []
         for (offset, forced, _), numbers in alike.items():
-            given, start = (
-                self._vocabulary.tokenize_after(forced),
-                len(prompt) + position_of[offset],
-            )
+            given = self._vocabulary.tokenize_after(forced)
+            start = len(prompt) + position_of[offset]
             branches.append(_Branch(numbers, offset, start, given, len(given) + style.max_tokens))
 
         def turn(branch: _Branch) -> int:
@@ -140,10 +138,8 @@ class NativeBranchDecoder:
         token = branch.tokens[branch.done]
         ended = self._vocabulary.ends_reply(token)
         branch.written += b"" if ended else self._vocabulary.piece(token)
-        written, is_cut_off = (
-            branch.written.decode(errors="replace"),
-            branch.done >= branch.limit - 1,
-        )
+        written = branch.written.decode(errors="replace")
+        is_cut_off = branch.done >= branch.limit - 1
         if over := ended or is_cut_off or style.is_over(text, branch.offset, written):
             self._finished |= dict.fromkeys(branch.numbers, written + "\n" * ended)
         return over

@@ -8,18 +8,18 @@ from itertools import takewhile
 from spine_tui.llm.line_ends import depth
 from spine_tui.workflow.repair.branch_points import single_changes
 from spine_tui.workflow.repair.mutations import REACH
+from spine_tui.workflow.repair.statements import leaves
 from spine_tui.workspace.diff import shared_ends
 from spine_tui.workspace.lines import split_lines
 
 _Hunk = tuple[int, int, int, int]  # start and stop in the old lines, then in the new
-_LEAVES = re.compile(r"\s+(return|raise|throw|break|continue)\b")
 
 
 def without_dead_code(before: str, after: str) -> str:
     """A new `return` or the like takes with it the rest of its block, which could never run."""
     new = after.split("\n")
     first, _ = shared_ends(before.split("\n"), new)
-    if first == len(new) or not _LEAVES.match(new[first]):
+    if first == len(new) or not (depth(new[first]) and leaves(new[first])):
         return after
     level = depth(new[first])
     rest = [*takewhile(lambda line: not line.strip() or depth(line) >= level, new[first + 1 :])]

@@ -13,6 +13,7 @@ from spine_tui.context.packs import fence_for
 from spine_tui.events.artifacts import Target
 from spine_tui.languages.language import language_of
 from spine_tui.llm.edit_ends import edit_of, essence
+from spine_tui.llm.line_ends import depth
 from spine_tui.llm.provider import ContextOverflowError
 from spine_tui.workflow.judging.judge import Candidate
 from spine_tui.workflow.judging.trimming import without_dead_code
@@ -133,4 +134,4 @@ def _elsewhere(
 
 def _key(code: str) -> str:
     lines = filter(str.strip, code.split("\n"))
-    return "\n".join(f"{len(line) - len(line.lstrip())} {essence(line)}" for line in lines)
+    return "\n".join(f"{depth(line)} {essence(line)}" for line in lines)

@@ -1,4 +1,8 @@
-"""Positions in the text of a function. Pure."""
+"""Positions in the text of a function, and how suspect its lines are. Pure."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+NOT_RUN = 0.1  # the weight of a line that no failing test runs
 
 
 def first_letter(text: str, offset: int) -> int:
@@ -13,3 +17,14 @@ def line_around(text: str, offset: int) -> tuple[int, int]:
 def begins_a_line(text: str, offset: int) -> bool:
     at = first_letter(text, offset)
     return not text[line_around(text, at)[0] : at].strip()
+
+
+def line_weights(
+    numbered: Iterable[tuple[int, str]], suspicion: Mapping[int, float]
+) -> Iterator[float]:
+    last = 1.0
+    for number, line in numbered:
+        own = suspicion.get(number, NOT_RUN) if suspicion else 1.0
+        # A line that no test ran may be where one that ran should have gone on.
+        yield max(own, last / 2)
+        last = own if line.strip() else last

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from spine_tui.context.excerpt import Excerpt
 from spine_tui.languages.language import Language
+from spine_tui.workflow.repair.lines import NOT_RUN, line_weights
 
 _MAX_DOCSTRING = 200  # characters
-_NOT_RUN = 0.1
 
 
 class Listing:
@@ -21,12 +21,8 @@ class Listing:
         self._rows = [at for at in range(len(self._all)) if at not in hidden]
         self.lines = [self._all[at] for at in self._rows]
         self.first = sum(at < opening for at in self._rows)  # the first row that may change
-        self._weights, last = [], 1.0
-        for at in self._rows:
-            own = suspicion.get(part.first_line + at, _NOT_RUN) if suspicion else 1.0
-            # A line that no test ran may be where one that ran should have gone on.
-            self._weights.append(max(own, last / 2, _NOT_RUN))
-            last = own if self._all[at].strip() else last
+        numbered = ((part.first_line + at, self._all[at]) for at in self._rows)
+        self._weights = [max(weight, NOT_RUN) for weight in line_weights(numbered, suspicion)]
 
     @property
     def code(self) -> str:
@@ -37,7 +33,7 @@ class Listing:
         return self._weights[min(row, len(self._weights) - 1)] * (row >= self.first)
 
     def was_run(self, row: int) -> bool:
-        return self.weight(row) > _NOT_RUN
+        return self.weight(row) > NOT_RUN
 
     def with_comments(self, start: int, stop: int) -> list[str]:
         return self._all[self._above(start) : self._rows[stop - 1] + 1]

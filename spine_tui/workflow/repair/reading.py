@@ -12,10 +12,9 @@ from spine_tui.languages.language import Language
 from spine_tui.languages.nodes import descendants, is_comment, text_of
 from spine_tui.languages.symbols import find_symbols
 from spine_tui.llm.provider import Step
-from spine_tui.workflow.repair.lines import begins_a_line, first_letter
+from spine_tui.workflow.repair.lines import NOT_RUN, begins_a_line, first_letter, line_weights
 
 _DOCSTRING_CHARACTERS = 500
-_NOT_RUN = 0.1  # the weight of a line that no failing test runs
 _SIGNATURE = 0.2
 _AT_THE_CRASH, _NAMED_BY_IT = 3.0, 1.7
 _LINES_BEFORE_USE = 2
@@ -40,15 +39,12 @@ class Reading:
         self._prose = self._prose_spans(self.text.rpartition("\n")[0].encode())
         self._unset = [name for f in failures for name in _UNSET.findall(f.message)]
         rows = self.text.split("\n")
-        self._weights, last = [], 1.0
-        for row, line in enumerate(rows):
-            own = lines.get(self._line_of(row), _NOT_RUN) if lines else 1.0
-            # A line that no test ran may be where one that ran should have gone on.
-            self._weights.append(
-                max(own, last / 2) * _boost(path, self._line_of(row), line, failures)
-            )
-            last = own if line.strip() else last
-        end = max(row for row, weight in enumerate(self._weights) if weight > _NOT_RUN or not row)
+        numbered = [(self._line_of(row), line) for row, line in enumerate(rows)]
+        self._weights = [
+            weight * _boost(path, number, line, failures)
+            for weight, (number, line) in zip(line_weights(numbered, lines), numbered, strict=True)
+        ]
+        end = max(row for row, weight in enumerate(self._weights) if weight > NOT_RUN or not row)
         self.worth_reading = "\n".join(rows[: end + 1]) + "\n" * (end + 1 < len(rows))
 
     def weight_at(self, offset: int) -> float:

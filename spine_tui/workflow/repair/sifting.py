@@ -99,7 +99,8 @@ class Sifter:
         judge, usable = self._context.judge, []
         for candidate in batch:
             try:
-                usable.append((candidate, judge.patch_of(candidate)))
+                patch = judge.patch_of(candidate)
+                usable.append((candidate, patch, _label(candidate, patch)))
             except EditError:  # it does not parse, or a reviewer would refuse it
                 prefilter.tally["dropped"] += 1
         can_sift = usable and await prefilter.covers(usable[0][0].target.path)
@@ -110,7 +111,7 @@ class Sifter:
                 yield usable.pop(0)[0]
                 self._count(1, left)
                 continue
-            outcomes = await prefilter.sift([(patch, _label(c, patch)) for c, patch in usable])
+            outcomes = await prefilter.sift([(patch, label) for _, patch, label in usable])
             self._count(len(outcomes), left)
             for index, outcome in outcomes.items():
                 candidate = usable[index][0]
