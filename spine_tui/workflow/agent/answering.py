@@ -93,6 +93,9 @@ async def _explained(run: RunContext, model: Model, sources: Sources) -> Answere
     intent, earlier = (await run.locator()).intent, run.conversation
     last = earlier.turns[-1].output if earlier.turns and run.brief.refers_back else ""
     found = await asyncio.to_thread(exhibits.pointed_at, f"{last}\n{run.task}", intent, sources)
+    if not last and exhibits.may_be_words(found, run.task):
+        best = exhibits.from_search(await run.searches.code(run.task, 3 * SHOWN))[:1]
+        found = found if not best or best[0].symbol in {each.symbol for each in found} else []
     is_vague = not (found or intent.mentioned_files)
     at_gate = is_vague and any(turn.gate for turn in earlier.turns[-_TURNS_AT_A_GATE:])
     if at_gate or (is_vague and run.brief.refers_back):
@@ -105,6 +108,9 @@ async def _explained(run: RunContext, model: Model, sources: Sources) -> Answere
         found = [*{each.place: each for each in (*found, *more_hits)}.values()][:SHOWN]
     more = Need.GIVEN if is_sure and not at_gate else Need.RELATED
     shown = [each.piece(more if rank else Need.EVIDENCE) for rank, each in enumerate(found)]
+    readme = [] if is_sure else exhibits.from_readme(run.task, sources)
+    if readme and readme[0].place not in {each.place for each in found}:
+        shown, found = [readme[0].piece(Need.GIVEN), *shown], [*found, *readme]
     shown += [packs.file_piece(sources, path) for path in intent.mentioned_files[:SHOWN]]
     shown += packs.chosen_skill(run.brief)
     is_whole = is_sure and not any(each.is_clipped and not each.symbol for each in found)

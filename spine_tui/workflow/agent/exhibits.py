@@ -11,12 +11,17 @@ from spine_tui.events.artifacts import Target
 from spine_tui.languages.language import is_test_path, language_of
 from spine_tui.languages.sources import Sources
 from spine_tui.recall.results import Hit
+from spine_tui.workflow.locate.word_scores import matches
 from spine_tui.workflow.planning.intent import Intent
 
 SHOWN = 3
 _CHARACTERS = (1500, 600)
 _AROUND = 12  # lines
 _MAX_FRAMES = 200
+_SPELLS_CODE = re.compile(r"[`@]|\w[(._/]\S")
+_README = re.compile(r"(?i)readme(\.(md|markdown|rst|txt|adoc))?")
+_PROSE = re.compile(r"[*_> ]*[^\W\d_](?!.*://)(\S* ){4}")  # not a title, a badge or a link
+_README_LINES, _README_MATCHES, _LINE_CHARACTERS = 1000, 4, 200
 _FRAME = re.compile(r'File "([^"\n]+)", line (\d{1,7})|(?<![\w./-])([\w./-]+\.\w+):(\d{1,7})')
 _AS_CODE = re.compile(r"(?<=`)[\w.-]{3,}(?=`)|\b[A-Za-z]+(?:_[A-Za-z\d]+)+\b", re.ASCII)
 
@@ -51,6 +56,13 @@ def pointed_at(text: str, intent: Intent, sources: Sources) -> list[Exhibit]:
     return found or [Exhibit(p, 1, "", "\n".join(sources.lines(p))) for p in files[:SHOWN]]
 
 
+def may_be_words(found: Sequence[Exhibit], text: str) -> bool:
+    """Whether only plain words point at them: "every Monday" need not mean `every`."""
+    names = [each.symbol.rpartition(".")[2] for each in found]
+    is_plain = all(name.isalpha() and name.islower() for name in names)
+    return bool(names) and is_plain and not _SPELLS_CODE.search(text)
+
+
 def at_targets(targets: Sequence[Target], sources: Sources) -> list[Exhibit]:
     symbols = ((t.path, s) for t in targets for s in sources.symbols(t.path) if s.name == t.symbol)
     return _first(_at(sources, path, symbol.start_line) for path, symbol in symbols)
@@ -60,6 +72,19 @@ def from_search(hits: Sequence[Hit]) -> list[Exhibit]:
     """Source files come before tests and documents, which share more words with a question."""
     ranked = sorted(hits, key=lambda hit: is_test_path(hit.path) or not language_of(hit.path))
     return _first(Exhibit(hit.path, hit.line, hit.symbol, hit.text) for hit in ranked)
+
+
+def from_readme(question: str, sources: Sources) -> list[Exhibit]:
+    """Its first line of prose, and those most like the question. Code seldom tells its purpose."""
+    path = next(filter(_README.fullmatch, sources.paths), "")
+    lines = (
+        [x.strip()[:_LINE_CHARACTERS] for x in sources.lines(path)[:_README_LINES]] if path else []
+    )
+    scores = matches(lines, question)
+    alike = sorted((n for n, score in enumerate(scores) if score), key=lambda n: -scores[n])
+    opening = islice((n for n, line in enumerate(lines) if _PROSE.match(line)), 1)
+    rows = sorted({*opening, *alike[:_README_MATCHES]})
+    return [Exhibit(path, row + 1, "", "\n".join(lines[n] for n in rows)) for row in rows[:1]]
 
 
 def _first(exhibits: Iterator[Exhibit]) -> list[Exhibit]:

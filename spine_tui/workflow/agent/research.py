@@ -12,8 +12,8 @@ from spine_tui.workflow.agent.toolbox import Toolbox
 from spine_tui.workflow.agent.watchdog import Limits
 
 RESEARCHER = (
-    "You answer a question about a project, looking at its files with tools. Cite each claim as "
-    "path:line. Say so if you do not know."
+    "You answer a question about a project in a few sentences, looking at its files with tools. "
+    "Cite each claim as path:line. Say so if you do not know."
 )
 
 

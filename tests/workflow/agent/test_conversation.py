@@ -30,6 +30,18 @@ def test_a_small_model_answers_from_what_recall_finds(shop, model):
     assert "amount + amount" in model.prompts[0]
 
 
+def test_a_question_that_names_no_code_comes_with_the_gist_of_the_readme(shop, model):
+    lines = ["# Shop", "[![a badge](https://a.test/b)](c)", "A till for very small market stalls."]
+    shop.write({"Readme.md": "\n".join([*lines, *["Filler."] * 300, "    till --refund 3"])})
+    refund = 'def give_refund(customer):\n    """Give a refund to a customer, from the till."""\n'
+    shop.write({"till.py": f"def every():\n    pass\n{refund}"})
+    (shop / "README.md").unlink()
+    model.say("It is a till.")
+    asked = spine("ask", "What is this till? How do I give a refund to every customer?")
+    assert "Readme.md:3" in asked.out
+    assert f"{lines[2]}\ntill --refund 3" in model.prompts[0]
+
+
 def test_a_capable_model_may_look_and_run_but_not_touch(shop, capable):
     configure("permissions: {allow: ['touch *']}")
     looks = call("grep", pattern="sum") + write("a", "b") + call("bash", command="touch c; ls")
