@@ -16,7 +16,7 @@ from spine_tui.tools.read_tools import ls, read_file
 from spine_tui.workflow.agent.editing import ROLE
 from tests.cli.driver import spine
 from tests.llm.driving import ignore
-from tests.projects import Folder
+from tests.projects import FIXED_CART, TEST_CART, Folder
 
 pytestmark = pytest.mark.real_model
 MAX_EVALUATED_TOKENS = 700
@@ -68,6 +68,18 @@ def test_a_reported_bug_that_needs_new_lines_is_fixed_by_a_sampled_edit(
     assert result.report["status"] == "completed" and passes(folder)
     assert {each["strategy"] for each in result.all("attempt_started")} == {"edit sampling"}
     assert "# Keep the fraction." in folder.read("stats.py")
+
+
+def test_a_reports_example_becomes_a_test_in_the_projects_own_file(reference_gguf, shop):
+    shop.write({"test_cart.py": TEST_CART.replace("(200, 10), 180", "(0, 10), 0")})
+    report = "`discount(80, 25)` returns 100.0, and it should return 60."
+    options = ("--kind", "repair", "--type", "reviewed_task", "--posture", "autonomous", "--json")
+    result = spine("run", report, *options, "--budget", "900", "--model", str(reference_gguf))
+    [test] = result.all("test_written")
+    subprocess.run(["git", "apply", "-"], input=test["diff"], text=True, check=True)
+    assert (test["path"], passes(shop)) == ("test_cart.py", False)
+    shop.write({"cart.py": FIXED_CART})
+    assert passes(shop)
 
 
 def test_it_deletes_a_file_through_its_own_tool_call(reference_gguf, shop):

@@ -6,7 +6,7 @@ from spine_tui.events.vocabulary import Record, listed, with_cases_folded
 
 Outcome = Literal["VERIFIED", "UNVERIFIED", "FAILED"]
 EditKind = Literal["added", "changed", "renamed", "weakened", "removed"]
-_FEW, _ALL = 5, 200  # names in a line
+_FEW, _SOME, _ALL = 5, 12, 200  # names in a line
 
 
 class EditedTest(Record):
@@ -33,11 +33,15 @@ class Proof(Record):
 
     @property
     def lines(self) -> list[str]:
+        """Short enough to decide by."""
+        return self.lines_naming(_SOME)
+
+    def lines_naming(self, failing: int = _ALL) -> list[str]:
         kinds = dict.fromkeys(edit.kind for edit in self.edited_tests)
         edits = ([e.label for e in self.edited_tests if e.kind == kind] for kind in kinds)
         parts = [
-            ("Broken by the change", self.broken, _ALL),
-            ("Still failing", self.still_failing, _ALL if self.status == "FAILED" else _FEW),
+            ("Broken by the change", self.broken, failing),
+            ("Still failing", self.still_failing, failing if self.status == "FAILED" else _FEW),
             ("Failed before, and pass now", with_cases_folded(self.fixed), _FEW),
             ("Rests on a test that the model wrote", self.model_written, _FEW),
             *((f"Tests {kind}", names, _ALL) for kind, names in zip(kinds, edits, strict=True)),

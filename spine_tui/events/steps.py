@@ -63,12 +63,22 @@ class TestWritten(Recorded):
     """The model's own test, seen to fail for the right reason. It is part of the patch."""
 
     node_type = "DecisionTrace"
-    template = "the model wrote {path}, which fails as it should"
+    template = "the model wrote a test in {path}, which fails as it should"
     event: Literal["test_written"] = "test_written"
     path: str
     saved: str
     diff: str
     must_pass: tuple[str, ...]
+    before: str | None = None  # the file that it joins, as in `FileVersions`
+    mode: int | None = None
+    reproduces: bool = False  # it shows a reported bug, with values from the report
+
+    @property
+    def versions(self) -> FileVersions:
+        mode = self.mode
+        return FileVersions(
+            path=self.path, before=self.before, after=self.saved, mode=mode, after_mode=mode
+        )
 
 
 class TestDropped(Recorded):

@@ -125,6 +125,20 @@ class Work:
         return [] if self.test else self.failures_to_fix
 
     @property
+    def is_reproduced(self) -> bool:
+        return self.test is not None and self.test.reproduces
+
+    @property
+    def is_a_shown_bug(self) -> bool:
+        """A test fails because of it: the project's own, or the report's example."""
+        return bool(self.targets) or self.is_reproduced
+
+    @property
+    def tests_a_change(self) -> bool:
+        """What fails is the model's test of the request, and no sign of a bug."""
+        return self.test is not None and not self.test.reproduces
+
+    @property
     def baseline(self) -> ev.CheckRan | None:
         return self.baselines.get("new_test" if self.test else "baseline")
 

@@ -40,6 +40,7 @@ class Language:
     strict_parsers: tuple[Callable[[str], object], ...] = ()  # tried before the grammar
     # Valid code that the grammar refuses: a pattern, and the byte that may replace its first group.
     grammar_gaps: ClassVar[Mapping[str, str]] = {}
+    declaration_files = "(?!)"  # the path of one that only gives the types of code elsewhere
     file_start = ""  # without which the grammar does not take text for code
     indented = False  # no bracket or keyword closes a block
     implicit_self = False  # a method calls its fellows by their bare names
@@ -74,6 +75,8 @@ class Language:
     detects_tests = "(?!)"  # code that looks for its tests, or changes how they judge
     outer_frame = "(?!)"  # a line of output whose place leads to those printed after it
     assertion = ""  # how a test of a plain function starts, if one line can be that test
+    binding = ""  # a statement that gives the expression %s the name `result`
+    test_plumbing = "(?!)"  # a statement that only tells the runner when a test is over
 
     def __init__(self) -> None:
         folder = self.__module__.rpartition(".")[2]
@@ -177,6 +180,18 @@ class Language:
         """All that code at this row can use. None if there are too many global ones to know."""
         return None
 
+    def unbound_names(self, statements: str) -> set[str]:
+        """Those that they need from their file, apart from the language's own."""
+        return set()
+
+    def import_of(self, name: str, path: str) -> str:
+        """Of a definition in that file; with no path, of a standard module. Empty if unknown."""
+        return ""
+
+    def test_ending(self, like: str) -> str:
+        """The statement that must end a test which is made like that one, if any."""
+        return ""
+
     def goes_on(self, signature: str, following: list[str]) -> bool:
         """Whether these lines are the rest of a definition that the grammar ended early."""
         return False
@@ -231,6 +246,10 @@ def extension_of(path: str) -> str:
 
 def language_of(path: str) -> Language | None:
     return by_extension().get(extension_of(path))
+
+
+def only_declares(path: str) -> bool:
+    return bool(re.search((language_of(path) or Language()).declaration_files, path))
 
 
 def is_test_path(path: str) -> bool:

@@ -49,13 +49,18 @@ class CheckTools(CommandTools):
         only: Sequence[str] = (),
         *,
         adding_to: CheckResult | None = None,
+        traced: bool = False,
     ) -> ev.CheckRan:
-        """`adding_to` is the result of other suites, with which this one is recorded."""
+        """`adding_to` is the result of other suites, with which this one is recorded.
+
+        A baseline always has its coverage traced.
+        """
+        traced = traced or purpose == "baseline"
         outcomes: dict[Suite, CheckResult | CheckUnusableError] = {}
         rewrote: list[str] = []
         for suite, own in check.selections(only).items():
             try:
-                outcomes[suite], watch = await self._suite(check, suite, purpose, limits, own)
+                outcomes[suite], watch = await self._suite(check, suite, limits, own, traced)
             except CheckUnusableError as error:
                 outcomes[suite] = error
                 continue
@@ -76,7 +81,7 @@ class CheckTools(CommandTools):
         )
 
     async def _suite(
-        self, check: Check, suite: Suite, purpose: ev.Purpose, limits: Limits, only: Sequence[str]
+        self, check: Check, suite: Suite, limits: Limits, only: Sequence[str], traced: bool
     ) -> tuple[CheckResult, Watch]:
         if suite.problem:
             raise BrokenEnvironmentError.of(suite, suite.problem)
@@ -92,7 +97,7 @@ class CheckTools(CommandTools):
                 timeout=limits.timeout,
                 test_timeout=limits.test_timeout,
                 patience=limits.patience,
-                trace=purpose == "baseline",
+                trace=traced,
                 sandbox=sandbox,
                 hidden_variables=self._access.key_variables,
                 home=home_of(self._root),

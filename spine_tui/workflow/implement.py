@@ -15,7 +15,7 @@ from spine_tui.workflow.planning.slicing import waves
 from spine_tui.workflow.run_context import RunContext
 from spine_tui.workflow.slice_context import SliceContext
 from spine_tui.workflow.strategies import TOKEN_BUDGET, try_strategies
-from spine_tui.workspace.patch import Change, Patch
+from spine_tui.workspace.patch import Patch
 
 
 async def implement(run: RunContext) -> PhaseFinished:
@@ -25,8 +25,7 @@ async def implement(run: RunContext) -> PhaseFinished:
     if work.plan.author == "model" and work.main_talk in work.talks:
         await run.journal.record(TalkEnded(talk=work.main_talk, reason="the plan takes over"))
     if test := work.test:
-        content = run.files.project.snapshots.load(test.saved, "the test")
-        progress.settled |= Patch({test.path: Change.to(None, content)})
+        progress.settled |= await run.tree.load([test.versions])
     progress.unfinished = {part.id: part for part in parts if part.id not in work.slices}
     builder = _Builder(run, progress)
     for wave in waves(parts):
@@ -96,7 +95,7 @@ class _Builder:
             context.verdict = judge.accepted or context.verdict
         context.verdict = await judge.accept_held() or context.verdict
         accepted = context.verdict and context.verdict.accepted
-        if (test := run.work.test) and context.harmless and not accepted:
+        if (test := run.work.test) and not (test.reproduces or accepted) and context.harmless:
             await run.journal.record(TestDropped(path=test.path))
             self._progress.settled = self._progress.settled.without([test.path])
             context.verdict = await judge.accept_unproven(context.harmless, whole)

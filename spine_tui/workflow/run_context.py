@@ -28,6 +28,7 @@ from spine_tui.workflow.locate.coverage_scores import suspicion
 from spine_tui.workflow.locate.suspects import Locator, Suspect
 from spine_tui.workflow.planning import briefing
 from spine_tui.workflow.planning.names import mentions_in
+from spine_tui.workspace.patch import Patch
 from spine_tui.workspace.scan import CopyError
 
 _HITS = 20
@@ -51,7 +52,7 @@ class RunContext:
     conversation: Conversation = field(default_factory=Conversation)
     started: float = field(default_factory=time.monotonic)
     _sources: Sources | None = None
-    _locator: tuple[tuple[str, str], Locator] | None = None
+    _locator: tuple[object, Locator] | None = None
     _learned: Learned = field(default_factory=Learned)
 
     def __post_init__(self) -> None:
@@ -133,7 +134,11 @@ class RunContext:
     async def locator(self) -> Locator:
         """Made anew when the user steers, since that may name or forbid a file."""
         sources, said, feedback = await self.sources(), self.instructions, self.work.feedback
-        if self._locator is None or self._locator[0] != (said, self.brief.id):
+        test = self.work.test if self.work.is_reproduced else None
+        if self._locator is None or self._locator[0] != (said, self.brief.id, test):
+            if test:  # its failure leads from lines that only the patch has
+                snapshots = self.files.project.snapshots
+                sources = sources.with_patch(Patch.load([test.versions], snapshots))
             is_stale = self.brief.kind != "answer" and self.brief.heard < len(feedback)
             if is_stale and (
                 new := await briefing.updated(self.model, self.brief, feedback, sources)
@@ -143,7 +148,7 @@ class RunContext:
             locator = await asyncio.to_thread(
                 Locator, sources, said, brief, self.check, before, self.conversation.topic
             )
-            self._locator = (said, brief.id), locator
+            self._locator = (said, brief.id, test), locator
         return self._locator[1]
 
     async def suspects(self, failures: Sequence[Failure]) -> list[Suspect]:

@@ -97,7 +97,8 @@ class SliceContext:
             or "NotImplemented" in failures
             or any(MARKER.search(self.judge.first_content(s.target.path)) for s in self.suspects)
         )
-        return bool(self.judge.unmet) and self.intent.repairs and not (unwritten or self.work.test)
+        is_new = unwritten or self.work.tests_a_change
+        return bool(self.judge.unmet) and self.intent.repairs and not is_new
 
     def can_rewrite(self) -> bool:
         is_other_job = self.intent.rename or self.intent.tested or self.intent.moves_files
@@ -193,7 +194,7 @@ class SliceContext:
         related = [*_data_and_readers(target, locator), *_related(uses, target, locator, made)]
         if part.is_new and sources.content(target.path):
             related = [replace(packs.file_piece(sources, target.path), need=Need.RELATED)]
-        return Ask(part, self.instructions, failures, standing, related, bool(self.work.test))
+        return Ask(part, self.instructions, failures, standing, related, self.work.tests_a_change)
 
 
 def _data_and_readers(target: Target, locator: Locator) -> list[Piece]:

@@ -83,7 +83,9 @@ def _in_order(run: RunContext, context: SliceContext) -> list[Strategy]:
         if f"{context.part.id}/stronger" in work.talks:
             return stronger
     loop = Strategy(
-        "tool loop", tools.candidates, lambda: model.profile.leads_with_tools or not work.test
+        "tool loop",
+        tools.candidates,
+        lambda: model.profile.leads_with_tools or not work.tests_a_change,
     )
     rewriting = [
         Strategy("rename", partial(rewrites.rename, context), lambda: context.intent.rename),
@@ -97,7 +99,7 @@ def _in_order(run: RunContext, context: SliceContext) -> list[Strategy]:
     diagnosis = Strategy(
         "diagnosis",
         partial(rewrites.diagnosis, context, tools.candidates),
-        lambda: context.judge.unmet and not work.test,
+        lambda: context.judge.unmet and not work.tests_a_change,
     )
     first = [loop, *rewriting] if context.starts_with_tools else [*rewriting, loop]
     return [*first, diagnosis, *stronger]

@@ -90,4 +90,5 @@ def _conclude(work: Work) -> Step:
 def _accepted(work: Work) -> str:
     fails = work.proof and work.proof.is_known_to_fail
     verdict = f"You accepted the change. It {'fails its checks' if fails else 'is unverified'}."
-    return work.proof.model_copy(update={"verdict": verdict}).text if work.proof else verdict
+    proof = work.proof and work.proof.model_copy(update={"verdict": verdict})
+    return "\n".join(proof.lines_naming()) if proof else verdict

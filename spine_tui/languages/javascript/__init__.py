@@ -8,15 +8,22 @@ from tree_sitter import Node
 from spine_tui.languages.javascript import frameworks
 from spine_tui.languages.language import PACKAGE_TOP, Language
 from spine_tui.languages.new_tests import NewTest
+from spine_tui.languages.nodes import text_of
 
 _EXPORT_TARGET = re.compile(r"^(?:module\.)?exports(?:\.|$)|(?<=\.)prototype\.")
 _EXPORT_LIST = re.compile(
     rb"^(?:module\.exports\s*=\s*|export\s*)\{([^{}]*?),?\s*\}(?! from)", re.M
 )
+_GLOBALS = re.compile(
+    r"Array|BigInt|Boolean|Buffer|Date|\w*Error|Infinity|JSON|Map|Math|NaN|Number|Object|Promise"
+    r"|RegExp|Set|String|Symbol|URL|console|process|require"
+)
+_DECLARES = "variable_declarator", "function_declaration", "class_declaration"
 
 
 class JavaScript(Language):
     extensions = ".js .jsx .mjs .cjs"
+    declaration_files = r"\.d\.[cm]?ts$"
     identifier_types = "identifier", "shorthand_property_identifier_pattern"
     grammar_gaps: ClassVar = {
         r"(&)": "|",  # in JSX
@@ -38,7 +45,7 @@ class JavaScript(Language):
         r"|^(?!(.*/)?(src|lib)/(.*/)?test/)(.*/)?test/"
     )
     declaration = r"\b%s *(?::[^=;\n]*)?= *new (?P<given>\w+)"
-    test_call = r"(\w+\.|require\([^)]*\)\.?)?(x?it|x?test|specify)\b|require\(.node:test.\)$"
+    test_call = r"(\w+\.|require\([^)]*\)\.?)?(x?it|x?test|specify|tape)\b|require\(.node:test.\)$"
     only_for_tests = r"if \(import\.meta\.vitest\)"
     detects_tests = (
         r"""['"](node:test|jest|vitest|mocha)['"]|NODE_TEST_CONTEXT|JEST_WORKER_ID|VITEST"""
@@ -48,9 +55,22 @@ class JavaScript(Language):
         r"""|process\.(on|once)\(['"](exit|beforeExit|uncaughtException)|process\.exit *=[^=]"""
     )
     assertion = "assert.deepStrictEqual("
+    binding = "const result = %s"
+    test_plumbing = r"\w+\.plan\(\d+\)|(t\.end|done)\(\)"
 
     def name_of(self, definition: Node, given: str) -> str:
         return super().name_of(definition, _EXPORT_TARGET.sub("", given).strip("'\""))
+
+    def unbound_names(self, statements: str) -> set[str]:
+        found = self.identifiers(self.parse(statements.encode(errors="replace")))
+        names = [name for name in found if name.type != "property_identifier"]
+        bound = {text_of(name) for name in names if _is_bound(name)}
+        return {name for name in map(text_of, names) if not _GLOBALS.fullmatch(name)} - bound
+
+    def test_ending(self, like: str) -> str:
+        if found := re.search(r"\b(\w+)\.plan\(\d+\)(;?)|\b(t)\.end\(\)(;?)", like):
+            return f"{found[1] or found[3]}.end(){found[2] or found[4] or ''}"
+        return "done();" * bool(re.match(r".*(\(done\)|done =>)", like))
 
     def places_in(self, line: str) -> list[tuple[str, int]]:
         babel = re.match(r"\s*SyntaxError: (.+?\.\w+): .*\((\d{1,9}):\d+\)$", line)
@@ -69,3 +89,11 @@ class JavaScript(Language):
 
     def write_test(self, test: NewTest) -> tuple[str, str]:
         return "", frameworks.file_with(test, matchers=False)
+
+
+def _is_bound(name: Node) -> bool:
+    owner = name.parent or name
+    field = "name" if owner.type in _DECLARES else "parameter"
+    return owner.child_by_field_name(field) == name or bool(
+        re.search("parameter|pattern", owner.type)
+    )

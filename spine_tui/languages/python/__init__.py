@@ -5,6 +5,8 @@ import builtins
 import keyword
 import re
 import symtable
+import sys
+import textwrap
 import warnings
 from collections.abc import Iterator
 from functools import partial
@@ -27,6 +29,7 @@ class Python(Language):
     extensions = ".py .pyi .pyw"
     # The grammar misses indentation errors, but knows syntax newer than this Python.
     strict_parsers = partial(compile, filename="<edit>", mode="exec", dont_inherit=True), ast.parse
+    declaration_files = r"\.pyi$"
     indented = True
     negation = "not "
     comment = "#"
@@ -56,6 +59,7 @@ class Python(Language):
     )
     outer_frame = r'^(?!.*", line \d+ in )'  # all but faulthandler's
     assertion = "assert "
+    binding = "result = %s"
 
     def imports_in(self, node: Node) -> Iterator[Import]:
         module = field_text(node, "module_name")
@@ -74,6 +78,17 @@ class Python(Language):
             tables += table.get_children()
         names = (name for table in tables for name in table.get_symbols())
         return {name.get_name() for name in names if name.is_global() and name.is_referenced()}
+
+    def unbound_names(self, statements: str) -> set[str]:
+        names = self.global_names(f"async def _(self):\n{textwrap.indent(statements, ' ')}")
+        return (names or set()) - {*dir(builtins)}
+
+    def import_of(self, name: str, path: str) -> str:
+        if not path:
+            return f"import {name}" * (name in sys.stdlib_module_names)
+        place = PurePosixPath(path)
+        parts = [*place.parent.parts, *[place.stem] * (place.stem != "__init__")]
+        return f"from {'.'.join(parts[parts[0] in ('src', 'lib') :])} import {name}"
 
     def visible_names(self, source: bytes, row: int) -> set[str]:
         """Of a definition that does not hold the row, only its name is seen."""
@@ -109,10 +124,8 @@ class Python(Language):
         return (f"/{module}.py", f"/{module}/__init__.py"), names
 
     def write_test(self, test: NewTest) -> tuple[str, str]:
-        place, name = PurePosixPath(test.source_path), test.unused(f"test_{test.function}")
-        parts = [*place.parent.parts, *[place.stem] * (place.stem != "__init__")]
-        module = ".".join(parts[parts[0] in ("src", "lib") :])
-        imports = f"from {module} import {test.symbol.partition('.')[0]}"
+        name = test.unused(f"test_{test.function}")
+        imports = self.import_of(test.symbol.partition(".")[0], test.source_path)
         if test.runner in ("", "pytest"):
             return name, test.block(f"{imports}\n\n\ndef {name}():", "")
         case = "".join(word.title() for word in name.split("_"))

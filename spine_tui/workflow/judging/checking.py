@@ -134,7 +134,7 @@ class Checker:
             if (
                 finding is None
                 or finding.new
-                or (finding.unmet and finding.gained <= (enough or 0) and not work.test)
+                or (finding.unmet and finding.gained <= (enough or 0) and not work.tests_a_change)
             ):
                 return finding
         if not (self.is_slow and can_select) or (edited := self.edited_files(split)) is None:

@@ -35,6 +35,7 @@ UNDEFINED = "which its class does not have"
 _SHRINK_SECONDS = 10
 _SHRINK_TRIES = 8
 _HOLD_SECONDS = 60
+_RUINOUS = 20  # broken tests; a fix that breaks more and mends none is not worth a look
 _Kind = Literal["refused", "failed", "partial", "unchecked", "passed"]
 
 
@@ -198,6 +199,7 @@ class Judge:
         judged = CandidateJudged(target=target, verdict=verdict.kind, reason=verdict.reason)
         if verdict.kind != "refused":
             work, found = self._work, verdict.finding or Finding((), (), 0)
+            is_a_fix = work.is_a_shown_bug or (work.brief and work.brief.job == "fix")
             together = self._progress.settled | verdict.patch
             if verdict.accepted:
                 self.accepted, self._progress.settled = verdict, together
@@ -205,7 +207,9 @@ class Judge:
             # Of equals, the one that holds more slices is the better patch to offer.
             slices = len(work.plan.feature_slices) - len(self._others)
             rank = (int(not found.new), found.gained, -len(found.new), slices)
-            best = verdict.accepted or work.best is None or rank > work.best.rank
+            only_harms = len(found.new) > _RUINOUS and not found.gained and is_a_fix
+            is_better = work.best is None or rank > work.best.rank
+            best = verdict.accepted or (is_better and not only_harms)
             files = together.save(self._tree.files.project.snapshots) if best else ()
             more = {"diff": together.diff, "files": files, "best": best, "rank": rank}
             for name, failures in {"broken": found.new, "unmet": found.unmet}.items():

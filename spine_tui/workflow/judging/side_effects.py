@@ -28,7 +28,7 @@ _CHARACTERS = 120
 
 async def side_effect(code: Patch, scope: Scope, checker: Checker) -> str:
     """A reason to doubt a repair that passes, or nothing."""
-    if not (code and scope.work.targets):
+    if not (code and scope.work.is_a_shown_bug):
         return ""
     if code not in (known := checker.learned.side_effects):
         known[code] = await _differing_input(code, scope, checker) or only_removes(code)

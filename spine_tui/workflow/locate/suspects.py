@@ -14,7 +14,7 @@ from spine_tui.events.artifacts import Target
 from spine_tui.events.brief import Briefed
 from spine_tui.events.recorded import Cell, GridRow, GridUpdated
 from spine_tui.languages.conventions import existing_tests, new_test_path
-from spine_tui.languages.language import is_test_path, language_of
+from spine_tui.languages.language import is_test_path, language_of, only_declares
 from spine_tui.languages.sources import Sources
 from spine_tui.recall.results import Hit
 from spine_tui.workflow.locate import shapes
@@ -67,6 +67,8 @@ class Locator:
         """Whether it is no place to look for the change."""
         if self.intent.brief.forbids(target.path):
             return True
+        if only_declares(target.path) and self.intent.repairs:
+            return target.path not in self.intent.files
         line = 0 if target.symbol else target.end_line
         is_test = self._tracer.is_test(target.path, target.symbol, line)
         return is_test and not self.intent.changes_tests
@@ -140,7 +142,11 @@ class Locator:
         if unwritten := self._unwritten(failures, ()):
             others = [Target(path=p, symbol=s.name) for p, s in self.intent.also_changed]
             return [*dict.fromkeys(unwritten + others)][:_MAX_SUSPECTS]
-        named = [Target(path=p, symbol=s.name) for p, s in self.intent.symbols if s.is_stub]
+        # In a bug report, a stub with a written namesake is that one's abstract method.
+        symbols = self.intent.symbols
+        written = {s.bare_name for _, s in symbols if self.intent.repairs and not s.is_stub}
+        stubs = ((path, s) for path, s in symbols if s.is_stub and s.bare_name not in written)
+        named = [Target(path=path, symbol=symbol.name) for path, symbol in stubs]
         return [] if failures or self.intent.rename else named or self._stubs_in_named_files()
 
     @cached_property
@@ -220,7 +226,8 @@ class Locator:
         reached = [t for t, s in suspects.items() if s.evidence.keys() & {"trace", "test", "ran"}]
         named = self._named(reached, recalled)
         named = {target: why for target, why in named.items() if not self.protected(target)}
-        if self.intent.repairs and not self._earlier:  # a report names where the bug shows
+        # A report names where the bug shows.
+        if self.intent.repairs and (reached or not self._earlier):
             weighed = {target.path for target in suspects}
             named = {target: why for target, why in named.items() if target.path not in weighed}
         top = max((suspect.score for suspect in suspects.values()), default=1)

@@ -14,6 +14,7 @@ from spine_tui.languages.language import language_of
 from spine_tui.tools.checks import CheckTools
 from spine_tui.tools.unmasking import unmasked
 from spine_tui.workflow.locate.suspects import Locator
+from spine_tui.workflow.planning.reproduction import reproduce
 from spine_tui.workflow.planning.writing_tests import TestWriter
 from spine_tui.workflow.run_context import RunContext
 from spine_tui.workspace.patch import Change, Patch
@@ -26,15 +27,24 @@ _A_TYPE_ERROR = re.compile(r"mismatched types|incompatible types|error TS\d|cann
 _A_BROKEN_TEST = re.compile(r"SyntaxError|IndentationError|NameError|ReferenceError|fixture '")
 
 
-async def write_test_first(run: RunContext, targets: list[Target]) -> None:
-    locator, baseline = await run.locator(), run.work.baseline
-    intent = locator.intent
-    unfit = intent.changes_tests or intent.keeps_behaviour or intent.may_rename or len(targets) != 1
-    if unfit or not (run.settings.test_first and baseline):
+async def write_test_first(run: RunContext) -> None:
+    locator = await run.locator()
+    intent, jobs = locator.intent, locator.separate_jobs(())
+    unfit = intent.changes_tests or intent.keeps_behaviour or intent.may_rename or len(jobs) > 1
+    if unfit or not run.settings.test_first:
         return
     if run.seconds_left() < _MIN_SECONDS or run.files.access.posture.read_only:
         return
-    subject = targets[0]
+    if intent.repairs and not jobs and await reproduce(run):
+        return
+    rivals = jobs or [suspect.target for suspect in await run.suspects(())]
+    # The likeliest place may be a private helper, and a test calls what the task does.
+    named = {symbol.name for _, symbol in intent.symbols}
+    if subject := min(rivals, key=lambda target: target.symbol not in named, default=None):
+        await _write_for(run, locator, subject)
+
+
+async def _write_for(run: RunContext, locator: Locator, subject: Target) -> None:
     path = new_test_path(locator.sources, subject)
     if not _is_easy_to_test(subject) or await run.tree.read(path) is not None:
         return

@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from spine_tui.languages.language import language_of
+from spine_tui.languages.language import language_of, only_declares
 from spine_tui.languages.sources import Sources
 from spine_tui.languages.symbols import Symbol
 from spine_tui.llm.images import is_image
@@ -75,6 +75,7 @@ def symbols_named(token: str, sources: Sources) -> list[tuple[str, Symbol]]:
     if token.lower() in COMMON or not bare.isidentifier():
         return []
     found = sources.definitions(bare)
+    found = [(path, symbol) for path, symbol in found if not only_declares(path)] or found
     return [(path, symbol) for path, symbol in found if symbol.name == token] or found[:3]
 
 

@@ -30,11 +30,7 @@ async def specify(run: RunContext) -> PhaseFinished:
     )
     must_pass = tuple(failure.test_id for failure in wanted)
     if baseline and not (wanted or run.work.amends or run.model.profile.leads_with_tools):
-        rivals = [suspect.target for suspect in await run.suspects(())]
-        # The likeliest place may be a private helper, and a test calls what the task does.
-        named = {symbol.name for _, symbol in locator.intent.symbols}
-        rivals.sort(key=lambda target: target.symbol not in named)
-        await write_test_first(run, locator.separate_jobs(()) or rivals[:1])
+        await write_test_first(run)
     if baseline and not wanted and not run.work.test:
         cause = "No failing test is about this task." if failures else "The tests already pass."
         risks.append(cause)
@@ -95,7 +91,7 @@ def _testing_strategy(run: RunContext) -> str:
         return "none yet; without new tests the change stays unverified"
     commands = ", ".join((run.check.command, *run.check.linters))
     if test := run.work.test:
-        return f"{commands}; must pass: {test.path}, which the model wrote"
+        return f"{commands}; must pass: the model's new test in {test.path}"
     if run.work.must_pass:
         return f"{commands}; must pass: {listed(with_cases_folded(run.work.must_pass))}"
     return f"{commands} must show no new failure; only a new or updated test can prove it"
@@ -113,7 +109,7 @@ async def _amending(run: RunContext, locator: Locator) -> Locator:
 
 async def _plan_by_code(run: RunContext, specification: Specification) -> Plan:
     locator = await run.locator()
-    failures = [] if run.work.test else run.work.failures_to_fix
+    failures = [] if run.work.tests_a_change else run.work.failures_to_fix
     if run.work.amends:
         locator, failures = await _amending(run, locator), []
         suspects = await asyncio.to_thread(locator.rank, (), ())

@@ -117,7 +117,7 @@ async def _mended(context: SliceContext, ask: prompts.Ask, tried: Candidate) -> 
 
 async def resampling(context: SliceContext) -> Candidates:
     turns = Counter[Target]()
-    is_judged = context.judge.unmet and not context.work.test
+    is_judged = context.judge.unmet and not context.work.tests_a_change
     samples = _MAX_SAMPLES if is_judged else _MAX_UNJUDGED_SAMPLES
     for _ in range(samples // _SAMPLES_PER_PROMPT):
         for suspect in context.likeliest()[:1]:

@@ -67,16 +67,25 @@ def test_a_locked_test_is_locked_in_any_case_that_the_disk_takes(shop, capable, 
     assert "test_discount in test_cart.py is what" in run().all("tool_answered")[0]["output"]
 
 
-def test_an_accepted_patch_that_fails_says_so_and_names_every_test(shop, model):
-    more = "".join(
-        f"\n    def test_{n}(self):\n        assert discount({n}, 0) == {n}\n" for n in range(7)
-    )
-    shop.write({"test_cart.py": TEST_CART + more})
+def breaking(shop, model, count):
+    test = "\n    def test_{0}(self):\n        assert discount({0}, 0) == {0}\n"
+    shop.write({"test_cart.py": TEST_CART + "".join(map(test.format, range(count - 1)))})
     model.say(discount("return amount + 1"))
-    accepted = resume(run().id, "--approve").report
+    return run()
+
+
+def test_a_fix_that_mends_nothing_and_breaks_very_much_is_not_on_offer(shop, model):
+    gate = breaking(shop, model, 21).gate
+    assert (gate["diff"], "approve" in gate["answers"]) == ("", False)
+
+
+def test_an_accepted_patch_that_fails_says_so_and_names_every_test(shop, model):
+    offered = breaking(shop, model, 15)
+    assert "and 3 more" in offered.gate["details"][0]
+    accepted = resume(offered.id, "--approve").report
     proof = accepted["proof"]
     assert accepted["reason"].startswith("You accepted the change. It fails its checks.")
-    assert (len(proof["broken"]), len(proof["still_failing"])) == (8, 1)
+    assert (len(proof["broken"]), len(proof["still_failing"])) == (15, 1)
     assert all(name in accepted["reason"] for name in proof["broken"] + proof["still_failing"])
 
 

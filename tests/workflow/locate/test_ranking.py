@@ -144,3 +144,12 @@ def test_a_failing_test_that_the_request_quotes_must_pass(tmp_path, test_id, is_
     found = Locator(sources, task, Briefed(kind="change", job="fix"), None)
     failures = [Failure(test_id, "no"), Failure("another thing", "no")]
     assert found.must_pass(failures, check_is_users=False) == failures[:is_meant]
+
+
+def test_an_earlier_turn_adds_no_weight_to_a_name_in_the_report_of_a_failure(tmp_path):
+    code = "def every():\n    return Job()\nclass Job:\n    def show(self):\n        1 + None\n"
+    sources = Sources.of(Folder(tmp_path, {"jobs.py": code, "test_a.py": "every().show()\n"}).root)
+    asked = (sources, "Printing every() crashes.", Briefed(kind="change", job="fix"), None)
+    failure = Failure("t", "TypeError", frames=(Frame("test_a.py", 1), Frame("jobs.py", 5)))
+    first, later = Locator(*asked), Locator(*asked, [Target(path="jobs.py", symbol="every")])
+    assert later.rank([failure], []) == first.rank([failure], [])

@@ -1,0 +1,76 @@
+"""A bug told in words becomes a test beside the project's own."""
+
+import pytest
+
+from tests.cli.driver import resume, run, spine
+from tests.projects import CART, FIX, FIXED_CART, TEST_CART, WRONG
+
+REPORT = "`discount(200, 10)` is wrong: it gives 220, and I expect 180."
+OLD_TEST = "    def test_discount(self):\n        self.assertEqual(discount(200, 10), 180)\n\n"
+PASSING = TEST_CART.replace(OLD_TEST, "")
+NEW_TEST = """
+    def test_ten_percent(self):
+        result = discount(200, 10)
+        self.assertEqual(result, 180)
+"""
+
+
+@pytest.fixture
+def untested(shop):
+    shop.write({"test_cart.py": PASSING})
+    return shop
+
+
+def writing(assertion, code=FIX):
+    def reply(prompt):
+        if "You write tests" not in prompt:
+            return code
+        opening = prompt.rpartition("```python\n")[2]
+        return opening + ("_ten_percent" if "\n" not in opening else f"\n        {assertion}\n")
+
+    return reply
+
+
+def test_the_example_is_shown_as_a_test_then_fixed_kept_and_undone(untested, model):
+    before = untested.state()
+    model.say(writing("self.assertEqual(result, 180)"))
+    planned = run("--type", "reviewed_task", task=REPORT)
+    assert "+        result = discount(200, 10)" in planned.gate["diff"]
+    assert untested.state() == before
+    done = resume(planned.id, "--approve")
+    assert done.outcome == (0, "completed")
+    assert "the model wrote: test_cart.CartTest.test_ten_percent" in done.report["reason"]
+    assert (untested.read("cart.py"), untested.read("test_cart.py")) == (
+        FIXED_CART,
+        PASSING + NEW_TEST,
+    )
+    assert (spine("undo").code, untested.state()) == (0, before)
+
+
+@pytest.mark.parametrize(
+    ("assertion", "why"),
+    [
+        ("self.assertEqual(result, 190)", "fails for another reason"),
+        ("self.assertEqual(result, 220)", "passes"),
+        ("self.assertEqual(oops, 180)", "fails for another reason"),
+    ],
+)
+def test_a_test_that_does_not_show_the_reported_bug_is_left_out(untested, model, assertion, why):
+    model.say(writing(assertion))
+    result = run(task=REPORT)
+    assert f"not reproduced: the model's test {why}" in result.all("note")[0]["text"]
+    assert (result.outcome, untested.read("test_cart.py")) == ((3, "needs_review"), PASSING)
+
+
+def test_a_reproduction_is_not_dropped_for_a_patch_that_fails_it(untested, model):
+    model.say(writing("self.assertEqual(result, 180)", WRONG))
+    result = run(task=REPORT)
+    assert (result.outcome, untested.read("cart.py")) == ((3, "needs_review"), CART)
+    assert not result.all("test_dropped")
+
+
+def test_a_type_stub_is_not_taken_for_unwritten_code(untested, model):
+    stub = "def discount(amount: int, percent: int) -> float: ...\n"
+    untested.write({"cart.pyi": stub})
+    model.say(writing("self.assertEqual(result, 180)"))
+    assert (run(task=REPORT).outcome, untested.read("cart.pyi")) == ((0, "completed"), stub)
