@@ -68,6 +68,7 @@ def test_a_reported_bug_that_needs_new_lines_is_fixed_by_a_sampled_edit(
     assert result.report["status"] == "completed" and passes(folder)
     assert {each["strategy"] for each in result.all("attempt_started")} == {"edit sampling"}
     assert "# Keep the fraction." in folder.read("stats.py")
+    assert "At the start: values = []" in str(result.all("model_replied"))
 
 
 def test_a_reports_example_becomes_a_test_in_the_projects_own_file(reference_gguf, shop):

@@ -8,6 +8,7 @@ from spine_tui.checks.check import Suite
 from spine_tui.checks.coverage import LCOV_FILES, lcov_hits
 from spine_tui.checks.explain import CUT_SHORT, HANG, Output
 from spine_tui.checks.junit import read_junit
+from spine_tui.checks.logpoints import Logged, logged_in
 from spine_tui.checks.project_files import read_start
 from spine_tui.checks.results import WHOLE_CHECK, CheckResult, Failure, part_of
 from spine_tui.checks.runner import Hits, Launch, Report, Runner, runner_of, runners_behind
@@ -41,6 +42,7 @@ class Reading(NamedTuple):
     result: CheckResult  # with the runner's own ids
     hits: Hits
     has_coverage: bool  # a traced run would give some
+    logged: list[Logged]
 
 
 def read_run(launch: Launch, output: Output) -> Reading:
@@ -68,6 +70,7 @@ def read_run(launch: Launch, output: Output) -> Reading:
         replace(result, parts=(part_of(result, suite.label, problem, below_floor),)),
         sum(traced, Hits()) or lcov_hits(written, output),
         any(runner.has_coverage(launch) for runner in read),
+        logged_in(output) if launch.logpoints else [],
     )
 
 

@@ -13,6 +13,7 @@ from spine_tui.cancellation import uninterrupted
 from spine_tui.checks.check import Check, Suite
 from spine_tui.checks.coverage import LCOV_FILES, spectrum
 from spine_tui.checks.explain import Output
+from spine_tui.checks.logpoints import Logged, Logpoint
 from spine_tui.checks.project_files import stamps_of
 from spine_tui.checks.reading import (
     BrokenEnvironmentError,
@@ -30,7 +31,7 @@ from spine_tui.process.sandbox import Sandbox
 from spine_tui.process.shell import CommandResult, run_command
 from spine_tui.workspace.pool import scratch_prefix
 
-__all__ = ["CheckUnusableError", "run_check", "run_series", "run_suite", "together"]
+__all__ = ["CheckUnusableError", "run_check", "run_logged", "run_series", "run_suite", "together"]
 
 _MAX_PARSED_CHARS = 4_000_000
 Outcome = CheckResult | CheckUnusableError
@@ -112,6 +113,16 @@ async def run_series(
     return [qualified(reading.result, launch) for reading in await _run(launch)]
 
 
+async def run_logged(
+    check: Check, root: Path, test_id: str, points: Sequence[Logpoint], **options: Unpack[Options]
+) -> list[Logged]:
+    """Runs one test for its values. Looking may change a result, so none is given."""
+    suite, own = next(iter(check.selections([test_id]).items()))
+    launch = _launch(suite, root, own, options)
+    placed = [point._replace(path=str(launch.root / point.path)) for point in points]
+    return (await _run(launch._replace(logpoints=placed)))[0].logged
+
+
 def _launch(suite: Suite, root: Path, only: Sequence[str], options: Options) -> Launch:
     if suite.problem:
         raise BrokenEnvironmentError.of(suite, suite.problem)
@@ -164,8 +175,13 @@ def _read(launch: Launch, output: Output) -> list[Reading]:
 
 async def _execute(launch: Launch) -> CommandResult:
     suite, env, path = launch.suite, dict[str, str](), list[str]()
-    wanted = {"only": launch.only, "trace": launch.trace, "folder": str(launch.folder)}
-    (launch.scratch / "launch.json").write_text(json.dumps(wanted | {"root": str(launch.root)}))
+    wanted: dict[str, object] = {
+        "only": launch.only,
+        "trace": launch.trace,
+        "folder": str(launch.folder),
+    }
+    wanted |= {"root": str(launch.root), "logpoints": launch.logpoints}
+    (launch.scratch / "launch.json").write_text(json.dumps(wanted))
     for runner in runners_behind(suite):
         own = runner.environment(launch)
         path += [own.pop("PATH")] if "PATH" in own else []

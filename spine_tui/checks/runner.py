@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from spine_tui.checks.check import Suite
 from spine_tui.checks.explain import Output
+from spine_tui.checks.logpoints import Logpoint
 from spine_tui.checks.results import Failure, Frame, LineRuns
 from spine_tui.discovery import discover
 from spine_tui.process.sandbox import Sandbox
@@ -50,6 +51,7 @@ class Launch(NamedTuple):
     only: Sequence[str] = ()  # the runner's own ids
     patience: float = 0  # the limit for a test that waits, as against one that keeps a core busy
     trace: bool = False  # record the lines that run
+    logpoints: Sequence[Logpoint] = ()  # with their paths as the command sees them
     fail_fast: bool = False
     sandbox: Sandbox | None = None
     hidden_variables: Collection[str] = ()

@@ -1,5 +1,6 @@
 """Starting the other front ends: the app, `demo` and `mcp`."""
 
+import shlex
 import sys
 from pathlib import Path
 
@@ -30,7 +31,12 @@ def open_app(args: Args) -> int:
     if args.place and not args.place.is_dir():
         return SpineApp(options_from(args, attended=True), casebook=args.place).run_to_end()
     task = "/continue" * args.go_on
-    return SpineApp(options_from(args, args.place, attended=True), task=task).run_to_end()
+    app = SpineApp(options_from(args, args.place, attended=True), task=task)
+    code = app.run_to_end()
+    if app.has_a_task:
+        place = [str(args.place)] if args.place else []
+        tell(f"To come back to this: {shlex.join(['spine-tui', *place, '--continue'])}")
+    return code
 
 
 @command("demo", "fix a small buggy project in a temporary folder", "--model ollama:qwen3.5:4b")

@@ -103,13 +103,14 @@ def as_if_new(ask: Ask, alike: Sequence[Piece], report: str) -> Prompt:
     return replace(_prompt(ask, [*alike, *pieces], keep_signature=False), aim=_TOKEN_SEARCH_AIM)
 
 
-def corrected(ask: Ask, code: str, report: str) -> Prompt:
+def corrected(ask: Ask, code: str, report: str, hints: Sequence[Piece]) -> Prompt:
     """For edit sampling. `code` is the excerpt's, without its comments."""
     part = ask.excerpt
     pieces = [
         Piece("the task", (f"Bug report:\n{clip(report, _MAX_REPORT)}" * bool(report),)),
         *_failures(ask.failures),
         Piece(part.target.label, (fenced(code, part.target.path),)),
+        *hints,  # after the code, which is then read only once
         Piece("the order", ("Say in one sentence how to fix it, then write the corrected code.",)),
     ]
     return _prompt(ask, pieces, keep_signature=False)

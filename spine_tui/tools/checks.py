@@ -12,9 +12,10 @@ from typing import Literal, TypeVar
 from spine_tui.checks.check import Check, Suite
 from spine_tui.checks.limits import Limits, is_slow
 from spine_tui.checks.linters import read_errors
+from spine_tui.checks.logpoints import Logged, Logpoint
 from spine_tui.checks.reading import BrokenEnvironmentError
 from spine_tui.checks.results import CheckResult, Failure, joined
-from spine_tui.checks.run import CheckUnusableError, run_series, run_suite, together
+from spine_tui.checks.run import CheckUnusableError, run_logged, run_series, run_suite, together
 from spine_tui.events import recorded as ev
 from spine_tui.events.live import Waiting
 from spine_tui.events.steps import LintRan
@@ -160,6 +161,28 @@ class CheckTools(CommandTools):
         named = replace(call, subject=f"{subject}: {call.subject}")
         async with perform(self._journal, named) as outcome:
             yield trial, outcome
+
+    async def values(
+        self, check: Check, test_id: str, points: Sequence[Logpoint], limits: Limits
+    ) -> list[Logged]:
+        """At some lines, while one test runs in a working copy."""
+        [suite] = check.selections([test_id])
+        call = self._check_call(suite.at_top(), [test_id])
+        async with perform(self._journal, replace(call, subject=f"values: {call.subject}")) as done:
+            root, sandbox = self._site(self.tree, call)
+            logged = await run_logged(
+                check,
+                root,
+                test_id,
+                points,
+                timeout=limits.timeout,
+                test_timeout=limits.test_timeout,
+                sandbox=sandbox,
+                hidden_variables=self._access.key_variables,
+                home=home_of(self._root),
+            )
+            done.summary = f"values at {len({each.point for each in logged})} lines"
+        return logged
 
     async def lint(
         self, command: str, purpose: Literal["baseline", "candidate", "verify"]

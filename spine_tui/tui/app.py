@@ -122,6 +122,11 @@ class SpineApp(App[None]):
             with suppress(SpineError):
                 themes.CHOSEN.write(theme.name)
 
+    @property
+    def has_a_task(self) -> bool:
+        """In its conversation."""
+        return hasattr(self, "main") and self.main.panes.gates.latest_task is not None
+
     def run_to_end(self) -> int:
         discard_failed_writes()
         memory.manage()

@@ -1,8 +1,8 @@
 """The implement phase: the plan's slices, in waves, each trying the strategies in turn."""
 
-import asyncio
 from typing import Literal
 
+from spine_tui.concurrency import as_finished
 from spine_tui.events.artifacts import Implementation, Slice, SliceResult, Target
 from spine_tui.events.recorded import Noted, PhaseFinished
 from spine_tui.events.steps import SliceFinished, TalkEnded, TestDropped
@@ -54,22 +54,15 @@ class _Builder:
         return self._run.seconds_left() <= 0 or self._run.work.tokens_spent > self._limit
 
     async def build_wave(self, parts: list[Slice]) -> None:
-        slots = asyncio.Semaphore(self._run.model.provider.concurrency)
-        collided = []
+        async def collides(part: Slice) -> Slice | None:
+            try:
+                await self._build(part)
+            except CollisionError:
+                return part
+            return None
 
-        async def build(part: Slice) -> None:
-            async with slots:
-                try:
-                    await self._build(part)
-                except CollisionError:
-                    collided.append(part)
-
-        try:
-            async with asyncio.TaskGroup() as group:
-                for part in parts:
-                    group.create_task(build(part))
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
+        width = self._run.model.provider.concurrency
+        collided = [part async for part in as_finished(map(collides, parts), width) if part]
         for part in collided:
             note = f"Slice {part.id} changed the same file as another, so it is done again."
             await self._run.journal.record(Noted(text=note))

@@ -34,6 +34,7 @@ Candidates = AsyncGenerator[Candidate, None]
 _MAX_RELATED = 4
 _MAX_MENTIONS = 10
 _MAX_DATA = 600  # characters
+_SEEDS_APART = 1000
 _DEFECTS = {"length": "the reply was cut off", "repetition": "the reply kept repeating itself"}
 
 
@@ -55,6 +56,7 @@ class SliceContext:
     intent: Intent = field(init=False)
     verdict: Verdict | None = None  # on the last candidate
     harmless: Patch | None = None  # the first candidate that broke nothing
+    near_misses: dict[Target, Verdict] = field(default_factory=dict)  # they broke other tests
     gave_up: str = ""
     declined: bool = False  # a capable model has said why nothing should change
 
@@ -147,9 +149,12 @@ class SliceContext:
             self.skipped[suspect.target] = str(error)
             return None
 
-    async def propose(self, target: Target, prompt: Prompt, temperature: float) -> Candidate | None:
-        model = self.model
-        request = replace(prompt.request, temperature=temperature, seed=self.work.replies)
+    async def propose(
+        self, target: Target, prompt: Prompt, temperature: float = 0, turn: int = 0
+    ) -> Candidate | None:
+        """`turn` tells apart the samples that are asked for at once."""
+        model, seed = self.model, self.work.replies + turn * _SEEDS_APART
+        request = replace(prompt.request, temperature=temperature, seed=seed)
         if not model.provider.abilities.prefill:
             request = replace(request, prefill="", stop=(), thinking_budget=model.thinking_budget)
         try:

@@ -56,6 +56,8 @@ async def try_strategies(run: RunContext, context: SliceContext, token_limit: in
                 verdict = context.verdict = await judge.judge(candidate, trim=trim, may_hold=holds)
                 if verdict.harmless and not context.harmless:
                     context.harmless = verdict.patch
+                if verdict.is_a_near_miss:
+                    context.near_misses.setdefault(candidate.target, verdict)
                 if verdict.kind == "partial":
                     await context.weigh_suspects()
                 if verdict.kind != "unchecked" and context.suspects:
@@ -126,7 +128,7 @@ def _rewriting(context: SliceContext, sifter: Sifter) -> list[Strategy]:
     def can_move() -> bool:
         return context.can_rewrite() and context.is_repair and not sifter.is_slow
 
-    tokens, edits, moves = TokenSearch(context), EditSampling(context), Moves(context)
+    tokens, edits, moves = TokenSearch(context), EditSampling(context, sifter.check), Moves(context)
 
     def search(name: str, source: Source, batches: float, share: float) -> Strategy:
         applies = can_move if source is moves else can_search

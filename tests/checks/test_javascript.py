@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 from spine_tui.checks.compare import compare
-from spine_tui.checks.run import CheckUnusableError
+from spine_tui.checks.discover import find_check
+from spine_tui.checks.logpoints import Logpoint
+from spine_tui.checks.run import CheckUnusableError, run_logged
 from tests.checks.support import by_id, most_suspect, needs, places
 from tests.cli.driver import run
 from tests.projects import FIX
@@ -87,6 +89,16 @@ async def test_each_runner_names_selects_and_covers_its_tests(project, runner):
 
     project.write({"calc.js": CALC.replace("BODY", "process.reallyExit(0)")})
     assert not (await project.check()).passed
+
+
+@pytest.mark.parametrize("runner", ["mocha", "node", "tape", "jest"])
+async def test_values_are_logged_where_the_code_is_not_compiled(project, runner):
+    script, tests, start = RUNNERS[runner]
+    install(project, script, {FILE: tests, "calc.js": CALC.replace("BODY", "a - b")})
+    points = [Logpoint("calc.js", 2, ["a", "b.nothing", "return", "unknown", "require"])]
+    check, name = find_check(project.root), f"{start}calc > adds (two) # numbers"
+    logged = await run_logged(check, project.root, name, points, timeout=60, test_timeout=30)
+    assert logged == [(0, {"a": "2", "b.nothing": "undefined"})] * (runner != "jest")
 
 
 async def test_an_exception_that_ends_tape_is_the_running_tests_failure(project):

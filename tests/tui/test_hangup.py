@@ -58,6 +58,15 @@ def test_the_app_ends_when_its_terminal_closes(shop, model, controlling, stalled
         assert process.wait(PATIENCE) == 0
 
 
+def test_on_leaving_a_task_the_way_back_is_printed(shop, model):
+    with app_on_a_terminal(controlling=True) as (process, terminal):
+        terminal.write(b"The tests fail. Fix the bug.\r")
+        read_until(terminal, b"your call")
+        terminal.write(b"\x11")
+        read_until(terminal, b"To come back to this: spine-tui --continue")
+        assert process.wait(PATIENCE) == 0
+
+
 def test_only_a_suspended_app_takes_the_terminal_again(shop, model):
     """Each time that it does, it starts a reader; a spare one would keep it from ending."""
     with app_on_a_terminal(controlling=True) as (process, terminal):

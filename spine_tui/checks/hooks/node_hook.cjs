@@ -127,7 +127,8 @@ if (process.env.SPINE_CHECK_SCRATCH && require('worker_threads').isMainThread) {
     }
   }
   const runsNoTests = process.execArgv.includes('--test'); // it only starts a process for each file
-  if (check.trace && !runsNoTests && !/\/(npm|npx|pnpm|yarn|tsc|eslint)(-cli)?(\.c?js)?$/.test(main)) {
-    require('./node/coverage.cjs');
+  if (!runsNoTests && !/\/(npm|npx|pnpm|yarn|tsc|eslint)(-cli)?(\.c?js)?$/.test(main)) {
+    if (check.trace) require('./node/coverage.cjs');
+    if (check.logpoints.length) require('./node/logpoints.cjs');
   }
 }

@@ -221,6 +221,7 @@ def _write_settings(launch: Launch, words: list[str]) -> None:
     end = time.time() + launch.timeout
     wanted = ("root", "folder", "only", "test_timeout", "patience", "fail_fast", "trace")
     settings = {name: getattr(launch, name) for name in wanted} | {
+        "logpoints": launch.logpoints,
         "versions": staged,
         "sources": _source_folders(launch),
         "nested": [

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from spine_tui.concurrency import as_finished
 from spine_tui.llm.provider import (
     MAX_BRANCH_TOKENS,
     RIVALS,
@@ -64,15 +65,20 @@ class ServedBranchDecoder:
         on_update: Callable[[Update], None],
     ) -> list[str]:
         written, total = {}, Usage()
-        # From the end, so that the server's cache is only ever cut.
-        for offset, forced in sorted(points, reverse=True):
+
+        async def finish(offset: int, forced: str) -> Usage:
             prefill = request.prefill + text[:offset] + forced
             reply = await self._provider.generate(
                 replace(request, prefill=prefill, max_tokens=MAX_BRANCH_TOKENS, stop=("\n",)),
                 lambda _: None,
             )
-            on_update(total := total + reply.usage)
             written[offset, forced] = forced + reply.text + "\n" * (reply.finish == "stop")
+            return reply.usage
+
+        # From the end, so that the server's cache is only ever cut.
+        branches = (finish(*point) for point in sorted(points, reverse=True))
+        async for usage in as_finished(branches, self._provider.concurrency):
+            on_update(total := total + usage)
         return [written[point] for point in points]
 
 

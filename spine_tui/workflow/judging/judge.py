@@ -62,6 +62,11 @@ class Verdict:
     def harmless(self) -> bool:
         return self.finding is not None and not self.finding.new
 
+    @property
+    def is_a_near_miss(self) -> bool:
+        """It mends what failed, but breaks something else."""
+        return self.finding is not None and bool(self.finding.new) and not self.finding.unmet
+
 
 @dataclass
 class Progress:

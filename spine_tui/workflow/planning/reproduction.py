@@ -61,7 +61,10 @@ async def reproduce(run: RunContext) -> bool:
     if not (run.model.provider.abilities.prefill and bug_reports.quotes_something(report)):
         return False
     allowed = [path for path in locator.sources.code_paths if not run.brief.forbids(path)]
-    pattern = await asyncio.to_thread(_pattern, report, locator.sources, allowed)
+    # Feedback on a patch should not move the test, unless it brings an example of its own.
+    asides = [said for said in run.work.feedback if not bug_reports.quotes_something(said)]
+    told = "\n".join(line for line in report.split("\n") if line not in asides)
+    pattern = await asyncio.to_thread(_pattern, told, locator.sources, allowed)
     if pattern is None:
         return False
     writer, stop_at, problem = _Writer(run, report, pattern), run.seconds_left() * (1 - _SHARE), ""
@@ -135,6 +138,8 @@ class _Writer:
         if not self._opening:
             stops = ("\n", "(") if sibling.name.isidentifier() else ("\n", "',", '",')
             name = await self._ask(sibling.opening, _NAME_TOKENS, stops, 0)
+            if sibling.name in sibling.opening + name:  # it only copies the name that it was shown
+                name = await self._ask(sibling.opening, _NAME_TOKENS, stops, 0, alone=True)
             self._opening = sibling.opening_with(name)
         given = self._quoted() if quotes else []
         statements = await self._statements(given, temperature)
@@ -184,7 +189,9 @@ class _Writer:
         statements = sibling.statements_in(body + written)
         return [each for each in statements if not re.fullmatch(r'(?s)""".*"""', each)]
 
-    async def _ask(self, prefill: str, tokens: int, stops: tuple[str, ...], heat: float) -> str:
+    async def _ask(
+        self, prefill: str, tokens: int, stops: tuple[str, ...], heat: float, *, alone: bool = False
+    ) -> str:
         run, sibling = self._run, self._sibling
         request = Request(
             (Message("system", "You write tests."),),
@@ -200,7 +207,7 @@ class _Writer:
             Piece("the task", (f"Bug report:\n{clip(self._report, _MAX_REPORT)}",)),
             Piece("the order", (_ORDER,)),
         )
-        reply = await run.model.ask(Prompt(request, pieces))
+        reply = await run.model.ask(Prompt(request, pieces[alone:]))
         return (
             reply.text if reply.finish == "stop" else reply.text.rpartition("\n")[0] or reply.text
         )

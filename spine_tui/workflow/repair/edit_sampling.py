@@ -7,8 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from spine_tui.checks.discover import Check
 from spine_tui.context import prompts
-from spine_tui.context.budget import Prompt
+from spine_tui.context.budget import Piece, Prompt
 from spine_tui.context.packs import fence_for
 from spine_tui.events.artifacts import Target
 from spine_tui.languages.language import language_of
@@ -18,7 +19,7 @@ from spine_tui.llm.provider import ContextOverflowError
 from spine_tui.workflow.judging.judge import Candidate
 from spine_tui.workflow.judging.trimming import without_dead_code
 from spine_tui.workflow.locate.suspects import Suspect, belief
-from spine_tui.workflow.repair import edit_points
+from spine_tui.workflow.repair import edit_points, hints
 from spine_tui.workflow.repair.listing import Listing
 from spine_tui.workflow.repair.names import Names
 from spine_tui.workflow.repair.sifting import Source
@@ -29,6 +30,7 @@ _SAMPLES = 32  # in a round: twice what the engine decodes at once
 _TEMPERATURE = 0.7
 _MAX_CHARACTERS = 4000
 _PER_ROUND = 0.4  # what is left of a place's chance after a round there
+_MARKED = 3.0  # the weight of a line that raised the error, or that a near miss changed
 _ROUND_COST = 3000  # in characters read; the place's own come on top
 _ELSEWHERE_STATEMENTS, _ELSEWHERE_GAPS = 3, 24  # tried after each round
 
@@ -43,6 +45,7 @@ class _Place:
     votes: Counter[str] = field(default_factory=Counter)  # for each new statement
     placed: set[str] = field(default_factory=set)
     tried: set[str] = field(default_factory=set)
+    values: list[Piece] | None = None  # until they are first wanted
 
 
 class EditSampling(Source):
@@ -50,8 +53,8 @@ class EditSampling(Source):
 
     name = "edit sampling"
 
-    def __init__(self, context: SliceContext) -> None:
-        self._context = context
+    def __init__(self, context: SliceContext, check: Check | None) -> None:
+        self._context, self._check = context, check
         self._places = defaultdict[Target, _Place](_Place)
         self._unusable = set[Target]()
 
@@ -75,12 +78,13 @@ class EditSampling(Source):
         ask, language = await context.ask_about(suspect), language_of(suspect.target.path)
         if not (ask and language) or ask.excerpt.is_unwritten:
             return None
-        listing = Listing(ask.excerpt, language, context.suspicion(suspect))
+        listing = Listing(ask.excerpt, language, self._weights(suspect, ask))
         if not 0 < len(listing.code) <= _MAX_CHARACTERS:
             return None
         source = context.judge.content(suspect.target.path)
         names = await asyncio.to_thread(Names, source, language, ask.excerpt.first_line)
-        prompt = await self._prompt(ask, listing.code, place.rounds)
+        told = await self._hints(suspect, ask)
+        prompt = await self._prompt(ask, listing.code, place.rounds, told)
         text = f"{listing.code}\n{fence_for(listing.code)}"
         steps = await context.model.survey(prompt, text)
         points = edit_points.points_of(listing, text, steps, language, names)
@@ -106,14 +110,44 @@ class EditSampling(Source):
         place.tried.update(fresh)
         return [*fresh.values()]
 
-    async def _prompt(self, ask: prompts.Ask, code: str, rounds: int) -> Prompt:
+    def _weights(self, suspect: Suspect, ask: prompts.Ask) -> dict[int, float]:
+        part, weights = ask.excerpt, self._context.suspicion(suspect)
+        near = self._context.near_misses.get(suspect.target)
+        replaced = hints.lines_replaced(near, part.target.path)
+        lines = enumerate(part.code.split("\n"), part.first_line)
+        marked = {number for number, line in lines if line.strip() in replaced} | _crashes(ask)
+        return {n: weight * (_MARKED if n in marked else 1) for n, weight in weights.items()}
+
+    async def _hints(self, suspect: Suspect, ask: prompts.Ask) -> list[Piece]:
+        """Values mislead a small model as often as they help it, so the hints take turns."""
+        context, place = self._context, self._places[suspect.target]
+        values_turn = 0 if _crashes(ask) else 1  # an exception is about a value
+        if place.rounds % 2 != values_turn or context.judge.kept:
+            near = context.near_misses.get(suspect.target) if place.rounds else None
+            return hints.near_miss(near, suspect.target.path)
+        if place.values is None:
+            weights = self._weights(suspect, ask)
+            place.values = await hints.values(context, self._check, ask, weights)
+        return place.values
+
+    async def _prompt(self, ask: prompts.Ask, code: str, rounds: int, told: list[Piece]) -> Prompt:
         """Each round gets another explanation, so that it tries other edits."""
         context = self._context
-        prompt = prompts.corrected(ask, code, context.report)
+        prompt = prompts.corrected(ask, code, context.report, told)
         sampled = replace(prompt.request, temperature=_TEMPERATURE, seed=context.work.replies)
         asked = prompts.explanation(replace(prompt, request=sampled) if rounds else prompt, rounds)
         explanation = f"{asked.request.prefill}{(await context.model.ask(asked)).text}.\n\n"
         return replace(prompt, request=replace(sampled, prefill=explanation + sampled.prefill))
+
+
+def _crashes(ask: prompts.Ask) -> set[int]:
+    """The excerpt's lines at which the first failure's exception left the project's code."""
+    part = ask.excerpt
+    frames = (
+        frame for each in ask.failures[:1] if not each.timed_out for frame in each.frames[-1:]
+    )
+    own = range(part.first_line, part.first_line + part.code.count("\n") + 1)
+    return {frame.line for frame in frames if frame.path == part.target.path and frame.line in own}
 
 
 def _elsewhere(

@@ -1,10 +1,12 @@
 """Strategies that rewrite one place. Each only yields candidates; the judge does the rest."""
 
+import itertools
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import aclosing
 from dataclasses import replace
 
+from spine_tui.concurrency import as_finished
 from spine_tui.context import prompts
 from spine_tui.context.packs import clip
 from spine_tui.diagnosis.escalation import diagnose_failure
@@ -15,7 +17,7 @@ from spine_tui.events.artifacts import Target
 from spine_tui.events.vocabulary import listed
 from spine_tui.languages.symbols import find_symbols
 from spine_tui.workflow.judging.judge import UNDEFINED, Candidate
-from spine_tui.workflow.locate.suspects import Locator
+from spine_tui.workflow.locate.suspects import Locator, Suspect
 from spine_tui.workflow.planning.writing_tests import TestWriter
 from spine_tui.workflow.slice_context import Candidates, SliceContext
 from spine_tui.workspace.files import Entry
@@ -95,7 +97,7 @@ async def direct_patch(context: SliceContext, *, only_likeliest: bool = False) -
             ask = await context.ask_about(suspect)
             if ask and (ask.can_write_afresh if afresh else not ask.excerpt.is_unwritten):
                 prompt = prompts.write_afresh(ask) if afresh else prompts.rewrite(ask)
-                if candidate := await context.propose(suspect.target, prompt, temperature=0):
+                if candidate := await context.propose(suspect.target, prompt):
                     yield await _with_rename(context, candidate)
                     if mended := await _mended(context, ask, candidate):
                         yield mended
@@ -110,30 +112,37 @@ async def _mended(context: SliceContext, ask: prompts.Ask, tried: Candidate) -> 
     problem = failures[0].detail or failures[0].message if failures else verdict.reason
     if not (failures or problem.endswith(UNDEFINED)):
         return None
-    return await context.propose(
-        tried.target, prompts.mend(ask, tried.code, problem), temperature=0
-    )
+    return await context.propose(tried.target, prompts.mend(ask, tried.code, problem))
 
 
 async def resampling(context: SliceContext) -> Candidates:
-    turns = Counter[Target]()
+    """Where tests choose among the samples, a server writes several at once."""
     is_judged = context.judge.unmet and not context.work.tests_a_change
-    samples = _MAX_SAMPLES if is_judged else _MAX_UNJUDGED_SAMPLES
-    for _ in range(samples // _SAMPLES_PER_PROMPT):
+    count = _MAX_SAMPLES if is_judged else _MAX_UNJUDGED_SAMPLES
+    width = context.model.provider.concurrency if is_judged else 1
+    async with aclosing(as_finished(_samples(context, count), width)) as samples:
+        async for candidate in samples:
+            if candidate:
+                yield candidate
+
+
+def _samples(context: SliceContext, count: int) -> Iterator[Awaitable[Candidate | None]]:
+    turns, asked = Counter[Target](), itertools.count()
+
+    async def sample(suspect: Suspect, turn: int, is_first: bool) -> Candidate | None:
+        if (ask := await context.ask_about(suspect)) is None:
+            return None
+        if ask.excerpt.is_unwritten or (ask.can_write_afresh and turn % 2 == 0):
+            prompt = prompts.write_afresh(ask)
+        else:  # the bug may be in the signature too
+            prompt = prompts.rewrite(ask, keep_signature=is_first)
+        return await context.propose(suspect.target, prompt, _TEMPERATURE, next(asked))
+
+    for _ in range(count // _SAMPLES_PER_PROMPT):
         for suspect in context.likeliest()[:1]:
             turns[suspect.target] += 1
-            for sample in range(_SAMPLES_PER_PROMPT):
-                ask = await context.ask_about(suspect)
-                if ask is None:
-                    break
-                if ask.excerpt.is_unwritten or (
-                    ask.can_write_afresh and turns[suspect.target] % 2 == 0
-                ):
-                    prompt = prompts.write_afresh(ask)
-                else:  # the bug may be in the signature too
-                    prompt = prompts.rewrite(ask, keep_signature=not sample)
-                if candidate := await context.propose(suspect.target, prompt, _TEMPERATURE):
-                    yield candidate
+            for number in range(_SAMPLES_PER_PROMPT):
+                yield sample(suspect, turns[suspect.target], not number)
 
 
 async def diagnosis(context: SliceContext, tool_loop: Callable[[], Candidates]) -> Candidates:

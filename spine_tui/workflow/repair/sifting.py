@@ -40,14 +40,14 @@ class Sifter:
     """Lasts for a slice, and learns how long a candidate takes to try."""
 
     def __init__(self, context: SliceContext, check: Check | None) -> None:
-        self._context, self._check = context, check
+        self._context, self.check = context, check
         self._runs, self._run_seconds = 0, 0.0
         self._may_go_on: Callable[[], bool] = lambda: True
 
     @property
     def is_slow(self) -> bool:
         """Most branches are wrong, so they pay only where trying one is cheap."""
-        forks = self._check and all(runner_of(s).tries_versions for s in self._check.suites)
+        forks = self.check and all(runner_of(s).tries_versions for s in self.check.suites)
         return not forks and self._run_seconds > _SLOW_SECONDS * self._runs
 
     @property
@@ -60,9 +60,9 @@ class Sifter:
         stop_at, helpers = seconds_left() * (1 - share), list[Candidate]()
         self._may_go_on = lambda: seconds_left() > stop_at and not self.is_spent
         found = self._batches(source, lambda count: count < batches and self._may_go_on())
-        assert self._check
+        assert self.check
         async with open_prefilter(
-            context.tree, self._check, context.judge, source.name
+            context.tree, self.check, context.judge, source.name
         ) as prefilter:
             async with aclosing(found):
                 async for batch in found:

@@ -25,7 +25,7 @@ from spine_tui.workflow.repair.sifting import Source
 from spine_tui.workflow.slice_context import SliceContext
 
 _BATCHES = (20, 32)  # the first at a place, and the later ones
-_SERVED_BATCHES = (8, 8)  # a server writes one branch at a time
+_SERVED_BATCHES = (8, 8)  # each branch is a request
 _READY_FOR_EACH = 2
 _MAX_POINTS = 700  # in one place
 _MAX_CHARACTERS = 6000

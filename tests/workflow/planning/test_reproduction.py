@@ -1,5 +1,7 @@
 """A bug told in words becomes a test beside the project's own."""
 
+import re
+
 import pytest
 
 from tests.cli.driver import resume, run, spine
@@ -45,6 +47,18 @@ def test_the_example_is_shown_as_a_test_then_fixed_kept_and_undone(untested, mod
         PASSING + NEW_TEST,
     )
     assert (spine("undo").code, untested.state()) == (0, before)
+
+
+def test_a_copied_name_is_asked_for_again_without_the_pattern(untested, model):
+    usual = writing("self.assertEqual(result, 180)")
+
+    def reply(prompt):
+        shown = re.search(r"def test\w+", prompt)
+        is_a_name = prompt.endswith("def test") and "A test from" in prompt
+        return f"    {shown[0]}_too" if is_a_name else usual(prompt)
+
+    model.say(reply)
+    assert "+    def test_ten_percent(" in run("--type", "reviewed_task", task=REPORT).gate["diff"]
 
 
 @pytest.mark.parametrize(

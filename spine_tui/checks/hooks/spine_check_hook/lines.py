@@ -6,7 +6,7 @@ import contextlib
 import sys
 from collections import Counter
 
-from . import watch
+from . import logpoints, watch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,12 +35,13 @@ class _Tracer:
 
     @contextlib.contextmanager
     def tracing(self) -> Iterator[None]:
-        if not watch.SETTINGS["trace"] or sys.gettrace():  # a coverage tool or a debugger is on
+        logs = watch.SETTINGS["logpoints"]
+        if not (watch.SETTINGS["trace"] or logs) or sys.gettrace():  # coverage or a debugger is on
             yield
             return
         allowed = _EVENTS_PER_TEST if self._spent < _EVENTS_IN_ALL else _EVENTS_AFTER_THAT
         self._left, self._test = allowed, None
-        sys.settrace(self._on_call)
+        sys.settrace(logpoints.on_call if logs else self._on_call)
         try:
             yield
         finally:
