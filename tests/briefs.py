@@ -41,6 +41,8 @@ def picks(body, label=None):
         word = "not" if start.split()[2].rstrip(",") in bans_in(text) else "edit"
     elif start.startswith("It is about"):
         word = "same" if re.search(r"(?i)\n2.*\b(it|that|also|just)\b", text) else "next"
+    elif start.startswith("They want me to change the"):
+        word = "test" if "test" in text else "code"
     elif start.startswith("The guide"):
         word = "this"
     elif "was stopped" in body["messages"][0]["content"]:

@@ -8,8 +8,8 @@ from typing import TypeVar
 from spine_tui.cancellation import uninterrupted
 from spine_tui.errors import SpineError
 from spine_tui.events import recorded as ev
-from spine_tui.events.artifacts import Specification
-from spine_tui.events.steps import GapsPlanned
+from spine_tui.events.artifacts import Implementation, SliceResult, Specification
+from spine_tui.events.steps import GapsPlanned, SliceFinished
 from spine_tui.events.vocabulary import Phase, Status, listed
 from spine_tui.tools.access import (
     BudgetError,
@@ -72,13 +72,28 @@ async def advance(run: RunContext) -> ev.Report:
         await halt(run.files, gate if mendable else failed)
     except asyncio.CancelledError:
         if work.status == Status.RUNNING:
-            cancelled = ev.StatusChanged(status=Status.CANCELLED, reason="You cancelled it.")
-            await uninterrupted(halt(run.files, cancelled))
+            await uninterrupted(_cancel(run))
         await run.journal.record(report(work, time.monotonic() - run.started))
         raise
     finally:
         await uninterrupted(asyncio.to_thread(run.copy.mirror.release))
     return await run.journal.record(report(work, time.monotonic() - run.started))
+
+
+async def _cancel(run: RunContext) -> None:
+    """Giving up on feedback must not cost the patch that it was about."""
+    work, summary = run.work, "You stopped it."
+    is_amending = work.amends and work.best is work.amends and work.phase == Phase.IMPLEMENT
+    if not is_amending or len(parts := work.plan.feature_slices) > 1:
+        await halt(run.files, ev.StatusChanged(status=Status.CANCELLED, reason="You cancelled it."))
+        return
+    stopped = SliceResult(slice_name=parts[0].id, status="blocked")
+    await run.journal.record(SliceFinished(result=stopped, files=work.settled))
+    artifact = Implementation(summary=summary, slices=(stopped,))
+    await run.journal.record(
+        ev.PhaseFinished(phase=Phase.IMPLEMENT, artifact=artifact, summary=summary, passed=False)
+    )
+    await _take_steps(run)
 
 
 async def halt(files: FileTools, ending: ev.GateOpened | ev.StatusChanged) -> None:

@@ -1,9 +1,11 @@
 """Differential testing: what a passing repair changes besides the bug."""
 
 import asyncio
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 
 from spine_tui.checks.results import CheckResult, Failure
 from spine_tui.checks.run import CheckUnusableError
@@ -21,7 +23,7 @@ from spine_tui.workspace.files import Entry
 from spine_tui.workspace.patch import Change, Patch
 
 MAX_ROUNDS = 6
-_SECONDS = 10  # for all the rounds, by what the baseline took
+_SECONDS = 10  # for all the rounds
 _MAX_FILES = 20
 _CHARACTERS = 120
 
@@ -120,12 +122,11 @@ async def _differing_input(code: Patch, scope: Scope, checker: Checker) -> str:
         return ""
     async with CheckTools(tree).search(checker.check, "nearby inputs") as (trial, outcome):
         comparer = _Comparer(code, scope, tree, trial, first.seconds)
+        end = time.monotonic() + _SECONDS  # a changed input may make tests far slower
         with suppress(CheckUnusableError):
-            for tests, changes in distinct.items():
+            for tests, changes in takewhile(lambda _: time.monotonic() < end, distinct.items()):
                 found = await comparer.differences(tests, changes)
-                again = (
-                    await comparer.differences(tests, changes) if found else []
-                )  # or it is flaky
+                again = found and await comparer.differences(tests, changes)  # or it is flaky
                 if steady := [difference for difference in found if difference in again]:
                     outcome.summary, outcome.output = "the patch differs", "\n".join(steady)
                     return steady[0]

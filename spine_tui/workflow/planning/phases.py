@@ -8,11 +8,16 @@ from spine_tui.errors import SpineError
 from spine_tui.events.artifacts import Plan, Specification, Target
 from spine_tui.events.recorded import PhaseFinished
 from spine_tui.events.vocabulary import Phase, listed, with_cases_folded
+from spine_tui.languages.inventory import tests_with_nodes
+from spine_tui.languages.language import is_test_path
+from spine_tui.languages.symbols import find_symbols
 from spine_tui.workflow.gates import artifact_problem
-from spine_tui.workflow.locate.suspects import Locator, grid
+from spine_tui.workflow.judging.split import content_of
+from spine_tui.workflow.locate.suspects import Locator, Suspect, grid
 from spine_tui.workflow.planning import model_written
 from spine_tui.workflow.planning.baseline import take_baseline
 from spine_tui.workflow.planning.failing_test import write_test_first
+from spine_tui.workflow.planning.scored_brief import is_about_the_test
 from spine_tui.workflow.planning.slicing import slices_of
 from spine_tui.workflow.run_context import RunContext
 from spine_tui.workspace.patch import Patch
@@ -107,12 +112,29 @@ async def _amending(run: RunContext, locator: Locator) -> Locator:
     return await asyncio.to_thread(Locator, sources, said, brief, run.check, [place])
 
 
+async def _test_to_amend(run: RunContext) -> list[Suspect]:
+    """The test that the patch adds, if the feedback is about that."""
+    assert run.work.amends
+    patch, added = Patch.load(run.work.amends.files, run.files.project.snapshots), []
+    for path in filter(is_test_path, patch.files):
+        before, after = map(content_of, patch[path])
+        old = {test for test, _ in tests_with_nodes(path, before)}
+        symbols = {s.end_line: s.name for s in find_symbols(path, after) if s.kind != "class"}
+        for nodes in (nodes for test, nodes in tests_with_nodes(path, after) if test not in old):
+            first, last = nodes[0].start_point[0] + 1, nodes[-1].end_point[0] + 1
+            lines = Target(path=path, start_line=first, end_line=last)
+            added.append(Target(path=path, symbol=symbols[last]) if last in symbols else lines)
+    said, is_small = "".join(run.work.feedback[-1:]), not run.model.profile.leads_with_tools
+    is_meant = added and is_small and await is_about_the_test(run.model, said)
+    return [Suspect(target, 1) for target in added[:1] if is_meant]
+
+
 async def _plan_by_code(run: RunContext, specification: Specification) -> Plan:
     locator = await run.locator()
     failures = [] if run.work.tests_a_change else run.work.failures_to_fix
     if run.work.amends:
         locator, failures = await _amending(run, locator), []
-        suspects = await asyncio.to_thread(locator.rank, (), ())
+        suspects = await _test_to_amend(run) or await asyncio.to_thread(locator.rank, (), ())
     else:
         suspects = await run.suspects(failures)
     by_tools = run.model.profile.leads_with_tools or locator.intent.moves_files

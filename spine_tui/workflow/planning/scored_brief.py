@@ -149,6 +149,18 @@ _GOES_ON = _Question(
         ('"forget it"', "drop the task"),
     ],
 )
+_PART = _Question(
+    "A coding assistant changed some code and added a test. You say which the feedback is about.",
+    "They want me to change the",
+    [
+        ('"use a constant for the limit"', "code"),
+        ('"the test needs a better name"', "test"),
+        ('"it should also handle None, like the test says"', "code"),
+        ('"prüfe im Test auch die leere Liste"', "test"),
+        ('"make it shorter"', "code"),
+        ('"use assertIn there"', "test"),
+    ],
+)
 _GUIDE = _Question(
     "You say whether a guide is about the job that a programmer asks of a coding assistant.",
     "The guide is about",
@@ -227,6 +239,10 @@ async def refers_back(model: Model, earlier: str, request: str) -> bool:
 
 async def goes_on(model: Model, message: str) -> bool:
     return await _GOES_ON.holds(model, _quoted(message), "resume", "start answer drop")
+
+
+async def is_about_the_test(model: Model, feedback: str) -> bool:
+    return await _PART.holds(model, _quoted(feedback), "test", "code")
 
 
 async def guide_applies(model: Model, guide: str, request: str) -> bool:

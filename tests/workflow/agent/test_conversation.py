@@ -1,5 +1,6 @@
 """Questions, follow-ups, feedback and steering."""
 
+import asyncio
 import json
 import threading
 from itertools import pairwise
@@ -14,7 +15,7 @@ from spine_tui.service.tasks.decisions import Decision
 from spine_tui.service.tasks.tasks import Tasks
 from tests.capable import call, edit, part, plan, prompt_of, results, write
 from tests.cli.driver import UNASKED, configure, run, run_arguments, spine, started
-from tests.projects import FIX, FIXED_CART, TASK, UNITTEST, WRONG
+from tests.projects import FIX, FIXED_CART, TASK, TEST_CART, UNITTEST, WRONG
 from tests.scripted import Pause
 from tests.tui.user import using
 
@@ -182,11 +183,11 @@ def test_a_capable_model_that_declines_is_not_resampled(shop, capable):
     assert result.gate["details"][-1] == "The model says: The test is what is wrong."
 
 
-async def reworked(feedback):
+async def reworked(feedback, task=TASK):
     options = Options(check=UNITTEST, attended=True, posture=Posture.AUTONOMOUS)
     async with Session.open(options, lambda event: None) as session:
         tasks = Tasks(session)
-        report = await tasks.start(TASK)
+        report = await tasks.start(task)
         for decision in (Decision("approve"), Decision("rework", feedback), Decision("approve")):
             report = await tasks.resume(report.work_id, decision)
     return report
@@ -211,6 +212,40 @@ async def test_rework_keeps_a_small_models_proved_fix(shop, model):
 async def test_feedback_that_cannot_be_met_leaves_the_fix_on_offer(shop, model):
     model.say(FIX, WRONG)
     report = await reworked("Make it shorter.")
+    assert (report.status, shop.read("cart.py")) == ("approved", FIXED_CART)
+
+
+async def test_feedback_on_the_added_test_changes_that_test(shop, model):
+    old = "discount(200, 10), 180"
+    shop.write({"test_cart.py": TEST_CART.replace(old, "discount(0, 10), 0")})
+    body = "        result = discount(200, 10)\n        self.assertEqual(result, 180)\n"
+    wanted = f"    def test_off(self):\n{body}        self.assertLess(result, 200)\n"
+
+    def reply(prompt):
+        if "You write tests" not in prompt:
+            return wanted if "below 200" in prompt and "def test_off" in prompt else FIX
+        opening = prompt.rpartition("```python\n")[2]
+        return opening + ("\n" + body.partition("\n")[2] if "\n" in opening else "_off")
+
+    model.say(reply)
+    task = "`discount(200, 10)` is wrong: it gives 220, and I expect 180."
+    report = await reworked("The test should also show that it is below 200.", task)
+    assert (report.status, shop.read("cart.py")) == ("completed", FIXED_CART)
+    assert wanted in shop.read("test_cart.py")
+
+
+async def test_stopping_the_work_on_feedback_puts_the_fix_on_offer_again(shop, model):
+    model.say(FIX, pause := Pause(WRONG))
+    options = Options(check=UNITTEST, attended=True, posture=Posture.AUTONOMOUS)
+    async with Session.open(options, lambda event: None) as session:
+        tasks = Tasks(session)
+        work_id = (await tasks.start(TASK)).work_id
+        await tasks.resume(work_id, Decision("approve"))
+        job = asyncio.create_task(tasks.resume(work_id, Decision("rework", "Make it shorter.")))
+        await asyncio.to_thread(pause.wait)
+        job.cancel()
+        await asyncio.wait([job])
+        report = await tasks.resume(work_id, Decision("approve"))
     assert (report.status, shop.read("cart.py")) == ("approved", FIXED_CART)
 
 
