@@ -150,7 +150,8 @@ def _intention(work: Work, part: Slice) -> str:
 
 
 def _goal(work: Work) -> str:
-    return shorten(" ".join([work.task, *work.feedback[-1:]]), _GOAL_CHARACTERS, placeholder="…")
+    asked = [work.task] * (not (work.amends and work.feedback)) + work.feedback[-1:]
+    return shorten(" ".join(asked), _GOAL_CHARACTERS, placeholder="…")
 
 
 def _about_to_edit(work: Work) -> ModelCalledTools | None:

@@ -13,6 +13,7 @@ from spine_tui.policy.permissions import rule_on_file
 from spine_tui.workflow.gates import crosses_boundary
 from spine_tui.workflow.planning import model_written
 from spine_tui.workflow.run_context import RunContext
+from spine_tui.workspace.patch import Patch
 
 _SAME = 0.6
 _OUT_OF_SCOPE = re.compile(r"(?i)\b(out(side)?[ -]of|outside|beyond)[ -](the )?scope|scope creep")
@@ -26,6 +27,8 @@ async def critic_specify(run: RunContext) -> PhaseFinished:
 async def critic_plan(run: RunContext) -> PhaseFinished:
     specification, plan = run.work.artifact(Phase.SPECIFY, Specification), run.work.plan
     sources = (await run.locator()).sources
+    if amends := run.work.amends:  # feedback may be about something that the patch adds
+        sources = sources.with_patch(Patch.load(amends.files, run.files.project.snapshots))
     provided = {_bare(name) for part in plan.feature_slices for name in part.provides}
 
     def exists(name: str) -> bool:
