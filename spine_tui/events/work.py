@@ -62,6 +62,7 @@ class Work:
     compactions: dict[str, steps.Compacted] = field(default_factory=dict)  # by loop
     said: str = ""  # the model's closing words
     output: str = ""  # of the user's own command
+    reworked: ev.CandidateJudged | None = None  # the last accepted patch that got feedback
     amends: ev.CandidateJudged | None = None  # the accepted patch that feedback is to change
     slices: dict[str, steps.SliceFinished] = field(default_factory=dict)
     settled: tuple[FileVersions, ...] = ()  # what those slices made, together
@@ -191,6 +192,7 @@ class Work:
         approved, self.said = set[Phase](), ""
         if gate.phase == Phase.VERIFY and "approve" in gate.answers and self.verdict != "FAILED":
             approved = self.approved_phases & {Phase.CRITIC_PLAN, Phase.CRITIC_SPECIFY}
+            self.reworked = best
             # A loop that goes on has the patch as its draft.
             has_draft = len(self.slices) == 1 and any(name in talks for name in self.slices)
             self.amends, talks = (self.amends, talks) if has_draft else (best, {})
@@ -219,6 +221,7 @@ class Work:
     @_on.register
     def _(self, event: KindChosen) -> None:
         self.kind, self.brief, self.amends, self.status = event.kind, None, None, Status.RUNNING
+        self.reworked = None
         self._redo_from(Phase.SPECIFY)
 
     @_on.register
@@ -283,7 +286,7 @@ class Work:
 
     @_on.register
     def _(self, event: ev.Restarted) -> None:
-        self.amends, self.said = None, ""
+        self.amends, self.reworked, self.said = None, None, ""
         self._redo_from(Phase.SPECIFY)
         self.objections = {}
 

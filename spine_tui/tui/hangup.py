@@ -29,8 +29,8 @@ class TerminalDriver(LinuxDriver):
 
     def resume_application_mode(self) -> None:
         if self._suspended:
+            self._suspended = False  # first, as another signal may come while it resumes
             super().resume_application_mode()
-            self._suspended = False
 
 
 class _Forgiving(io.FileIO):

@@ -83,10 +83,13 @@ async def advance(run: RunContext) -> ev.Report:
 async def _cancel(run: RunContext) -> None:
     """Giving up on feedback must not cost the patch that it was about."""
     work, summary = run.work, "You stopped it."
-    is_amending = work.amends and work.best is work.amends and work.phase == Phase.IMPLEMENT
-    if not is_amending or len(parts := work.plan.feature_slices) > 1:
+    earlier = work.reworked
+    is_implementing = work.phase == Phase.IMPLEMENT and Phase.PLAN in work.artifacts
+    if not (earlier and is_implementing) or len(parts := work.plan.feature_slices) > 1:
         await halt(run.files, ev.StatusChanged(status=Status.CANCELLED, reason="You cancelled it."))
         return
+    if work.best is not earlier:
+        await run.journal.record(earlier)
     stopped = SliceResult(slice_name=parts[0].id, status="blocked")
     await run.journal.record(SliceFinished(result=stopped, files=work.settled))
     artifact = Implementation(summary=summary, slices=(stopped,))

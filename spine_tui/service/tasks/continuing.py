@@ -23,15 +23,18 @@ async def stopped_work(log: Log, work_id: str | None, message: str) -> Journal |
 
     A bare "continue" also reaches past answered questions, and to work that was left at a gate.
     """
-    bare = is_bare(message)
+    bare, stopped = is_bare(message), []
     while work_id:
         work = (journal := await log.open(work_id)).work
         if work.work_type.uses_a_model and not (bare and work.status == Status.ANSWERED):
             is_parked = work.status == Status.NEEDS_REVIEW and work.verdict != "UNVERIFIED"
             is_stopped = is_parked or work.status in _STOPS or (bare and work.gate)
-            return journal if is_stopped else None
+            stopped += [journal] if is_stopped else []
+            # A question may have been asked at the gate of work that has run since.
+            if not (is_stopped and work.brief and work.brief.kind == "answer"):
+                break
         work_id = work.follows
-    return None
+    return max(stopped, key=lambda journal: journal.work.seq, default=None)
 
 
 def is_bare(message: str) -> bool:

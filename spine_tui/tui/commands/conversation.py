@@ -114,7 +114,8 @@ async def _rewind(commands: Commands, _: str) -> None:
         work = await history.work(chosen.work_id)
         before, paths = await chores.rewind(commands.session, work.id)
         await go_to(commands, await conversation_of(history.log, before))
-        commands.tell(f"Rewound, and put back {listed(paths)}." if paths else "Rewound.")
+        undone = f"Rewound, and undid the changes to {listed(paths)}. Any commit stays."
+        commands.tell(undone if paths else "Rewound.")
         typed = "!" * (work.work_type == WorkType.COMMAND) + commands.tasks.exact_task(work)
         commands.panes.post_message(Drafted(typed))
 

@@ -68,7 +68,7 @@ async def _blocked(run: RunContext, scope: Scope, implementation: Implementation
     offer = f"The best patch does not pass: {best.reason}" if best else "There is no patch."
     if best and best.verdict in ("unchecked", "passed"):
         offer = "The best patch holds only the slices that were finished."
-    if best and best is work.amends:
+    if best and work.reworked and best.files == work.reworked.files:
         offer = "Your feedback was not carried out. The patch from before it is still on offer."
     if work.settled and work.baseline and len(implementation.slices) > 1:
         settled = scope.splitter.split(await run.tree.load(work.settled))

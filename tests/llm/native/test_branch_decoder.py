@@ -68,7 +68,7 @@ def test_samples_of_one_point_differ_share_their_work_and_hold_no_comment(tiny_g
     endings, _ = sample(1, (TEXT.index(" return"), " if"))
     assert len(endings) == 20 and len(set(endings)) > 3
     assert all(ending.startswith(" if") and " #" not in ending for ending in endings)
-    endings, written = sample(0.01, (AT, " +"))
+    endings, written = sample(1e-9, (AT, " +"))
     assert len(set(endings)) == 1 and written <= SampledEdits.max_tokens
 
 

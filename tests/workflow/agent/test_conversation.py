@@ -16,7 +16,7 @@ from spine_tui.service.tasks.tasks import Tasks
 from tests.capable import call, edit, part, plan, prompt_of, results, write
 from tests.cli.driver import UNASKED, configure, run, run_arguments, spine, started
 from tests.projects import FIX, FIXED_CART, TASK, TEST_CART, UNITTEST, WRONG
-from tests.scripted import Pause
+from tests.scripted import PATIENCE, Pause
 from tests.tui.user import using
 
 MEND = edit("cart.py", "amount + amount", "amount - amount")
@@ -234,8 +234,26 @@ async def test_feedback_on_the_added_test_changes_that_test(shop, model):
     assert wanted in shop.read("test_cart.py")
 
 
-async def test_stopping_the_work_on_feedback_puts_the_fix_on_offer_again(shop, model):
+async def test_stopping_a_small_models_work_on_feedback_offers_the_fix_again(shop, model):
     model.say(FIX, pause := Pause(WRONG))
+    assert ((await stopped_at(pause)).status, shop.read("cart.py")) == ("approved", FIXED_CART)
+
+
+async def test_stopping_a_capable_models_work_on_feedback_offers_the_fix_again(shop, capable):
+    pause = Pause("")
+
+    def stalls(_):
+        pause.reached.set()
+        pause.released.wait(PATIENCE)
+        return "Done."
+
+    capable.works(MEND, "Done.", edit("cart.py", "amount - amount", "0"), stalls)
+    report = await stopped_at(pause)
+    pause.release()
+    assert (report.status, shop.read("cart.py")) == ("approved", FIXED_CART)
+
+
+async def stopped_at(pause):
     options = Options(check=UNITTEST, attended=True, posture=Posture.AUTONOMOUS)
     async with Session.open(options, lambda event: None) as session:
         tasks = Tasks(session)
@@ -245,8 +263,7 @@ async def test_stopping_the_work_on_feedback_puts_the_fix_on_offer_again(shop, m
         await asyncio.to_thread(pause.wait)
         job.cancel()
         await asyncio.wait([job])
-        report = await tasks.resume(work_id, Decision("approve"))
-    assert (report.status, shop.read("cart.py")) == ("approved", FIXED_CART)
+        return await tasks.resume(work_id, Decision("approve"))
 
 
 def test_a_follow_up_knows_the_earlier_task_and_its_place(shop, model):

@@ -2,14 +2,16 @@
 
 import json
 import shutil
+import threading
 
 import pytest
 
 from spine_tui.llm.provider import Step
 from spine_tui.workflow.judging.trimming import smaller_versions
 from spine_tui.workflow.repair.branch_points import BranchPoint, patches, ranked_points
-from tests.cli.driver import in_place, run
-from tests.projects import BUG, CART, FIX, FIXED_CART, PYTHON, TEST_CART, discount
+from tests.cli.driver import configure, in_place, run
+from tests.projects import BUG, CART, FIX, FIXED_CART, PYTHON, TEST_CART, WRONG, discount
+from tests.scripted import PATIENCE
 
 TEXT = "def f(a):\n    if a > 0:\n        a += 1  # step\n    return a\n```"
 
@@ -219,3 +221,16 @@ def test_the_reference_model_mends_javascript_by_token_search(reference_gguf, sh
     result = run("--model", reference_gguf, "--budget", "900", check=None)
     assert [attempt["strategy"] for attempt in result.all("attempt_started")] == ["branching"]
     assert shop.read("sum.js") == code.replace("i = 1", "i = 0")
+
+
+def test_a_server_that_can_writes_samples_at_once_each_with_its_own_seed(shop, model):
+    configure(f"providers:\n  llm: [{{model: '{model.spec}', concurrency: 2}}]")
+    meeting = threading.Barrier(2, timeout=PATIENCE)
+
+    def sample(_):
+        meeting.wait()
+        return FIX
+
+    model.say(WRONG, WRONG, sample, sample, WRONG)
+    assert run().outcome == (0, "completed")
+    assert len({body["options"]["seed"] for body in model.requests[2:4]}) == 2

@@ -1,12 +1,18 @@
-"""Values from the failing run, with a real run and no model."""
+"""Values from the failing run, and near misses, with no model."""
 
 import pytest
 
 from spine_tui.checks.discover import find_check
+from spine_tui.checks.results import Failure
 from spine_tui.checks.run import run_logged
 from spine_tui.context.excerpt import excerpt
 from spine_tui.events.artifacts import Target
+from spine_tui.workflow.judging.checking import Finding
+from spine_tui.workflow.judging.judge import Verdict
+from spine_tui.workflow.repair import hints
 from spine_tui.workflow.repair.values import described, logpoints_in
+from spine_tui.workspace.files import Entry
+from spine_tui.workspace.patch import Change, Patch
 from tests.checks.support import PYTEST, UNITTEST
 from tests.projects import Folder
 
@@ -60,3 +66,17 @@ async def test_the_last_call_is_described_and_no_property_is_run(tmp_path, comma
         "At the start: count = 2, sep = ', '",
         "At `return self.unit[:count] + label.strip()`: self.unit = None, label = 'count, '",
     ]
+
+
+def test_a_near_miss_is_told_with_what_it_broke_unless_it_is_large():
+    def verdict(new):
+        patch = Patch({"jobs.py": Change.to(Entry(CODE.encode()), new.encode())})
+        finding = Finding(new=(Failure("t", "1 != 2"),), unmet=(), gained=1)
+        return Verdict("failed", "", patch, finding)
+
+    near = verdict(CODE.replace("self.unit[:count]", "str(self.unit)"))
+    [told] = hints.near_miss(near, "jobs.py")
+    assert near.is_a_near_miss and told.forms[0].endswith("broke another test:\n1 != 2")
+    assert "+ return str(self.unit) + label.strip()" in told.forms[0]
+    assert hints.lines_replaced(near, "jobs.py") == {"return self.unit[:count] + label.strip()"}
+    assert not hints.near_miss(verdict(CODE.replace("self", "this")), "jobs.py")
