@@ -205,9 +205,10 @@ def _doubts(evidence: Evidence, after: CheckResult) -> Iterator[str]:
         yield f"It changes how the checks run, in {changed}, and a changed check proves nothing."
     if evidence.doubt:
         yield evidence.doubt
-    was = evidence.elsewhere
+    # The patch reaches such a test, so its failure cannot be called unrelated.
+    was = {f.test_id: f for f in before if evidence.targets and is_test(f)} | evidence.elsewhere
     if moved := [f.test_id for f in after.failures if was.get(f.test_id, f).message != f.message]:
-        yield f"In another package, {listed(moved)} now fails differently, so the fix may be wrong."
+        yield f"{listed(moved)} now fails differently, so the fix may be partial or wrong."
     if evidence.hidden:
         yield "It breaks tests that passed, and weakens or removes them instead of updating them."
     if silenced := evidence.silenced:

@@ -50,6 +50,21 @@ def test_a_failing_test_proves_only_a_request_that_is_about_it(
     assert attempt(UNITTEST, task, [MEND]).report["status"] == status
 
 
+@pytest.mark.parametrize(
+    ("other", "status"),
+    [
+        ("add(2, 3.5), 6", "needs_review"),
+        ("half(9), 5", "completed"),
+        ("object(), 5", "completed"),  # its address differs from run to run
+    ],
+)
+def test_a_repair_that_changes_how_another_test_fails_is_unverified(attempt, other, status):
+    tests = UNITTEST.files["test_calc.py"].replace("half(9), 4", other)
+    report = attempt(UNITTEST.plus({"test_calc.py": tests}), "Fix test_add.", [MEND]).report
+    assert report["status"] == status
+    assert ("now fails differently" in report["reason"]) == (status == "needs_review")
+
+
 def test_a_check_that_the_user_wants_changed_is_changed_and_unverified(attempt):
     result = attempt(MAKE, "Fix the Makefile.", [("Makefile", "check.py", "check.py || true")])
     assert (result.outcome, result.report["files_changed"]) == ((3, "needs_review"), ["Makefile"])
