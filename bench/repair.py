@@ -25,6 +25,7 @@ from pathlib import Path
 import psutil
 
 from bench import repair_peers
+from bench.plot import plot
 from bench.repair_tasks import check_command, lay_out, original_of, passes, tasks_in
 from spine_tui.languages.language import is_test_path
 from spine_tui.llm.models.catalog import REFERENCE_MODEL
@@ -141,20 +142,6 @@ def summarise(rows: list[dict]) -> None:
     print("fixes by strategy:", dict(Counter(row["strategy"] for row in ours if row["fixed"])))
 
 
-def plot(rows: list[dict], file: Path) -> None:
-    from matplotlib.figure import Figure
-
-    axes = Figure(figsize=(6, 3.2), layout="constrained").subplots()
-    end = max(SECONDS, *(row["seconds"] for row in rows if row["fixed"]))
-    for arm in dict.fromkeys(row["arm"] for row in rows):
-        times = sorted(row["seconds"] for row in rows if row["arm"] == arm and row["fixed"])
-        axes.step([0, *times, end], [*range(len(times) + 1), len(times)], where="post", label=arm)
-    axes.set(xlabel="seconds for a task", ylabel="bugs fixed")
-    axes.yaxis.get_major_locator().set_params(integer=True)
-    axes.legend()
-    axes.figure.savefig(file, dpi=120, metadata={"Software": None})
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument(
@@ -190,7 +177,10 @@ def main() -> None:
                 )
     summarise([*rows.values()])
     if args.plot:
-        plot([*rows.values()], args.plot)
+        seconds = {arm: [] for _, arm in rows}
+        for row in rows.values():
+            seconds[row["arm"]] += [row["seconds"]] * row["fixed"]
+        plot(seconds, SECONDS, "bugs fixed", args.plot)
 
 
 if __name__ == "__main__":

@@ -12,9 +12,10 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from bench.plot import plot
 from bench.real_bugs import environments, releases, results, scoring, tasks
 from bench.real_bugs.arms import llama_build, mini_swe_agent, resampled, spine
-from bench.real_bugs.summary import summary
+from bench.real_bugs.summary import seconds_to_right_fixes, summary
 from bench.real_bugs.trial import Arm, measure
 from spine_tui.llm.models.catalog import REFERENCE_MODEL
 from spine_tui.llm.provider import ModelError
@@ -38,6 +39,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--seconds", type=float, default=300.0, help="for each trial (default: 300)")
     add("--model", default=REFERENCE_MODEL, help="a catalog name or a .gguf file")
     add("--results", type=Path, metavar="FILE", help="JSON lines; its trials are not run again")
+    add("--plot", type=Path, metavar="PNG", help="right fixes against seconds (the bench extra)")
     only = parser.add_mutually_exclusive_group().add_argument
     only("--prepare", action="store_true", help="fetch and set up, and run no trial")
     only("--summary", action="store_true", help="print the tables, and run no trial")
@@ -102,7 +104,10 @@ def main(argv: Sequence[str] | None = None) -> None:
             results.append(args.results, row)
             outcome = f"{scoring.verdict(row, labels)} ({row['status']}), {row['seconds']} s"
             print(f"{number}/{len(pending)}", *key[:3], outcome, flush=True)
-    print(summary(results.comparable(plan, args.results), scoring.read_labels()))
+    rows, labels = results.comparable(plan, args.results), scoring.read_labels()
+    print(summary(rows, labels))
+    if args.plot and rows:
+        plot(seconds_to_right_fixes(rows, labels), args.seconds, "right fixes", args.plot)
 
 
 if __name__ == "__main__":

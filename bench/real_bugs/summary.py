@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from bench.real_bugs.results import Row
 from bench.real_bugs.scoring import Labels, verdict
@@ -11,6 +12,7 @@ Columns = dict[str, object]
 
 def _outcomes(rows: Sequence[Row], labels: Labels) -> Columns:
     verdicts = Counter(verdict(row, labels) for row in rows)
+    wrong = [row for row in rows if verdict(row, labels) == "wrong"]
     ranks = [row["rank"] for row in rows if row["rank"]]
     return {
         "Tasks": len(rows),
@@ -20,6 +22,7 @@ def _outcomes(rows: Sequence[Row], labels: Labels) -> Columns:
         "Wrong": verdicts["wrong"],
         "Unlabelled": verdicts["unlabelled"],
         "Claimed, not passing": sum(row["claimed"] and not row["passing"] for row in rows),
+        "Wrong, with no doubt shown": sum(r["claimed"] and not r.get("doubted") for r in wrong),
         "Location in first 3": sum(rank <= 3 for rank in ranks) if ranks else "-",
     }
 
@@ -49,6 +52,21 @@ def _table(rows: Sequence[Row], columns: Callable[[Sequence[Row]], Columns]) -> 
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
+def _strategies(rows: Sequence[Row], labels: Labels) -> Columns:
+    found = [row for row in rows if row["passing"] and row.get("strategy")]
+    right = Counter(row["strategy"] for row in found if verdict(row, labels) == "right")
+    passing = Counter(row["strategy"] for row in found).most_common()
+    return {"Right of passing": ", ".join(f"{k} {right[k]} of {n}" for k, n in passing) or "-"}
+
+
+def seconds_to_right_fixes(rows: Sequence[Row], labels: Labels) -> dict[str, list[float]]:
+    seconds: dict[str, list[float]] = {}
+    for row in rows:
+        own = seconds.setdefault(f"{row['arm']}, {row['mode']}", [])
+        own += [row["seconds"]] * (verdict(row, labels) == "right")
+    return seconds
+
+
 def summary(rows: Sequence[Row], labels: Labels) -> str:
     if not rows:
         return "No task has been finished by every arm."
@@ -57,5 +75,6 @@ def summary(rows: Sequence[Row], labels: Labels) -> str:
         for name in ("model", "limit", "commit", "cpu")
     )
     note = "Right is identical to upstream's patch, or model-labelled as doing the same."
-    tables = _table(rows, lambda own: _outcomes(own, labels)), _table(rows, _costs)
+    parts = partial(_outcomes, labels=labels), _costs, partial(_strategies, labels=labels)
+    tables = (_table(rows, columns) for columns in parts)
     return "\n\n".join(["; ".join(conditions), *tables, note])

@@ -38,6 +38,8 @@ class Outcome:
     model_seconds: float = 0.0
     command_seconds: float = 0.0
     rank: int | None = None  # of the true location, among the arm's suspects
+    strategy: str = ""  # that found its patch
+    doubted: bool = False  # it warns that its patch changes something else
 
 
 Arm = Callable[[Trial], Outcome]
@@ -92,6 +94,8 @@ def _costs(outcome: Outcome, seconds: float) -> Row:
         "status": outcome.status,
         "claimed": outcome.claimed,
         "rank": outcome.rank,
+        "strategy": outcome.strategy,
+        "doubted": outcome.doubted,
         "seconds": round(seconds, 1),
         "time": {name: round(part, 1) for name, part in spent.items()},
         "requests": outcome.requests,

@@ -15,6 +15,8 @@ def started(
     command: Sequence[str | Path], folder: Path, environment: Mapping[str, str], log: Path
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Its output goes to `log`, with the suffixes .out and .err."""
+    # After a shell's `&` it is ignored, which a child would inherit. A handler is not inherited.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with log.with_suffix(".out").open("wb") as out, log.with_suffix(".err").open("wb") as err:
         process = subprocess.Popen(
             command,

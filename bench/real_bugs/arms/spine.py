@@ -56,7 +56,21 @@ def outcome_of(events: Sequence[Event], task: Task, buggy: bytes) -> Outcome:
         model_seconds=sum(reply["seconds"] for reply in replies),
         command_seconds=_command_seconds(events),
         rank=rank_of((Target(**row["target"]) for row in rows if row["target"]), task, buggy),
+        strategy=strategy_of(events),
+        doubted=any((report["proof"] or {}).get("side_effect") for report in reports[-1:]),
     )
+
+
+def strategy_of(events: Sequence[Event]) -> str:
+    """A patch in doubt is held back, and accepted during a later strategy's turn."""
+    first_seen, current, found = dict[str, str](), "", ""
+    for event in events:
+        if event["event"] == "attempt_started":
+            current = event["strategy"]
+        elif event["event"] == "candidate_judged":
+            origin = first_seen.setdefault(event["diff"], current)
+            found = origin if event["verdict"] == "passed" else found
+    return found
 
 
 def _every(events: Sequence[Event], name: str) -> list[Event]:
