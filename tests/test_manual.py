@@ -103,6 +103,7 @@ def test_a_pages_commands_work_in_order(page, request):
     for line, shown in lines:
         if module := re.match(r"python -m (\S+)", line):
             assert find_spec(module[1]), line
+            continue  # "spine-tui" may be one of its arguments
         if (arguments := our_arguments(line)) is None:
             continue
         parse(arguments)
