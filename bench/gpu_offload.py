@@ -24,14 +24,13 @@ from unittest.mock import patch
 
 import gguf
 import numpy
-from gguf.vocab import bytes_to_unicode
 from numpy.typing import NDArray
 
 from spine_tui.llm.models.convert import quantise
 from spine_tui.llm.native import build, recovery
 from spine_tui.llm.native.provider import LocalProvider
 from spine_tui.llm.provider import DEFAULT_WINDOW, Message, ModelError, Request
-from tests.llm.native.hybrid import PLAIN, write_hybrid
+from tests.llm.native.hybrid import PLAIN, add_tokenizer, write_hybrid
 
 if not build.is_built():
     sys.exit("llama.cpp is not built. Run `spine-tui models build`, with CMAKE_ARGS for your GPU.")
@@ -78,13 +77,7 @@ def write_transformer(path: Path, shape: Sequence[int]) -> Path:
     writer.add_head_count_kv(cache_heads)
     writer.add_layer_norm_rms_eps(1e-5)
     writer.add_chat_template(PLAIN)
-    tokens = [*bytes_to_unicode().values(), "<|im_end|>", "ab"]
-    writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("gpt-2")
-    writer.add_token_list(tokens + [f"w{n}" for n in range(len(tokens), vocabulary)])
-    writer.add_token_merges(["a b"])
-    writer.add_bos_token_id(256)
-    writer.add_eos_token_id(256)
+    add_tokenizer(writer, vocabulary)
     chance, cached = numpy.random.default_rng(0), width // heads * cache_heads
 
     def add(name: str, rows: int, columns: int, gain: float) -> None:

@@ -43,10 +43,15 @@ def _costs(rows: Sequence[Row]) -> Columns:
     }
 
 
-def _table(rows: Sequence[Row], columns: Callable[[Sequence[Row]], Columns]) -> str:
+def _groups(rows: Sequence[Row]) -> dict[tuple[str, str], list[Row]]:
     groups: dict[tuple[str, str], list[Row]] = {}
     for row in rows:
         groups.setdefault((row["mode"], row["arm"]), []).append(row)
+    return groups
+
+
+def _table(rows: Sequence[Row], columns: Callable[[Sequence[Row]], Columns]) -> str:
+    groups = _groups(rows)
     body = [{"Mode": mode, "Arm": arm, **columns(own)} for (mode, arm), own in groups.items()]
     lines = [body[0], ["---"] * len(body[0]), *(line.values() for line in body)]
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
@@ -60,11 +65,10 @@ def _strategies(rows: Sequence[Row], labels: Labels) -> Columns:
 
 
 def seconds_to_right_fixes(rows: Sequence[Row], labels: Labels) -> dict[str, list[float]]:
-    seconds: dict[str, list[float]] = {}
-    for row in rows:
-        own = seconds.setdefault(f"{row['arm']}, {row['mode']}", [])
-        own += [row["seconds"]] * (verdict(row, labels) == "right")
-    return seconds
+    return {
+        f"{arm}, {mode}": [row["seconds"] for row in own if verdict(row, labels) == "right"]
+        for (mode, arm), own in _groups(rows).items()
+    }
 
 
 def summary(rows: Sequence[Row], labels: Labels) -> str:

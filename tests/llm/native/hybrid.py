@@ -65,10 +65,14 @@ def _describe(writer):
     writer.add_ssm_state_size(WIDTH // HEADS)
     writer.add_ssm_time_step_rank(HEADS)
     writer.add_ssm_group_count(HEADS)
+    add_tokenizer(writer, VOCABULARY)
+
+
+def add_tokenizer(writer, size):
     tokens = [*bytes_to_unicode().values(), "<|im_end|>", "ab"]
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("gpt-2")
-    writer.add_token_list(tokens + [f"w{n}" for n in range(len(tokens), VOCABULARY)])
+    writer.add_token_list(tokens + [f"w{n}" for n in range(len(tokens), size)])
     writer.add_token_merges(["a b"])
     writer.add_bos_token_id(256)
     writer.add_eos_token_id(256)
