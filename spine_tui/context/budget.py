@@ -61,6 +61,12 @@ async def fit(prompt: Prompt, provider: Provider) -> Fitted:
         tokens = size // 4 if hopeless else await provider.count_tokens(request)
         return Fitted(request, tokens, dropped)
 
+    async def is_within_aim(trial: Fitted) -> bool:
+        """Without the prefill: a reply that goes on must find the same prompt in the cache."""
+        if trial.tokens <= prompt.aim or not trial.request.prefill:
+            return trial.tokens <= prompt.aim
+        return await provider.count_tokens(replace(trial.request, prefill="")) <= prompt.aim
+
     # The fewest steps that are enough. Only a version that was counted is ever returned.
     best = await after(len(steps))
     if best.tokens > room:
@@ -74,7 +80,7 @@ async def fit(prompt: Prompt, provider: Provider) -> Fitted:
     while low < high:
         middle = (low + high) // 2
         trial = await after(middle)
-        if trial.tokens <= (room if middle >= cheap else min(room, prompt.aim)):
+        if trial.tokens <= room and (middle >= cheap or await is_within_aim(trial)):
             best, high = trial, middle
         else:
             low = middle + 1

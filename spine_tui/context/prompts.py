@@ -96,19 +96,15 @@ def as_if_new(ask: Ask, alike: Sequence[Piece], report: str) -> Prompt:
         for f in ask.failures[:1]
         if (wanted := _expectation(f, part.code) or f.message)
     ]
-    if report:  # among the standing pieces, it is read once for all the places
-        told = Piece("the task", (f"A user wrote:\n{clip(report, _MAX_REPORT)}",))
-        ask = replace(ask, standing=(*ask.standing, told))
+    ask = _with_report(ask, report)
     pieces = [Piece("the order", (f"Write the {part.noun}{name}.",)), *_description(part), *example]
     return replace(_prompt(ask, [*alike, *pieces], keep_signature=False), aim=_TOKEN_SEARCH_AIM)
 
 
 def corrected(ask: Ask, code: str, report: str, hints: Sequence[Piece]) -> Prompt:
-    """For edit sampling. `code` is the excerpt's, without its comments."""
-    part = ask.excerpt
+    """For edit sampling and condition synthesis. `code` is the excerpt's, without its comments."""
+    part, ask = ask.excerpt, _with_report(ask, report, *_failures(ask.failures))
     pieces = [
-        Piece("the task", (f"Bug report:\n{clip(report, _MAX_REPORT)}" * bool(report),)),
-        *_failures(ask.failures),
         Piece(part.target.label, (fenced(code, part.target.path),)),
         *hints,  # after the code, which is then read only once
         Piece("the order", ("Say in one sentence how to fix it, then write the corrected code.",)),
@@ -121,6 +117,22 @@ def explanation(prompt: Prompt, turn: int) -> Prompt:
     opening = _EXPLANATIONS[turn % len(_EXPLANATIONS)]
     request = replace(prompt.request, prefill=opening, stop=(". ", ".\n", "\n"), max_tokens=48)
     return replace(prompt, request=request)
+
+
+def condition(prompt: Prompt, wish: str, line: str) -> list[Prompt]:
+    """Has the reply to `corrected` say when to do something: in words, and by ending `line`."""
+    in_words = f"To fix the bug, {wish} when the condition `"
+    in_code = (
+        f"To fix the bug, {wish} in the reported case.\n\n{prompt.request.prefill}{line.rstrip()}"
+    )
+    request = replace(prompt.request, stop=("`", "\n", " #", " //"), max_tokens=40)
+    return [replace(prompt, request=replace(request, prefill=each)) for each in (in_words, in_code)]
+
+
+def _with_report(ask: Ask, report: str, *more: Piece) -> Ask:
+    """Among the standing pieces, it is read once for all the places and strategies."""
+    told = [Piece("the task", (f"A user wrote:\n{clip(report, _MAX_REPORT)}",))] * bool(report)
+    return replace(ask, standing=(*ask.standing, *told, *more))
 
 
 def _expectation(failure: Failure, code: str) -> str:

@@ -51,6 +51,10 @@ class Language:
     declaration = "(?!)"  # that gives the `type` of the variable, field or function named %s
     inheritance = ""  # of a `child` from its `parents`; if given, no other types share a method
     negation = "!"
+    connectives = "&&", "||"
+    booleans = "false", "true"
+    if_block = "if (%s) {", "} else {", "}"
+    nothing = ""  # the statement for a block that would be empty
     comment = "//"  # how one starts that ends with its line
     constant = r"(?:const|static|#define)\s+(?:\w+ +)*?([A-Z][A-Z\d_]+)\b"  # how one is defined
     implicit_methods = r"__\w+__|constructor|new"  # those that run without being named

@@ -35,7 +35,8 @@ PROFILES = {
         with_logits=("token search", "short patch", "deep search", "resampling"),
         # A bug that got as far as a report is seldom one wrong token.
         for_a_report=(
-            *("quick search", "moves", "edit sampling", "short patch", "more edits"),
+            *("patterns", "quick search", "moves", "conditions", "edit sampling"),
+            *("more patterns", "conditions", "short patch", "more edits", "conditions"),
             *("deep search", "resampling"),
         ),
         reply_tokens=512,

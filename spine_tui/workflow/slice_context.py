@@ -57,6 +57,7 @@ class SliceContext:
     verdict: Verdict | None = None  # on the last candidate
     harmless: Patch | None = None  # the first candidate that broke nothing
     near_misses: dict[Target, Verdict] = field(default_factory=dict)  # they broke other tests
+    harm: dict[Candidate, int] = field(default_factory=dict)  # the tests that a near miss breaks
     gave_up: str = ""
     declined: bool = False  # a capable model has said why nothing should change
 

@@ -13,18 +13,23 @@ from spine_tui.workflow.earlier import earlier_notes
 from spine_tui.workflow.locate.suspects import grid
 from spine_tui.workflow.planning.writing_tests import TestWriter
 from spine_tui.workflow.repair import rewrites
+from spine_tui.workflow.repair.condition_synthesis import ConditionSynthesis
 from spine_tui.workflow.repair.edit_sampling import EditSampling
 from spine_tui.workflow.repair.moves import Moves
+from spine_tui.workflow.repair.patterns import FixPatterns
 from spine_tui.workflow.repair.sifting import Sifter, Source
 from spine_tui.workflow.repair.token_search import TokenSearch
 from spine_tui.workflow.run_context import RunContext
 from spine_tui.workflow.slice_context import Candidates, SliceContext
 
 _FIRST_BATCHES, _QUICK_BATCHES = 12, 2
-_QUICK_SHARE = 0.25
+_QUICK_SHARE, _HALF = 0.25, 0.5
+_CONDITION_BATCHES = 3
+_PATTERNS = slice(32), slice(32, 160)  # by rank: before the model has its turn, and after
 _PLACES_FOR_MOVES = 2
 _FIRST_ROUNDS, _LATER_ROUNDS = 2, 10
 _WORDS_THAT_DESCRIBE = 15
+_WITH_ANY_BACKEND = "patterns", "moves", "conditions"
 _SHORT_CHARACTERS = 600
 TOKEN_BUDGET = 100_000  # for each slice, read and written; a fast model would reach no time limit
 
@@ -56,7 +61,8 @@ async def try_strategies(run: RunContext, context: SliceContext, token_limit: in
                 verdict = context.verdict = await judge.judge(candidate, trim=trim, may_hold=holds)
                 if verdict.harmless and not context.harmless:
                     context.harmless = verdict.patch
-                if verdict.is_a_near_miss:
+                if verdict.is_a_near_miss and verdict.finding:
+                    context.harm[candidate] = len(verdict.finding.new)
                     context.near_misses.setdefault(candidate.target, verdict)
                 if verdict.kind == "partial":
                     await context.weigh_suspects()
@@ -125,13 +131,18 @@ def _rewriting(context: SliceContext, sifter: Sifter) -> list[Strategy]:
     def short_patch() -> Candidates:
         return rewrites.direct_patch(context, only_likeliest=context.is_repair)
 
-    def can_move() -> bool:
+    def is_cheap_to_try() -> bool:
         return context.can_rewrite() and context.is_repair and not sifter.is_slow
 
     tokens, edits, moves = TokenSearch(context), EditSampling(context, sifter.check), Moves(context)
+    conditions = ConditionSynthesis(context)
+    patterns, more_patterns = (FixPatterns(context, ranks) for ranks in _PATTERNS)
 
     def search(name: str, source: Source, batches: float, share: float) -> Strategy:
-        applies = can_move if source is moves else can_search
+        def applies() -> bool:
+            asks = source in (tokens, edits, conditions)
+            return (can_search() or not asks) and (is_cheap_to_try() or source in (tokens, edits))
+
         return Strategy(name, partial(sifter.candidates, source, batches, share), applies)
 
     named = {
@@ -146,10 +157,14 @@ def _rewriting(context: SliceContext, sifter: Sifter) -> list[Strategy]:
         "quick search": search(TOKEN_SEARCH, tokens, _QUICK_BATCHES, _QUICK_SHARE),
         "deep search": search(DEEP_SEARCH, tokens, math.inf, profile.deep_search_share),
         "moves": search(moves.name, moves, _PLACES_FOR_MOVES, _QUICK_SHARE),
+        "patterns": search(patterns.name, patterns, math.inf, _QUICK_SHARE),
+        "more patterns": search(patterns.name, more_patterns, math.inf, _HALF),
+        "conditions": search(conditions.name, conditions, _CONDITION_BATCHES, _HALF),
         "edit sampling": search(edits.name, edits, _FIRST_ROUNDS, 1),
         "more edits": search(edits.name, edits, _LATER_ROUNDS, 1),
     }
     served = profile.with_odds if abilities.odds else profile.with_text_only
-    is_described = len(context.report.split()) >= _WORDS_THAT_DESCRIBE
-    own = profile.for_a_report if is_described and profile.for_a_report else profile.with_logits
+    own = profile.with_logits
+    if profile.for_a_report and len(context.report.split()) >= _WORDS_THAT_DESCRIBE:
+        own, served = profile.for_a_report, (served[0], *_WITH_ANY_BACKEND, *served[1:])
     return [named[name] for name in (own if abilities.logits else served)]

@@ -19,6 +19,7 @@ _USUAL_IMPORTS = (
 
 class Go(Language):
     extensions = ".go"
+    if_block = "if %s {", "} else {", "}"
     shares_folder = capitalises_functions = True
     grammar_gaps: ClassVar = {r"\b(new)(?=\()": "x"}  # of a value
     tests_folder = "$", ""  # the code's own

@@ -32,6 +32,10 @@ class Python(Language):
     declaration_files = r"\.pyi$"
     indented = True
     negation = "not "
+    connectives = "and", "or"
+    booleans = "False", "True"
+    if_block = "if %s:", "else:", ""
+    nothing = "pass"
     comment = "#"
     constant = r"(\w+) *(?::[^=\n]+)?=(?!=)"  # in any case, since locals can be told apart
     blank_lines = 2

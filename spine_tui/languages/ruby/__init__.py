@@ -16,6 +16,7 @@ from spine_tui.languages.nodes import field_text, text_of
 class Ruby(Language):
     extensions = ".rb .rake"
     comment = "#"
+    if_block = "if %s", "else", "end"
     identifier_types = "identifier", "constant"
     implicit_self = True
     constant = r"([A-Z]\w*) *=(?!=)"

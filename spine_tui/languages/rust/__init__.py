@@ -12,6 +12,7 @@ _TEST_MODULE = re.compile(r"(?m)^#\[cfg\(test\)\]\s*(pub )?mod \w+ *\{(?s:.*?)^(
 
 class Rust(Language):
     extensions = ".rs"
+    if_block = "if %s {", "} else {", "}"
     grammar_gaps: ClassVar = {
         r"\b(safe )(?=fn|static)": " ",
         r"\b(try|str)(?=!)": "x",

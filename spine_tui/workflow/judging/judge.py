@@ -45,6 +45,7 @@ class Candidate:
     code: str = ""
     defect: str = ""  # why the reply cannot be used at all
     patch: Patch | None = None  # to the files as the slice found them, in place of `code`
+    is_probe: bool = False  # it is run to learn something, and is never judged
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,8 @@ class Judge:
         self.unmet: Sequence[Failure] = self._work.failures_to_fix if is_due else ()
         self.misses = Counter[Target]()
         self.accepted: Verdict | None = None
-        self._held: list[tuple[Target, Verdict]] = []  # they pass, but have a side effect
+        self._held: list[tuple[Target, Verdict]] = []  # they pass, but a better one may come
+        self._related: Sequence[Failure] = ()  # beyond those that must pass
         self._hold_until = math.inf
 
     def seconds_left(self) -> float:
@@ -121,10 +123,15 @@ class Judge:
                 raise CollisionError
             finding = await self._try(patch)
             kind = self._weigh(finding, target, rewrites)
+            gained = finding.gained if finding else 0
+            if self._related and kind == "passed" and gained <= self._kept_gain:
+                verdict = Verdict("failed", "it mends no more than an earlier one", patch, finding)
+                return await self._record(target, verdict)
             try:
                 if kind in ("passed", "unchecked") and rewrites:
-                    patch = await self._without_needless(rewrites, target)
-                    patch = await self._shrunk(patch) if kind == "passed" and trim else patch
+                    patch = await self._without_needless(rewrites, target, gained)
+                    if kind == "passed" and trim:
+                        patch = await self._shrunk(patch, gained)
                 doubt = await self._side_effect(patch) if kind == "passed" and may_hold else ""
             except asyncio.CancelledError:  # time that runs out while trimming costs no patch
                 await uninterrupted(self._record(target, _verdict(kind, patch, finding)))
@@ -132,13 +139,15 @@ class Judge:
             verdict = _verdict(kind, patch, finding)
             if doubt:
                 self.kept, verdict = kept, self._hold(target, verdict, doubt)
+            elif kind == "passed" and may_hold and rewrites and finding:
+                verdict = await self._unless_unfinished(target, verdict, finding)
             return await uninterrupted(self._record(target, verdict))
 
     async def accept_held(self) -> Verdict | None:
-        """The smallest of the passing patches that were held back, if none better has come."""
+        """The best of the passing patches that were held back, if none better has come."""
         if self.accepted or not self._held:
             return None
-        return await self._record(*min(self._held, key=lambda held: _size(held[1].patch)))
+        return await self._record(*min(self._held, key=lambda held: _rank(held[1])))
 
     async def accept_if_mended(self, target: Target) -> Verdict | None:
         """In a gap cycle, another slice may have put everything right already."""
@@ -184,6 +193,18 @@ class Judge:
         scope = await self._scope()
         code = scope.splitter.split(self._progress.settled | patch).code
         return await side_effect(code, scope, self._checker)
+
+    async def _unless_unfinished(
+        self, target: Target, verdict: Verdict, finding: Finding
+    ) -> Verdict:
+        """A report may name one test of several that its bug fails."""
+        failing = finding.result.failures if finding.result else ()
+        if not (related := (await self._scope()).locator.also_reported(failing)):
+            return verdict
+        self._related = self.unmet = related
+        self._kept_gain = finding.gained
+        why = f"{related[0].test_id} still fails, and may show the same bug."
+        return replace(self._hold(target, verdict, why), kind="partial")
 
     def _hold(self, target: Target, verdict: Verdict, doubt: str) -> Verdict:
         self._hold_until = min(self._hold_until, time.monotonic() + _HOLD_SECONDS)
@@ -268,17 +289,19 @@ class Judge:
         self._seen.add(hash(patch))
         return patch
 
-    async def _without_needless(self, rewrites: dict[Target, str], last: Target) -> Patch:
+    async def _without_needless(
+        self, rewrites: dict[Target, str], last: Target, gained: int
+    ) -> Patch:
         """An earlier rewrite that helped may only have worked around the bug."""
         for earlier in [target for target in rewrites if target != last]:
             fewer = {target: code for target, code in rewrites.items() if target != earlier}
             finding = await self._try(self._rewritten(fewer))
-            if finding and finding.clean:
+            if finding and finding.clean and finding.gained >= gained:
                 rewrites = fewer
         self.kept = rewrites
         return self._rewritten(rewrites)
 
-    async def _shrunk(self, patch: Patch) -> Patch:
+    async def _shrunk(self, patch: Patch, gained: int) -> Patch:
         """Takes back every part of a repair that the checks do not need, while there is time."""
         seconds_left, tried = self._checker.seconds_left, set[bytes]()
         stop_at = time.monotonic() + min(_SHRINK_SECONDS, seconds_left() - _SHRINK_SECONDS)
@@ -295,7 +318,8 @@ class Judge:
                 tried.add(content)
                 smaller = patch | Patch({path: Change.to(now, content)})
                 finding = await self._try(smaller)
-                patch = smaller if finding and finding.clean else patch
+                if finding and finding.clean and finding.gained >= gained:
+                    patch = smaller
         return patch
 
     async def _try(self, patch: Patch, *, whole: bool = False) -> Finding | None:
@@ -322,8 +346,10 @@ class Judge:
         return replace(finding, unmet=(), new=tuple(own))
 
 
-def _size(patch: Patch) -> int:
-    return sum(len(line) for line in patch.diff.splitlines() if line[:1] in "+-")
+def _rank(verdict: Verdict) -> tuple[int, int]:
+    """The most tests mended, and then the least changed."""
+    size = sum(len(line) for line in verdict.patch.diff.splitlines() if line[:1] in "+-")
+    return -verdict.finding.gained if verdict.finding else 0, size
 
 
 def _verdict(kind: _Kind, patch: Patch, finding: Finding | None) -> Verdict:

@@ -1,6 +1,7 @@
 """Differential testing: what a passing repair changes besides the bug."""
 
 import asyncio
+import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -26,6 +27,7 @@ MAX_ROUNDS = 6
 _SECONDS = 10  # for all the rounds
 _MAX_FILES = 20
 _CHARACTERS = 120
+_ANCHOR = re.compile(r"(?<![\[\\])\^|(?<!\\)\$(?![\w{])|\\[bAZ]")
 
 
 async def side_effect(code: Patch, scope: Scope, checker: Checker) -> str:
@@ -44,6 +46,8 @@ def only_removes(code: Patch) -> str:
         if (language := language_of(path)) is None:
             return ""
         old, new = (tokens(language.parse(content_of(side))) for side in code[path])
+        if _only_drops_an_anchor(old, new):
+            return "It only removes an anchor from a pattern, which then matches far more."
         kept = 0
         for word in old:
             if kept < len(new) and word == new[kept]:
@@ -55,6 +59,16 @@ def only_removes(code: Patch) -> str:
     if sum(any(map(str.isalpha, word)) for word in removed if word != "not") == 0:
         return ""  # a sign, an offset or a negation
     return "It only removes code, which inputs that no test has may need."
+
+
+def _only_drops_an_anchor(old: Sequence[str], new: Sequence[str]) -> bool:
+    changed = [pair for pair in zip(old, new, strict=False) if pair[0] != pair[1]]
+    if len(old) != len(new) or len(changed) != 1:
+        return False
+    [(was, now)] = changed
+    return len(was) > 2 and any(
+        was[: at.start()] + was[at.end() :] == now for at in _ANCHOR.finditer(was)
+    )
 
 
 @dataclass

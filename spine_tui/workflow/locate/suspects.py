@@ -32,6 +32,7 @@ _WHOLE_FILE_LINES = 40
 _SMALL_PROJECT_FILES = 30
 _NAMED_WEIGHT = 3.0
 _PER_MISS = 0.85
+_WORDS_OF_A_NAME = 2
 _TEST_NAME = re.compile(r"(?i)test.")
 _ANY_TEST = {"test", "tests", "assert", "self", "the", "not", "and"}
 
@@ -98,6 +99,16 @@ class Locator:
         related = [f for f in failures if waits(f) or self._names_reached(f)]
         # "The tests fail" means all of them, whatever place the task goes on to suggest.
         return list(failures) if is_repair and not related else related
+
+    def also_reported(self, failures: Sequence[Failure]) -> list[Failure]:
+        """Of tests that need not pass, those whose names have words of the request."""
+        told = _words(" ".join(self.intent.telling_words)) - _ANY_TEST
+        return [
+            failure
+            for failure in failures
+            if is_test(failure) and not failure.timed_out
+            if len(told & _words(failure.test_id.rpartition("::")[2])) >= _WORDS_OF_A_NAME
+        ]
 
     def _shares_words(self, failure: Failure) -> bool:
         seen = (failure.test_id, failure.detail, *(t.label for t in self._follow(failure).targets))

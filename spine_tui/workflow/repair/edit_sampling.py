@@ -3,6 +3,7 @@ would depart from it."""
 
 import asyncio
 import textwrap
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,7 +13,7 @@ from spine_tui.context import prompts
 from spine_tui.context.budget import Piece, Prompt
 from spine_tui.context.packs import fence_for
 from spine_tui.events.artifacts import Target
-from spine_tui.languages.language import language_of
+from spine_tui.languages.language import Language, language_of
 from spine_tui.llm.edit_ends import edit_of, essence
 from spine_tui.llm.line_ends import depth
 from spine_tui.llm.provider import ContextOverflowError
@@ -20,21 +21,22 @@ from spine_tui.workflow.judging.judge import Candidate
 from spine_tui.workflow.judging.trimming import without_dead_code
 from spine_tui.workflow.locate.suspects import Suspect, belief
 from spine_tui.workflow.repair import edit_points, hints
-from spine_tui.workflow.repair.listing import Listing
+from spine_tui.workflow.repair.listing import Edit, Listing
 from spine_tui.workflow.repair.names import Names
 from spine_tui.workflow.repair.sifting import Source
 from spine_tui.workflow.repair.statements import gaps, indented
 from spine_tui.workflow.slice_context import SliceContext
 
 _SAMPLES = 32  # in a round: twice what the engine decodes at once
+_FEW_ROWS = 8  # such a place gets half as many
 _TEMPERATURE = 0.7
 _MAX_CHARACTERS = 4000
 _PER_ROUND = 0.4  # what is left of a place's chance after a round there
 _MARKED = 3.0  # the weight of a line that raised the error, or that a near miss changed
 _ROUND_COST = 3000  # in characters read; the place's own come on top
 _ELSEWHERE_STATEMENTS, _ELSEWHERE_GAPS = 3, 24  # tried after each round
-
-_Change = tuple[int, int, Sequence[str]]
+_SAMPLE_COST, _FEWEST_SAMPLES = 40, 4  # in tokens read; fewer are not worth a round
+_SECONDS_TO_JUDGE = 12
 
 
 @dataclass
@@ -48,6 +50,21 @@ class _Place:
     values: list[Piece] | None = None  # until they are first wanted
 
 
+@dataclass(frozen=True)
+class _Round:
+    """A place as the model has read it."""
+
+    target: Target
+    listing: Listing
+    language: Language
+    names: Names
+    prompt: Prompt
+    text: str
+    points: Sequence[edit_points.Point]
+    seconds: float  # that the reading took
+    seconds_a_sample: float
+
+
 class EditSampling(Source):
     """A batch is one round at one place. In each, the model first says what is wrong."""
 
@@ -57,13 +74,19 @@ class EditSampling(Source):
         self._context, self._check = context, check
         self._places = defaultdict[Target, _Place](_Place)
         self._unusable = set[Target]()
+        self._last: _Round | None = None
 
     async def next_batch(self) -> list[Candidate] | None:
-        while suspects := [s for s in self._context.likeliest() if s.target not in self._unusable]:
+        context, last = self._context, self._last
+        # Near the end, there is no time both to read a place and to write there.
+        if last and context.judge.seconds_left() < _SECONDS_TO_JUDGE + 2 * last.seconds:
+            return await self._sample(last)
+        while suspects := [s for s in context.likeliest() if s.target not in self._unusable]:
             suspect = max(suspects, key=self._promise)
             try:
-                if (codes := await self._round(suspect)) is not None:
-                    return [Candidate(suspect.target, code) for code in codes]
+                if (read := await self._read(suspect)) and read.points:
+                    self._last = read
+                    return await self._sample(read)
             except ContextOverflowError:
                 pass
             self._unusable.add(suspect.target)
@@ -73,7 +96,7 @@ class EditSampling(Source):
         place = self._places[suspect.target]
         return belief(suspect, {}) * _PER_ROUND**place.rounds / (_ROUND_COST + place.size)
 
-    async def _round(self, suspect: Suspect) -> list[str] | None:
+    async def _read(self, suspect: Suspect) -> _Round | None:
         context, place = self._context, self._places[suspect.target]
         ask, language = await context.ask_about(suspect), language_of(suspect.target.path)
         if not (ask and language) or ask.excerpt.is_unwritten:
@@ -84,16 +107,32 @@ class EditSampling(Source):
         source = context.judge.content(suspect.target.path)
         names = await asyncio.to_thread(Names, source, language, ask.excerpt.first_line)
         told = await self._hints(suspect, ask)
+        began = time.monotonic()
         prompt = await self._prompt(ask, listing.code, place.rounds, told)
         text = f"{listing.code}\n{fence_for(listing.code)}"
+        explained = time.monotonic()
         steps = await context.model.survey(prompt, text)
+        ended, size = time.monotonic(), len(steps) + len(prompt.request.prefill) / 4
         points = edit_points.points_of(listing, text, steps, language, names)
-        if not (starts := edit_points.apportioned(points, _SAMPLES, place.sampled)):
+        seconds = ended - began, _SAMPLE_COST * (ended - explained) / size
+        return _Round(suspect.target, listing, language, names, prompt, text, points, *seconds)
+
+    async def _sample(self, read: _Round) -> list[Candidate] | None:
+        """As many as there is time for, since a round that is cut short gives nothing."""
+        context, place = self._context, self._places[read.target]
+        listing, text, names = read.listing, read.text, read.names
+        affordable = (context.judge.seconds_left() - _SECONDS_TO_JUDGE) / read.seconds_a_sample
+        if affordable < _FEWEST_SAMPLES:
             return None
+        count = min(_SAMPLES // (1 + (len(listing.lines) <= _FEW_ROWS)), int(affordable))
+        starts = edit_points.apportioned(read.points, count, place.sampled)
         place.sampled.update(starts)
-        written = await context.model.sample_edits(prompt, text, starts, language.comment)
+        prompt = replace(
+            read.prompt, request=replace(read.prompt.request, seed=context.work.replies)
+        )
+        written = await context.model.sample_edits(prompt, text, starts, read.language.comment)
         place.rounds, place.size = place.rounds + 1, len(listing.code)
-        changes: list[_Change] = []
+        changes: list[Edit] = []
         for (offset, _), ending in zip(starts, written, strict=True):
             edit = edit_of(text, offset, ending)
             readings = edit_points.readings(edit, len(listing.lines))
@@ -103,12 +142,12 @@ class EditSampling(Source):
                 place.votes[statement] += 1
         # Of two that pass, the one that keeps more of the code is likelier to be right.
         changes.sort(key=lambda change: change[1] - change[0])
-        changes += _elsewhere(place, listing, points)
-        codes = (without_dead_code(ask.excerpt.code, listing.edited(each)) for each in changes)
-        place.tried.add(_key(ask.excerpt.code))
+        changes += _elsewhere(place, listing, read.points)
+        codes = (without_dead_code(listing.whole, listing.edited(each)) for each in changes)
+        place.tried.add(_key(listing.whole))
         fresh = {key: code for code in codes if (key := _key(code)) not in place.tried}
         place.tried.update(fresh)
-        return [*fresh.values()]
+        return [Candidate(read.target, code) for code in fresh.values()]
 
     def _weights(self, suspect: Suspect, ask: prompts.Ask) -> dict[int, float]:
         part, weights = ask.excerpt, self._context.suspicion(suspect)
@@ -152,7 +191,7 @@ def _crashes(ask: prompts.Ask) -> set[int]:
 
 def _elsewhere(
     place: _Place, listing: Listing, points: Sequence[edit_points.Point]
-) -> Iterator[_Change]:
+) -> Iterator[Edit]:
     """A small model often has the statement but not its place, and a test costs little."""
     wish = defaultdict[int, float](float)
     for point in points:

@@ -1,5 +1,6 @@
 """A place's code without the prose that costs time to read, and edits of it by row. Pure."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 
 from spine_tui.context.excerpt import Excerpt
@@ -7,6 +8,8 @@ from spine_tui.languages.language import Language
 from spine_tui.workflow.repair.lines import NOT_RUN, line_weights
 
 _MAX_DOCSTRING = 200  # characters
+
+Edit = tuple[int, int, Sequence[str]]  # a run of rows, and the lines that replace it
 
 
 class Listing:
@@ -28,9 +31,24 @@ class Listing:
     def code(self) -> str:
         return "\n".join(self.lines)
 
+    @property
+    def whole(self) -> str:
+        return "\n".join(self._all)
+
+    def row_of(self, row_in_whole: int) -> int:
+        return bisect_left(self._rows, row_in_whole)
+
+    def suspicion(self, row: int) -> float:
+        """By the tests that run it."""
+        return self._weights[min(row, len(self._weights) - 1)]
+
     def weight(self, row: int) -> float:
-        """How suspect a row is, by the tests that run it."""
-        return self._weights[min(row, len(self._weights) - 1)] * (row >= self.first)
+        """Its suspicion, unless it is the heading."""
+        return self.suspicion(row) * (row >= self.first)
+
+    def new_lines(self, code: str) -> str:
+        own = {line.strip() for line in self._all}
+        return "\n".join(line for line in code.split("\n") if line.strip() not in own)
 
     def was_run(self, row: int) -> bool:
         return self.weight(row) > NOT_RUN
@@ -38,7 +56,7 @@ class Listing:
     def with_comments(self, start: int, stop: int) -> list[str]:
         return self._all[self._above(start) : self._rows[stop - 1] + 1]
 
-    def edited(self, *edits: tuple[int, int, Sequence[str]]) -> str:
+    def edited(self, *edits: Edit) -> str:
         """The whole code, with each run of rows replaced. Those that go take their comments."""
         lines = self._all.copy()
         for start, stop, new in sorted(edits, reverse=True):

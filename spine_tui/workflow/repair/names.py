@@ -7,8 +7,8 @@ from spine_tui.languages.language import Language
 
 _STRING = re.compile(r"""[rbf]*("[^"\n]*"|'[^'\n]*')""")
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*\b(?!=[^=])")
-_MEMBER = re.compile(r"\b(?:self|this)\.(\w+)")
-_LAST_WORD = re.compile(r"(?<![\w.])(?P<owner>(?:self|this)\.)?(?P<word>[^\W\d]\w*)\Z")
+_MEMBER = re.compile(r"\b(?:self|cls|this)\.(\w+)")
+_LAST_WORD = re.compile(r"(?<![\w.])(?P<owner>(?:self|cls|this)\.)?(?P<word>[^\W\d]\w*)\Z")
 _BINDS = re.compile(r"\b(lambda|import)\b")
 
 

@@ -21,22 +21,30 @@ from spine_tui.workspace.files import Entry
 from spine_tui.workspace.patch import Change, Patch
 from spine_tui.workspace.scan import CopyError
 
-Outcome = Literal["fails", "helps", "passes"]
+Outcome = Literal["fails", "breaks", "helps", "passes"]
 _MAX_COPIES = 4
 _MAX_TESTS = 8
 _QUICK_TEST_SECONDS = 1.0
+_QUICK_SUITE_SECONDS = 3.0
 _SMALL_FILES, _SMALL_BYTES = 5000, 64 * 2**20  # only such a project is worth more copies
 
 
 class Prefilter:
-    def __init__(self, judge: Judge, trial: Trial, copies: Sequence[Tree], seconds: float) -> None:
+    def __init__(
+        self,
+        judge: Judge,
+        trial: Trial,
+        copies: Sequence[Tree],
+        baseline: CheckResult | None,
+        broken: list[str],
+    ) -> None:
         self._judge = judge
         self._trial = trial
         self._free = asyncio.Queue[Tree]()
         self.width = len(copies)
-        self._seconds = seconds
+        self._baseline, self._seconds = baseline, baseline.seconds if baseline else 0
         self._test_seconds = _QUICK_TEST_SECONDS
-        self._broken: list[str] = []  # tests that an earlier survivor broke
+        self._broken = broken  # tests that an earlier survivor broke
         self._proven: dict[str, bool] = {}
         self.tally = Counter[str]()
         self.lines: list[str] = []
@@ -74,16 +82,28 @@ class Prefilter:
         results = dict(chain.from_iterable(tried))
         return {i: self._outcome(results[i], waiting[i][1]) for i in sorted(results)}
 
+    async def harm(self, patch: Patch) -> int:
+        """How many passing tests it breaks; 0 where running them all takes too long."""
+        before = self._baseline
+        if before is None or before.seconds > _QUICK_SUITE_SECONDS:
+            return 0
+        after: Sequence[CheckResult] = ()
+        async with self._copy() as copy, copy.holding(self._judge.base | patch):
+            with suppress(CheckUnusableError):
+                after = await self._trial(copy, (), (), 3 * before.seconds + 2, self._test_seconds)
+        return len(set(before.passed_ids).difference(*(each.passed_ids for each in after)))
+
     def _outcome(self, result: CheckResult | None, label: str) -> Outcome:
         outcome: Outcome = "fails" if result is None or result.failures else "passes"
         if outcome == "fails" and result and set(result.passed_ids) - set(self._broken):
-            outcome = "helps"
+            breaks = any(failure.test_id in self._broken for failure in result.failures)
+            outcome = "breaks" if breaks else "helps"
         self.tally[outcome] += 1
         self.lines.append(f"{outcome:<7}{label}")
         return outcome
 
     def learn(self, broken: Sequence[str]) -> None:
-        self._broken = [*dict.fromkeys([*broken[:1], *self._broken])][:_MAX_TESTS]
+        self._broken[:] = [*dict.fromkeys([*broken[:1], *self._broken])][:_MAX_TESTS]
 
     async def _try(
         self, candidates: Sequence[Patch], *, patient: bool = False
@@ -94,15 +114,20 @@ class Prefilter:
         alike = takewhile(lambda patch: patch.keys() == candidates[0].keys(), candidates)
         versions = [{p: new.content for p, (_, new) in each.items() if new} for each in alike]
         only = [*(failure.test_id for failure in unmet), *self._broken]
-        copy = await self._free.get()
-        self.spent -= 0 if self._running else time.monotonic()
-        self._running += 1
         try:
-            async with copy.holding(self._judge.base | candidates[0]):
+            async with self._copy() as copy, copy.holding(self._judge.base | candidates[0]):
                 timeout = 3 * self._seconds + 2 * limit + 2
                 return await self._trial(copy, versions, only, timeout, limit)
         except CheckUnusableError:
             return [None]
+
+    @asynccontextmanager
+    async def _copy(self) -> AsyncIterator[Tree]:
+        copy = await self._free.get()
+        self.spent -= 0 if self._running else time.monotonic()
+        self._running += 1
+        try:
+            yield copy
         finally:
             self._free.put_nowait(copy)
             self._running -= 1
@@ -111,7 +136,7 @@ class Prefilter:
 
 @asynccontextmanager
 async def open_prefilter(
-    tree: Tree, check: Check, judge: Judge, name: str
+    tree: Tree, check: Check, judge: Judge, name: str, broken: list[str]
 ) -> AsyncIterator[Prefilter]:
     """The whole search has one receipt, whose output lists what was tried."""
     baseline, mirror = tree.files.journal.work.baseline, tree.mirror
@@ -125,7 +150,8 @@ async def open_prefilter(
                 with suppress(CopyError):
                     await copy.sync()
                     copies.append(copy)
-            prefilter = Prefilter(judge, trial, copies, baseline.result.seconds if baseline else 0)
+            before = baseline.result if baseline else None
+            prefilter = Prefilter(judge, trial, copies, before, broken)
             try:
                 yield prefilter
             finally:

@@ -14,7 +14,8 @@ from spine_tui.workflow.repair.prefilter import Prefilter, open_prefilter
 from spine_tui.workflow.slice_context import Candidates, SliceContext
 from spine_tui.workspace.patch import Patch
 
-_MAX_HELPERS = 2  # candidates that pass only some tests, put to the judge in one attempt
+_MAX_HELPERS = 2  # candidates that pass only some tests, put to the judge after a batch
+_MAX_PROBES = 10  # of those that make a failing test pass, run on all the tests
 _SLOW_SECONDS = 2.5  # for each candidate, as where it has to be compiled
 _SLOW_BATCH, _SLOW_TRIES = 4, 12  # candidates that are then run: of one batch, and in all
 _CORES_TO_OVERLAP = 4  # with fewer, a test run stalls the model's threads
@@ -42,6 +43,7 @@ class Sifter:
     def __init__(self, context: SliceContext, check: Check | None) -> None:
         self._context, self.check = context, check
         self._runs, self._run_seconds = 0, 0.0
+        self._broken: list[str] = []
         self._may_go_on: Callable[[], bool] = lambda: True
 
     @property
@@ -57,21 +59,21 @@ class Sifter:
     async def candidates(self, source: Source, batches: float, share: float) -> Candidates:
         """`share` is of the time that is left."""
         context, seconds_left = self._context, self._context.seconds_left
-        stop_at, helpers = seconds_left() * (1 - share), list[Candidate]()
+        stop_at = seconds_left() * (1 - share)
         self._may_go_on = lambda: seconds_left() > stop_at and not self.is_spent
         found = self._batches(source, lambda count: count < batches and self._may_go_on())
         assert self.check
         async with open_prefilter(
-            context.tree, self.check, context.judge, source.name
+            context.tree, self.check, context.judge, source.name, self._broken
         ) as prefilter:
             async with aclosing(found):
                 async for batch in found:
-                    async with aclosing(self._sifted(prefilter, batch, helpers, source)) as sifted:
+                    async with aclosing(self._sifted(prefilter, batch, source)) as sifted:
                         async for candidate in sifted:
                             yield candidate
                             if finding := context.verdict and context.verdict.finding:
                                 prefilter.learn([failure.test_id for failure in finding.new])
-            for candidate in (*source.release(at_last=True), *helpers[:_MAX_HELPERS]):
+            for candidate in source.release(at_last=True):
                 yield candidate
 
     async def _batches(
@@ -90,13 +92,9 @@ class Sifter:
                 await asyncio.gather(ahead, return_exceptions=True)
 
     async def _sifted(
-        self,
-        prefilter: Prefilter,
-        batch: list[Candidate],
-        helpers: list[Candidate],
-        source: Source,
+        self, prefilter: Prefilter, batch: list[Candidate], source: Source
     ) -> Candidates:
-        judge, usable = self._context.judge, []
+        judge, usable, helpers, probes = self._context.judge, [], [], []
         for candidate in batch:
             try:
                 patch = judge.patch_of(candidate)
@@ -104,6 +102,7 @@ class Sifter:
             except EditError:  # it does not parse, or a reviewer would refuse it
                 prefilter.tally["dropped"] += 1
         can_sift = usable and await prefilter.covers(usable[0][0].target.path)
+        usable = [each for each in usable if can_sift or not each[0].is_probe]
         enough = self._runs + _SLOW_BATCH
         while usable and (self._runs < enough or (self._may_go_on() and not self.is_slow)):
             left = self._context.seconds_left()
@@ -115,13 +114,17 @@ class Sifter:
             self._count(len(outcomes), left)
             for index, outcome in outcomes.items():
                 candidate = usable[index][0]
-                if outcome == "helps":
+                if candidate.is_probe:
+                    probes += [usable[index]] * (outcome != "fails")
+                elif outcome == "helps":
                     helpers.append(candidate)
                 elif outcome == "passes":
                     for due in await source.offer(candidate):
                         yield due
             usable = [each for index, each in enumerate(usable) if index not in outcomes]
-        for candidate in source.release(at_last=False):
+        for probe, patch, _ in probes[:_MAX_PROBES]:
+            self._context.harm[probe] = await prefilter.harm(patch)
+        for candidate in (*source.release(at_last=False), *helpers[:_MAX_HELPERS]):
             yield candidate
 
     def _count(self, runs: int, seconds_left_before: float) -> None:

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from spine_tui.editing.lexical import indent_of
 from spine_tui.llm.line_ends import depth
@@ -60,3 +61,10 @@ def gaps(lines: Sequence[str], first: int) -> Iterator[tuple[int, str]]:
 
 def indented(lines: Sequence[str], margin: str) -> list[str]:
     return textwrap.indent(textwrap.dedent("\n".join(lines)), margin).split("\n")
+
+
+def unit_of(lines: Sequence[str]) -> str:
+    """One level of indentation."""
+    margins = [indent_of(line) for line in lines if line.strip()]
+    steps = [b[len(a) :] for a, b in pairwise(margins) if len(b) > len(a)]
+    return max(steps, key=steps.count, default="    ")

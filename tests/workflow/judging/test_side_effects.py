@@ -129,6 +129,9 @@ def test_only_inputs_are_varied(path, source, inputs):
         ("if a and b: f()", "if a: f()  # b", True),
         ("if not a: f()", "if a: f()", False),
         ("f(n - 1)", "f(n)", False),
+        ("f(r'^a+$')", "f(r'a+$')", True),
+        ("f(r'[^a]')", "f(r'[a]')", False),
+        ("f('$5')", "f('5')", False),
         ("f(a, b)", "f(b, a)", False),
     ],
 )

@@ -1,0 +1,57 @@
+"""Template-based repair: the edits that fix many bugs are tried at each suspect, with no model."""
+
+from collections.abc import Iterator
+
+from spine_tui.context.prompts import Ask
+from spine_tui.events.artifacts import Target
+from spine_tui.languages.language import Language, language_of
+from spine_tui.workflow.judging.judge import Candidate
+from spine_tui.workflow.locate.suspects import Suspect
+from spine_tui.workflow.repair import donors, handlers, regexes
+from spine_tui.workflow.repair.listing import Listing
+from spine_tui.workflow.repair.names import Names
+from spine_tui.workflow.repair.sifting import Source
+from spine_tui.workflow.slice_context import SliceContext
+
+_MAX_FAILURES = 3
+_OF_A_HANDLER, _PER_HANDLER = 3.0, 0.9  # an exception says more than any other symptom
+
+
+class FixPatterns(Source):
+    """One batch, and another whenever a patch has mended some of the failures."""
+
+    name = "fix patterns"
+
+    def __init__(self, context: SliceContext, ranks: slice) -> None:
+        self._context, self._ranks = context, ranks
+        self._basis: dict[Target, str] | None = None  # the kept rewrites at the last batch
+
+    async def next_batch(self) -> list[Candidate] | None:
+        context, chances = self._context, dict[Candidate, float]()
+        if self._basis == context.judge.kept:
+            return None
+        self._basis = dict(context.judge.kept)
+        for suspect in context.likeliest():
+            ask, language = await context.ask_about(suspect), language_of(suspect.target.path)
+            if ask and language and not ask.excerpt.is_unwritten:
+                for chance, code in self._edits(suspect, ask, language):
+                    chances.setdefault(Candidate(suspect.target, code), chance * suspect.score)
+        return sorted(chances, key=lambda each: -chances[each])[self._ranks]
+
+    def _edits(self, suspect: Suspect, ask: Ask, language: Language) -> Iterator[tuple[float, str]]:
+        context, part, failures = self._context, ask.excerpt, ask.failures[:_MAX_FAILURES]
+        listing = Listing(part, language, context.suspicion(suspect))
+        source = context.judge.content(part.target.path)
+        names, file = Names(source, language, part.first_line), source.decode(errors="replace")
+        for failure in failures if language.indented else ():
+            error = handlers.raised_in(failure.message)
+            lines = (at.line for at in failure.frames if at.path == part.target.path)
+            rows = {n - part.first_line for n in lines} & {*range(part.code.count("\n") + 1)}
+            if error and rows:
+                for rank, code in enumerate(handlers.handled(part.code, file, error, rows)):
+                    if names.are_known(listing.new_lines(code)):
+                        yield _OF_A_HANDLER * _PER_HANDLER**rank, code
+        told = "\n".join([*(failure.detail for failure in failures), context.report])
+        for chance, row, code in regexes.mutated(part.code, language, told):
+            yield chance * listing.suspicion(listing.row_of(row)), code
+        yield from donors.borrowed(listing, file, told)

@@ -1,0 +1,234 @@
+"""Fix patterns and condition synthesis."""
+
+import re
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from spine_tui.languages.language import language_of
+from spine_tui.llm.profile import PROFILES
+from spine_tui.workflow.repair.conditions import around, first_in, negated, probes
+from spine_tui.workflow.repair.donors import borrowed
+from spine_tui.workflow.repair.handlers import handled, raised_in
+from spine_tui.workflow.repair.regexes import mutated
+from tests.cli.driver import run
+from tests.workflow.repair.test_edits import listing
+
+PYTHON, JAVASCRIPT = language_of("a.py"), language_of("a.js")
+
+
+@pytest.mark.parametrize(
+    ("language", "one", "other"),
+    [
+        (PYTHON, "a is None", "a is not None"),
+        (PYTHON, "f(a == 1) in b", "f(a == 1) not in b"),
+        (PYTHON, "a.b('x or y')", "not a.b('x or y')"),
+        (JAVASCRIPT, "a === ' < '", "a !== ' < '"),
+        (JAVASCRIPT, "!a === b", "!a !== b"),
+        (JAVASCRIPT, "a.b(c, d)", "!a.b(c, d)"),
+    ],
+)
+def test_a_condition_is_negated_as_a_person_would(language, one, other):
+    assert (negated(one, language), negated(other, language)) == (other, one)
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(
+    st.recursive(
+        st.sampled_from(["a", "b", "a < b", "a in [b]", "a is not b", "0 < a < 2"]),
+        lambda inner: (
+            st.builds("not {}".format, inner)
+            | st.builds("({})".format, inner)
+            | st.builds("{} {} {}".format, inner, st.sampled_from(["and", "or"]), inner)
+        ),
+        max_leaves=4,
+    )
+)
+def test_a_negation_has_the_other_truth_value(condition):
+    for a, b in [(0, 0), (0, 1), (1, 0), (1, 1), (2, 1)]:
+        values = (eval(each, {"a": a, "b": b}) for each in (condition, negated(condition, PYTHON)))
+        assert {*map(bool, values)} == {True, False}
+
+
+@pytest.mark.parametrize("written", [" f(a[1:], ')')) return", "f(a[1:], ')'):", "f(a[1:], ')')"])
+def test_a_written_condition_ends_with_its_heading(written):
+    assert first_in(written) == "f(a[1:], ')')"
+
+
+def test_each_probe_has_a_hole_that_limits_it_to_one_case():
+    code = "def f(a):\n\tif a > 1 or not a:\n\t\tlog(a)\n\treturn a"
+    filled = {
+        probe: hole.filled("a == 5", PYTHON) for _, probe, hole in probes(listing(code), PYTHON)
+    }
+    for old, probe, fix in [
+        ("a > 1 or not a", "False", "(a > 1 or not a) and a != 5"),
+        ("a > 1 or not a", "True", "a > 1 or not a or a == 5"),
+        ("log(a)", "pass", "if a != 5:\n\t\t\tlog(a)"),
+        ("(a):\n", "(a):\n\treturn a\n", "(a):\n\tif a == 5:\n\t\treturn a\n"),
+    ]:
+        assert filled[code.replace(old, probe)] == code.replace(old, fix)
+
+
+def test_a_condition_does_not_contradict_the_one_that_it_joins():
+    holes = [hole for *_, hole in probes(listing("def f(a):\n    if a:\n        g()"), PYTHON)]
+    assert [hole.filled(each, PYTHON) for hole in holes[:2] for each in ("a", "not a")] == [""] * 4
+
+
+@pytest.mark.parametrize(
+    ("new", "wanted"),
+    [
+        ("  b = 2", "  if (c) {\n    b = 2\n  } else {\n    b = 1\n  }"),
+        ("  return 2", "  if (c) {\n    return 2\n  }\n  b = 1"),
+        ("  let b = 2", None),
+        ("  if (a) {", None),
+    ],
+)
+def test_a_near_miss_is_made_conditional_only_if_it_is_whole_statements(new, wanted):
+    code = "function f(a) {{\n{}\n  return b\n}}".format
+    hole = around(code("  b = 1"), code(new), JAVASCRIPT)
+    assert (hole and hole.filled("c", JAVASCRIPT)) == (wanted and code(wanted))
+
+
+READS = "def f(a):\n    try:\n        a = int(a)\n    except ValueError as e:\n"
+READS += "        raise Bad(a) from e\n    return TABLE[a]"
+
+
+def test_an_escaping_exception_is_handled_as_the_file_handles_others():
+    assert READS.replace("ValueError", "(ValueError, TypeError)") in handled(
+        READS, READS, "TypeError", {2}
+    )
+    wrapped = (
+        "    try:\n        return TABLE[a]\n    except KeyError as e:\n        raise Bad(a) from e"
+    )
+    assert next(handled(READS, READS, "KeyError", {5})) == READS.replace(
+        "    return TABLE[a]", wrapped
+    )
+
+
+def test_no_handler_hides_an_error_or_a_slip():
+    hides = READS.replace("raise Bad(a) from e", "pass")
+    assert [*handled(hides, hides, "KeyError", {5})] == []
+    messages = "NameError: a", "AssertionError: 1", "assert 1", "json.JSONDecodeError: x"
+    assert [*map(raised_in, messages)] == ["", "", "", "JSONDecodeError"]
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "told", "wanted"),
+    [
+        ("a.py", 'A = r"[a-z-]+@x"', "It refuses 'a+b@x'", 'A = r"[a-z+-]+@x"'),
+        ("a.py", 'A = r"^\\w+$"', "`ä'b`", 'A = r"^[\\w\']+$"'),
+        ("a.py", 'A = re.compile("a+b")', "", 'A = re.compile("a*b")'),
+        ("a.py", 'A = r"ab"', "", 'A = r"(?i)ab"'),
+        ("a.js", "const a = /[ab]{2}/g", "'a/'", "const a = /[ab\\/]{2}/g"),
+        ("a.js", "const é = /(ab)c/g", "", "const é = /(ab)?c/g"),
+    ],
+)
+def test_a_pattern_is_widened_with_the_examples_signs(path, code, told, wanted):
+    assert wanted in [new for *_, new in mutated(code, language_of(path), told)]
+
+
+def test_ordinary_strings_are_no_patterns_and_mutants_are_valid_ones():
+    assert [*mutated('A = "[a]+"', PYTHON, "'-'")] == []
+    found = [*mutated(r'A = r"^(?P<n>[^]a-]+?)\.(?:\d{2,3}|x)$"', PYTHON, "`a-]^ \\ (b)`")]
+    assert len([re.compile(new[6:-1]) for *_, new in found]) > 30
+
+
+def test_a_guard_is_borrowed_only_if_its_variables_are_there():
+    code = "def f(row):\n    return row[0]"
+    other = (
+        "def g(row, n):\n    if not row:\n        return None\n    if n < 0:\n        return None\n"
+    )
+    assert [new for _, new in borrowed(listing(code), f"{other}\n\n{code}", "")] == [
+        "def f(row):\n    if not row:\n        return None\n    return row[0]"
+    ]
+
+
+PRICES = """\
+def price(text):
+    try:
+        return float(text)
+    except ValueError:
+        return None
+
+
+def count(text):
+    try:
+        return int(text)
+    except ValueError:
+        return None
+"""
+REPORT = (
+    "Fix this bug. A blank cell arrives as None, and reading it crashes with a TypeError. "
+    "I expected no value for it, as for any other cell that is no number. "
+    "test_blank_cell_price fails."
+)
+
+
+def unittests(**assertions):
+    cases = (f"    def test_{name}(self):\n        assert {x}\n" for name, x in assertions.items())
+    return "import unittest\n\nfrom cart import *\n\n\nclass T(unittest.TestCase):\n" + "".join(
+        cases
+    )
+
+
+def strategies(result):
+    return [attempt["strategy"] for attempt in result.all("attempt_started")]
+
+
+@pytest.mark.parametrize(
+    ("name", "assertion", "widened"),
+    [
+        ("blank_cell_count", "count(None) is None", 2),
+        ("blank_cell_count", "count('1') == [1]", 1),
+        ("other_thing", "count(None) is None", 1),
+    ],
+    ids=["it is mended too", "it cannot be mended", "it is about something else"],
+)
+def test_another_failing_test_of_the_reported_bug(shop, model, name, assertion, widened):
+    tests = {"blank_cell_price": "price(None) is None", "one": "price('1') == count('1') == 1"}
+    shop.write({"cart.py": PRICES, "test_cart.py": unittests(**tests, **{name: assertion})})
+    model.say(PRICES.partition("\n\n\n")[0])
+    result = run("--kind", "repair", "--budget", "25", task=REPORT)
+    assert result.outcome == (0, "completed")
+    assert shop.read("cart.py") == PRICES.replace("ValueError", "(ValueError, TypeError)", widened)
+
+
+TOTAL = """\
+def total(items):
+    amount = 0
+    for item in items:
+        amount += item["price"]
+    return amount
+"""
+CANCELLED = (
+    "Fix this bug. Items whose `status` is 'cancelled' are still counted in the total of an order. "
+    "I expected them to be left out. test_cancelled fails."
+)
+
+
+def with_a_cancelled_item(shop):
+    cancelled, paid = ({"price": 5, "status": status} for status in ("cancelled", "paid"))
+    tests = unittests(cancelled=f"total([{cancelled}]) == 0", paid=f"total([{paid}] * 2) == 10")
+    shop.write({"cart.py": TOTAL, "test_cart.py": tests})
+
+
+def test_a_probe_shows_where_a_condition_is_missing_and_is_never_offered(shop, model):
+    with_a_cancelled_item(shop)
+    model.say(lambda p: "item['status'] == 'cancelled'" if "when the condition" in p else TOTAL)
+    result = run("--kind", "repair", task=CANCELLED)
+    assert (result.outcome, strategies(result)[-1]) == ((0, "completed"), "condition synthesis")
+    guard = "        if item['status'] != 'cancelled':\n            amount +="
+    assert shop.read("cart.py") == TOTAL.replace("        amount +=", guard)
+    assert not [each for each in result.all("candidate_judged") if "pass\n" in each["diff"]]
+
+
+@pytest.mark.real_model
+def test_the_reference_model_says_when_to_skip_a_statement(reference_gguf, shop, monkeypatch):
+    with_a_cancelled_item(shop)
+    monkeypatch.setitem(PROFILES, "small", replace(PROFILES["small"], for_a_report=("conditions",)))
+    result = run("--kind", "repair", "--model", reference_gguf, "--budget", "900", task=CANCELLED)
+    assert (result.outcome, strategies(result)) == ((0, "completed"), ["condition synthesis"])
+    exec(shop.read("cart.py"), made := {})
+    assert made["total"]([{"price": 2, "status": s} for s in ("cancelled", "new", "paid")]) == 4
