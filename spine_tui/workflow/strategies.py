@@ -138,11 +138,12 @@ def _rewriting(context: SliceContext, sifter: Sifter) -> list[Strategy]:
     conditions = ConditionSynthesis(context)
     patterns, more_patterns = (FixPatterns(context, ranks) for ranks in _PATTERNS)
 
-    def search(name: str, source: Source, batches: float, share: float) -> Strategy:
-        def applies() -> bool:
-            asks = source in (tokens, edits, conditions)
-            return (can_search() or not asks) and (is_cheap_to_try() or source in (tokens, edits))
+    def needs_a_condition() -> bool:
+        return can_search() and is_cheap_to_try() and conditions.has_work
 
+    def search(name: str, source: Source, batches: float, share: float) -> Strategy:
+        tests = {tokens: can_search, edits: can_search, conditions: needs_a_condition}
+        applies = tests.get(source, is_cheap_to_try)
         return Strategy(name, partial(sifter.candidates, source, batches, share), applies)
 
     named = {

@@ -1,6 +1,7 @@
 """No request exceeds the window, and what gives way does so in the right order."""
 
 import asyncio
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -88,6 +89,14 @@ async def test_bodies_go_before_signatures():
         dropped = (await fit(prompt_of(*pieces, aim=window), estimating(window))).dropped
         seen += [cut for cut in dropped if cut not in seen]
     assert seen == ["g: shortened", "f: shortened"]
+
+
+async def test_a_longer_prefill_leaves_the_prompt_as_the_cache_has_it():
+    prompt = prompt_of(TASK, Piece("f", ("body " * 100, "name"), Need.RELATED), aim=500)
+    longer = replace(prompt, request=replace(prompt.request, prefill="word " * 500))
+    first, second = [await fit(each, estimating(8192)) for each in (prompt, longer)]
+    assert first.tokens <= prompt.aim < second.tokens
+    assert (first.dropped, first.request.messages) == ((), second.request.messages)
 
 
 async def test_what_cannot_fit_is_named_and_never_cut():

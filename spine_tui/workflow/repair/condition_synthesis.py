@@ -43,6 +43,12 @@ class ConditionSynthesis(Source):
         self._probed: dict[Target, str] | None = None  # the kept rewrites at that time
         self._probes: dict[Candidate, Hole] = {}
         self._filled, self._tried = set[Hole](), set[Candidate]()
+        self._exhausted_at: int | None = None  # the count of near misses
+
+    @property
+    def has_work(self) -> bool:
+        context = self._context
+        return self._probed != context.judge.kept or self._exhausted_at != len(context.harm)
 
     async def next_batch(self) -> list[Candidate] | None:
         context, places = self._context, dict[Target, _Place]()
@@ -56,6 +62,7 @@ class ConditionSynthesis(Source):
             self._probed = dict(context.judge.kept)
             return self._probe([*places.values()][:_PLACES])
         if not (waiting := [*self._holes(places)]):
+            self._exhausted_at = len(context.harm)
             return None
         place = waiting[0][0]
         holes = [*dict.fromkeys(hole for own, hole in waiting if own is place)][:_MAX_HOLES]
