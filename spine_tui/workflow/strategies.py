@@ -24,7 +24,7 @@ from spine_tui.workflow.slice_context import Candidates, SliceContext
 
 _FIRST_BATCHES, _QUICK_BATCHES = 12, 2
 _QUICK_SHARE, _HALF = 0.25, 0.5
-_CONDITION_BATCHES = 3
+_CONDITION_BATCHES = 2
 _PATTERNS = slice(32), slice(32, 160)  # by rank: before the model has its turn, and after
 _PLACES_FOR_MOVES = 2
 _FIRST_ROUNDS, _LATER_ROUNDS = 2, 10

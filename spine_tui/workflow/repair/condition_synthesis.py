@@ -90,7 +90,7 @@ class ConditionSynthesis(Source):
                     yield place, hole
 
     async def _fill(self, place: _Place, holes: Sequence[Hole]) -> list[Candidate]:
-        """Of conditions that pass by luck, few have the report's words, so those go first."""
+        """Weak tests let almost any condition pass, so it must have a word of the report."""
         context, target, written = self._context, place.suspect.target, dict[str, list[Hole]]()
         names = Names(
             context.judge.content(target.path), place.language, place.ask.excerpt.first_line
@@ -102,7 +102,7 @@ class ConditionSynthesis(Source):
         fit = dict(zip(written, matches([*written], context.report), strict=True))
         codes = (
             hole.filled(condition, place.language)
-            for condition in sorted(written, key=lambda each: -fit[each])
+            for condition in sorted(filter(fit.get, written), key=lambda each: -fit[each])
             for hole in (*written[condition], *holes)
         )
         batch = [Candidate(target, code) for code in dict.fromkeys(codes) if code]
@@ -117,6 +117,8 @@ class ConditionSynthesis(Source):
         for prompt in (in_words, in_code):
             reply = await context.model.ask(prompt)
             if reply.finish == "stop" and (condition := conditions.first_in(reply.text)):
+                if prompt is in_code and condition in place.listing.code:
+                    continue  # it has gone back to copying
                 is_opposite = prompt is in_code and hole.is_negated
                 found += [
                     conditions.negated(condition, place.language) if is_opposite else condition

@@ -107,7 +107,7 @@ def around(code: str, changed: str, language: Language) -> Hole | None:
     block += [margin + closing] * bool(closing)
     block += old if old and new and leaves(new[-1]) else []
     head, _, rest = opening.partition("%s")
-    wish = f"skip {_quoted(old)}" if not new else f"do {_quoted(new)}"
+    wish = f"{'do' if new else 'skip'} {_quoted(new or old, language)}"
     before = "\n".join([*lines[:row], margin + head])
     return Hole(wish, before, "\n".join([rest, *block, *lines[row + len(old) :]]), not new)
 
@@ -182,5 +182,6 @@ def _tight(condition: str) -> str:
     return f"({condition})" if _IS_LOOSE.search(_top_level(condition)) else condition
 
 
-def _quoted(lines: Sequence[str]) -> str:
-    return f"`{' '.join(line.strip() for line in lines)}`"
+def _quoted(lines: Sequence[str], language: Language) -> str:
+    code = (line for line in map(str.strip, lines) if not line.startswith(language.comment))
+    return f"`{' '.join(code)}`"

@@ -232,3 +232,11 @@ def test_the_reference_model_says_when_to_skip_a_statement(reference_gguf, shop,
     assert (result.outcome, strategies(result)) == ((0, "completed"), ["condition synthesis"])
     exec(shop.read("cart.py"), made := {})
     assert made["total"]([{"price": 2, "status": s} for s in ("cancelled", "new", "paid")]) == 4
+
+
+def test_a_condition_that_would_pass_by_luck_is_not_tried(shop, model):
+    with_a_cancelled_item(shop)
+    model.say(lambda p: "str(item)[-5] == 'l'" if "when the condition" in p else TOTAL)
+    result = run("--kind", "repair", "--budget", "20", task=CANCELLED.replace("Items", "Those"))
+    assert any("when the condition" in prompt for prompt in model.prompts)
+    assert (result.outcome, shop.read("cart.py")) == ((3, "needs_review"), TOTAL)
