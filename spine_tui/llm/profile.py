@@ -36,7 +36,7 @@ PROFILES = {
         # A bug that got as far as a report is seldom one wrong token.
         for_a_report=(
             *("patterns", "quick search", "moves", "conditions", "edit sampling"),
-            *("more patterns", "conditions", "short patch", "more edits", "conditions"),
+            *("conditions", "short patch", "more edits", "conditions"),
             *("deep search", "resampling"),
         ),
         reply_tokens=512,

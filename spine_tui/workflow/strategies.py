@@ -25,7 +25,6 @@ from spine_tui.workflow.slice_context import Candidates, SliceContext
 _FIRST_BATCHES, _QUICK_BATCHES = 12, 2
 _QUICK_SHARE, _HALF = 0.25, 0.5
 _CONDITION_BATCHES = 2
-_PATTERNS = slice(32), slice(32, 160)  # by rank: before the model has its turn, and after
 _PLACES_FOR_MOVES = 2
 _FIRST_ROUNDS, _LATER_ROUNDS = 2, 10
 _WORDS_THAT_DESCRIBE = 15
@@ -135,8 +134,7 @@ def _rewriting(context: SliceContext, sifter: Sifter) -> list[Strategy]:
         return context.can_rewrite() and context.is_repair and not sifter.is_slow
 
     tokens, edits, moves = TokenSearch(context), EditSampling(context, sifter.check), Moves(context)
-    conditions = ConditionSynthesis(context)
-    patterns, more_patterns = (FixPatterns(context, ranks) for ranks in _PATTERNS)
+    patterns, conditions = FixPatterns(context), ConditionSynthesis(context)
 
     def needs_a_condition() -> bool:
         return can_search() and is_cheap_to_try() and conditions.has_work
@@ -159,7 +157,6 @@ def _rewriting(context: SliceContext, sifter: Sifter) -> list[Strategy]:
         "deep search": search(DEEP_SEARCH, tokens, math.inf, profile.deep_search_share),
         "moves": search(moves.name, moves, _PLACES_FOR_MOVES, _QUICK_SHARE),
         "patterns": search(patterns.name, patterns, math.inf, _QUICK_SHARE),
-        "more patterns": search(patterns.name, more_patterns, math.inf, _HALF),
         "conditions": search(conditions.name, conditions, _CONDITION_BATCHES, _HALF),
         "edit sampling": search(edits.name, edits, _FIRST_ROUNDS, 1),
         "more edits": search(edits.name, edits, _LATER_ROUNDS, 1),

@@ -38,13 +38,9 @@ class Listing:
     def row_of(self, row_in_whole: int) -> int:
         return bisect_left(self._rows, row_in_whole)
 
-    def suspicion(self, row: int) -> float:
-        """By the tests that run it."""
-        return self._weights[min(row, len(self._weights) - 1)]
-
     def weight(self, row: int) -> float:
-        """Its suspicion, unless it is the heading."""
-        return self.suspicion(row) * (row >= self.first)
+        """How suspect a row is, by the tests that run it."""
+        return self._weights[min(row, len(self._weights) - 1)] * (row >= self.first)
 
     def new_lines(self, code: str) -> str:
         own = {line.strip() for line in self._all}

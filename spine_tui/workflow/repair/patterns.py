@@ -7,12 +7,13 @@ from spine_tui.events.artifacts import Target
 from spine_tui.languages.language import Language, language_of
 from spine_tui.workflow.judging.judge import Candidate
 from spine_tui.workflow.locate.suspects import Suspect
-from spine_tui.workflow.repair import donors, handlers, regexes
+from spine_tui.workflow.repair import donors, handlers
 from spine_tui.workflow.repair.listing import Listing
 from spine_tui.workflow.repair.names import Names
 from spine_tui.workflow.repair.sifting import Source
 from spine_tui.workflow.slice_context import SliceContext
 
+_MAX_CANDIDATES = 32  # for all the places
 _MAX_FAILURES = 3
 _OF_A_HANDLER, _PER_HANDLER = 3.0, 0.9  # an exception says more than any other symptom
 
@@ -22,8 +23,8 @@ class FixPatterns(Source):
 
     name = "fix patterns"
 
-    def __init__(self, context: SliceContext, ranks: slice) -> None:
-        self._context, self._ranks = context, ranks
+    def __init__(self, context: SliceContext) -> None:
+        self._context = context
         self._basis: dict[Target, str] | None = None  # the kept rewrites at the last batch
 
     async def next_batch(self) -> list[Candidate] | None:
@@ -36,7 +37,7 @@ class FixPatterns(Source):
             if ask and language and not ask.excerpt.is_unwritten:
                 for chance, code in self._edits(suspect, ask, language):
                     chances.setdefault(Candidate(suspect.target, code), chance * suspect.score)
-        return sorted(chances, key=lambda each: -chances[each])[self._ranks]
+        return sorted(chances, key=lambda each: -chances[each])[:_MAX_CANDIDATES]
 
     def _edits(self, suspect: Suspect, ask: Ask, language: Language) -> Iterator[tuple[float, str]]:
         context, part, failures = self._context, ask.excerpt, ask.failures[:_MAX_FAILURES]
@@ -52,6 +53,4 @@ class FixPatterns(Source):
                     if names.are_known(listing.new_lines(code)):
                         yield _OF_A_HANDLER * _PER_HANDLER**rank, code
         told = "\n".join([*(failure.detail for failure in failures), context.report])
-        for chance, row, code in regexes.mutated(part.code, language, told):
-            yield chance * listing.suspicion(listing.row_of(row)), code
         yield from donors.borrowed(listing, file, told)

@@ -1,6 +1,5 @@
 """Fix patterns and condition synthesis."""
 
-import re
 from dataclasses import replace
 
 import pytest
@@ -12,7 +11,6 @@ from spine_tui.llm.profile import PROFILES
 from spine_tui.workflow.repair.conditions import around, first_in, negated, probes
 from spine_tui.workflow.repair.donors import borrowed
 from spine_tui.workflow.repair.handlers import handled, raised_in
-from spine_tui.workflow.repair.regexes import mutated
 from tests.cli.driver import run
 from tests.workflow.repair.test_edits import listing
 
@@ -112,27 +110,6 @@ def test_no_handler_hides_an_error_or_a_slip():
     assert [*handled(hides, hides, "KeyError", {5})] == []
     messages = "NameError: a", "AssertionError: 1", "assert 1", "json.JSONDecodeError: x"
     assert [*map(raised_in, messages)] == ["", "", "", "JSONDecodeError"]
-
-
-@pytest.mark.parametrize(
-    ("path", "code", "told", "wanted"),
-    [
-        ("a.py", 'A = r"[a-z-]+@x"', "It refuses 'a+b@x'", 'A = r"[a-z+-]+@x"'),
-        ("a.py", 'A = r"^\\w+$"', "`ä'b`", 'A = r"^[\\w\']+$"'),
-        ("a.py", 'A = re.compile("a+b")', "", 'A = re.compile("a*b")'),
-        ("a.py", 'A = r"ab"', "", 'A = r"(?i)ab"'),
-        ("a.js", "const a = /[ab]{2}/g", "'a/'", "const a = /[ab\\/]{2}/g"),
-        ("a.js", "const é = /(ab)c/g", "", "const é = /(ab)?c/g"),
-    ],
-)
-def test_a_pattern_is_widened_with_the_examples_signs(path, code, told, wanted):
-    assert wanted in [new for *_, new in mutated(code, language_of(path), told)]
-
-
-def test_ordinary_strings_are_no_patterns_and_mutants_are_valid_ones():
-    assert [*mutated('A = "[a]+"', PYTHON, "'-'")] == []
-    found = [*mutated(r'A = r"^(?P<n>[^]a-]+?)\.(?:\d{2,3}|x)$"', PYTHON, "`a-]^ \\ (b)`")]
-    assert len([re.compile(new[6:-1]) for *_, new in found]) > 30
 
 
 def test_a_guard_is_borrowed_only_if_its_variables_are_there():
