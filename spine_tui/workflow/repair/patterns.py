@@ -16,6 +16,7 @@ from spine_tui.workflow.slice_context import SliceContext
 _MAX_CANDIDATES = 32  # for all the places
 _MAX_FAILURES = 3
 _OF_A_HANDLER, _PER_HANDLER = 3.0, 0.9  # an exception says more than any other symptom
+_PER_FRAME = 0.1  # a handler further out would also catch what it should not
 
 
 class FixPatterns(Source):
@@ -46,11 +47,11 @@ class FixPatterns(Source):
         names, file = Names(source, language, part.first_line), source.decode(errors="replace")
         for failure in failures if language.indented else ():
             error = handlers.raised_in(failure.message)
-            lines = (at.line for at in failure.frames if at.path == part.target.path)
-            rows = {n - part.first_line for n in lines} & {*range(part.code.count("\n") + 1)}
-            if error and rows:
-                for rank, code in enumerate(handlers.handled(part.code, file, error, rows)):
-                    if names.are_known(listing.new_lines(code)):
-                        yield _OF_A_HANDLER * _PER_HANDLER**rank, code
+            for outward, frame in enumerate(reversed(failure.frames) if error else ()):
+                row = frame.line - part.first_line
+                if frame.path == part.target.path and 0 <= row <= part.code.count("\n"):
+                    for rank, code in enumerate(handlers.handled(part.code, file, error, {row})):
+                        if names.are_known(listing.new_lines(code)):
+                            yield _OF_A_HANDLER * _PER_HANDLER**rank * _PER_FRAME**outward, code
         told = "\n".join([*(failure.detail for failure in failures), context.report])
         yield from donors.borrowed(listing, file, told)

@@ -105,7 +105,7 @@ def test_an_accepted_patch_that_fails_says_so_and_names_every_test(shop, model):
 
 
 def test_a_passing_patch_outlasts_the_budget(shop, model, monkeypatch):
-    async def runs_out(judge, patch):
+    async def runs_out(judge, patch, _gained):
         asyncio.current_task().cancel()
         await asyncio.sleep(1)
 

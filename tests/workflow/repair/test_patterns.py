@@ -217,3 +217,15 @@ def test_a_condition_that_would_pass_by_luck_is_not_tried(shop, model):
     result = run("--kind", "repair", "--budget", "20", task=CANCELLED.replace("Items", "Those"))
     assert any("when the condition" in prompt for prompt in model.prompts)
     assert (result.outcome, shop.read("cart.py")) == ((3, "needs_review"), TOTAL)
+
+
+def test_the_handler_nearest_to_the_error_is_widened(shop, model):
+    outer = "def blank_cell(text, read):\n    try:\n        return read(text)\n"
+    outer += "    except KeyError:\n        return None\n\n\n"
+    tests = unittests(blank_cell_price="blank_cell(None, price) is None", one="price('1') == 1")
+    shop.write({"cart.py": outer + PRICES, "test_cart.py": tests})
+    model.say("")
+    assert run("--kind", "repair", task=REPORT).outcome == (0, "completed")
+    assert shop.read("cart.py") == outer + PRICES.replace(
+        "ValueError", "(ValueError, TypeError)", 1
+    )
