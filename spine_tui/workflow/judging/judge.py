@@ -102,7 +102,7 @@ class Judge:
         self.misses = Counter[Target]()
         self.accepted: Verdict | None = None
         self._held: list[tuple[Target, Verdict]] = []  # they pass, but a better one may come
-        self._related: Sequence[Failure] = ()  # beyond those that must pass
+        self._goes_beyond = False  # what must pass does, and related tests are sought
         self._hold_until = math.inf
 
     def seconds_left(self) -> float:
@@ -124,7 +124,7 @@ class Judge:
             finding = await self._try(patch)
             kind = self._weigh(finding, target, rewrites)
             gained = finding.gained if finding else 0
-            if self._related and kind == "passed" and gained <= self._kept_gain:
+            if self._goes_beyond and kind == "passed" and gained <= self._kept_gain:
                 verdict = Verdict("failed", "it mends no more than an earlier one", patch, finding)
                 return await self._record(target, verdict)
             try:
@@ -201,7 +201,7 @@ class Judge:
         failing = finding.result.failures if finding.result else ()
         if not (related := (await self._scope()).locator.also_reported(failing)):
             return verdict
-        self._related = self.unmet = related
+        self._goes_beyond, self.unmet = True, related
         self._kept_gain = finding.gained
         why = f"{related[0].test_id} still fails, and may show the same bug."
         return replace(self._hold(target, verdict, why), kind="partial")

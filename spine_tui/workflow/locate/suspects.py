@@ -102,18 +102,21 @@ class Locator:
 
     def also_reported(self, failures: Sequence[Failure]) -> list[Failure]:
         """Of tests that need not pass, those whose names have words of the request."""
-        told = _words(" ".join(self.intent.telling_words)) - _ANY_TEST
+        named = ((f, _words(f.test_id.rpartition("::")[2])) for f in failures)
         return [
             failure
-            for failure in failures
+            for failure, words in named
             if is_test(failure) and not failure.timed_out
-            if len(told & _words(failure.test_id.rpartition("::")[2])) >= _WORDS_OF_A_NAME
+            if len(self._task_words & words) >= _WORDS_OF_A_NAME
         ]
+
+    @cached_property
+    def _task_words(self) -> set[str]:
+        return _words(" ".join(self.intent.telling_words)) - _ANY_TEST
 
     def _shares_words(self, failure: Failure) -> bool:
         seen = (failure.test_id, failure.detail, *(t.label for t in self._follow(failure).targets))
-        told = _words(" ".join(self.intent.telling_words)) - _ANY_TEST
-        return not told.isdisjoint(_words(" ".join(seen)))
+        return not self._task_words.isdisjoint(_words(" ".join(seen)))
 
     def _was_discussed(self, failure: Failure) -> bool:
         """Whether the answer before this request named its test, or a function that it runs."""

@@ -10,6 +10,7 @@ from spine_tui.editing.lexical import indent_of
 from spine_tui.languages.language import Language
 from spine_tui.languages.nodes import descendants, text_of
 from spine_tui.llm.line_ends import depth
+from spine_tui.workflow.repair.lines import STRING
 from spine_tui.workflow.repair.listing import Edit, Listing
 from spine_tui.workflow.repair.statements import (
     begins_a_statement,
@@ -30,7 +31,6 @@ _OPPOSITE = {one: other for pair in _OPPOSITES for one, other in (pair, pair[::-
 _COMPARES = re.compile(r" (===?|!==?|[<>]=?|is not|is|not in|in) ")
 _JOINS = re.compile(r"&&|\|\||\?|\b(and|or|if)\b")
 _IS_LOOSE = re.compile(r"\|\||\?|\b(or|if)\b")  # it binds less tightly than `and`
-_LITERAL = re.compile(r"""(["'])(?:\\.|(?!\1).)*\1""")
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^][]*\]")
 _DECLARES = re.compile(r"\s*(var|let|const|def|function|class|import|from|global|nonlocal|pass)\b")
 
@@ -41,7 +41,6 @@ class Hole:
     before: str
     after: str
     is_negated: bool = False
-    follows_and: bool = False
     joins: str = ""  # the condition that is there
 
     def filled(self, condition: str, language: Language) -> str:
@@ -49,7 +48,8 @@ class Hole:
         if self.joins and self.joins in (condition, negated(condition, language)):
             return ""
         text = negated(condition, language) if self.is_negated else condition
-        return self.before + (_tight(text) if self.follows_and else text) + self.after
+        follows_and = self.joins and self.is_negated
+        return self.before + (_tight(text) if follows_and else text) + self.after
 
 
 def negated(condition: str, language: Language) -> str:
@@ -132,9 +132,7 @@ def _switches(listing: Listing, language: Language) -> Iterator[tuple[float, str
             heading = code.split("\n")[row].strip().strip("{} ")
             branch = f"the branch `{heading}`"
             narrower = f"{before}{_tight(old)} {both} "
-            hole = Hole(
-                f"skip {branch}", narrower, after, is_negated=True, follows_and=True, joins=old
-            )
+            hole = Hole(f"skip {branch}", narrower, after, is_negated=True, joins=old)
             yield weight, before + false + after, hole
             hole = Hole(f"also take {branch}", f"{before}{old} {either} ", after, joins=old)
             yield weight, before + true + after, hole
@@ -172,7 +170,7 @@ def _conditions(code: str, language: Language) -> Iterator[Node]:
 
 def _top_level(condition: str) -> str:
     """With strings and brackets blanked out, so that each operator keeps its place."""
-    top = _LITERAL.sub(lambda found: "_" * len(found[0]), condition)
+    top = STRING.sub(lambda found: "_" * len(found[0]), condition)
     while (flatter := _BRACKETED.sub(lambda found: "_" * len(found[0]), top)) != top:
         top = flatter
     return top

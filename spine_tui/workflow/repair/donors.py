@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from spine_tui.llm.edit_ends import essence
 from spine_tui.workflow.locate.word_scores import matches
+from spine_tui.workflow.repair.lines import STRING
 from spine_tui.workflow.repair.listing import Listing
 from spine_tui.workflow.repair.statements import gaps, indented, statement_end
 
@@ -14,7 +15,6 @@ _MAX_LINES, _MAX_DONORS = 3, 4
 _MAX_FILE_LINES = 5000
 _OF_A_DONOR, _WITHOUT_WORDS, _PER_GAP = 0.8, 0.2, 0.97
 _GUARD = re.compile(r"\s+if\b")
-_LITERAL = re.compile(r"""(["'])((?:\\.|(?!\1).)*)\1""")
 _VARIABLE = re.compile(r"(?<![\w.$])[a-z_$][\w$]*\b(?!\()")
 _GRAMMAR = {"if", "not", "and", "or", "in", "is", "return", "raise", "throw", "new", "typeof"}
 _GRAMMAR |= {"break", "continue", "null", "undefined", "true", "false", "str", "bytes", "int"}
@@ -27,7 +27,7 @@ def borrowed(listing: Listing, file: str, told: str) -> Iterator[tuple[float, st
     fitting = [
         guard
         for guard in counts
-        if own.issuperset(_VARIABLE.findall(_LITERAL.sub("", guard))) and essence(guard) not in text
+        if own.issuperset(_VARIABLE.findall(STRING.sub("", guard))) and essence(guard) not in text
     ]
     chances = {
         guard: (_WITHOUT_WORDS + max(words, _is_quoted(guard, told))) * (1 - 0.5 ** counts[guard])
@@ -50,5 +50,5 @@ def _guards(lines: Sequence[str]) -> Iterator[str]:
 
 def _is_quoted(guard: str, told: str) -> bool:
     """A sign that its condition looks for is no word, but an error may give it by itself."""
-    signs = (text for _, text in _LITERAL.findall(guard.partition("\n")[0]) if text.strip())
+    signs = (text for _, text in STRING.findall(guard.partition("\n")[0]) if text.strip())
     return any(re.search(rf"(?<![^\s'\"`]){re.escape(s)}(?![^\s'\"`])", told) for s in signs)

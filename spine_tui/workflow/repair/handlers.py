@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from spine_tui.editing.lexical import indent_of
 from spine_tui.llm.line_ends import depth
@@ -26,23 +26,23 @@ def raised_in(message: str) -> str:
     return found[1] if found and found[1] not in _SLIPS else ""
 
 
-def handled(code: str, file: str, error: str, rows: Collection[int]) -> Iterator[str]:
-    """`rows` are on the exception's way out. What to do about it is what the file does already."""
+def handled(code: str, file: str, error: str, row: int) -> Iterator[str]:
+    """`row` is on the exception's way out. What to do about it is what the file does already."""
     lines = code.split("\n")
-    for row, line in enumerate(lines):
-        if (found := _HANDLER.fullmatch(line)) and _guards(lines, row, rows):
+    for at, line in enumerate(lines):
+        if (found := _HANDLER.fullmatch(line)) and _guards(lines, at, row):
             widened = found[1] + _caught([*_types(found), error]) + found[3]
-            yield "\n".join([*lines[:row], widened, *lines[row + 1 :]])
-    for start in {_start_of(lines, row) for row in rows}:
-        stop, margin = statement_end(lines, start), indent_of(lines[start])
-        if not start or stop - start > _MAX_WRAPPED:
-            continue
-        inner = margin + unit_of(lines)
-        for types, ending, body in _donors(file.split("\n")):
-            for caught in dict.fromkeys([error, _caught([*types, error])]):
-                block = [f"{margin}try:", *indented(lines[start:stop], inner)]
-                block += [f"{margin}except {caught}{ending}", *indented([body], inner)]
-                yield "\n".join([*lines[:start], *block, *lines[stop:]])
+            yield "\n".join([*lines[:at], widened, *lines[at + 1 :]])
+    start = _start_of(lines, row)
+    stop, margin = statement_end(lines, start), indent_of(lines[start])
+    if not start or stop - start > _MAX_WRAPPED:
+        return
+    inner = margin + unit_of(lines)
+    for types, ending, body in _donors(file.split("\n")):
+        for caught in dict.fromkeys([error, _caught([*types, error])]):
+            block = [f"{margin}try:", *indented(lines[start:stop], inner)]
+            block += [f"{margin}except {caught}{ending}", *indented([body], inner)]
+            yield "\n".join([*lines[:start], *block, *lines[stop:]])
 
 
 def _types(handler: re.Match[str]) -> tuple[str, ...]:
@@ -54,10 +54,10 @@ def _caught(types: Sequence[str]) -> str:
     return f"({', '.join(distinct)})" if len(distinct) > 1 else distinct[0]
 
 
-def _guards(lines: Sequence[str], handler: int, rows: Collection[int]) -> bool:
+def _guards(lines: Sequence[str], handler: int, row: int) -> bool:
     opening = f"{indent_of(lines[handler])}try:"
-    start = max((row for row in range(handler) if lines[row].startswith(opening)), default=handler)
-    return any(start < row < handler for row in rows)
+    start = max((at for at in range(handler) if lines[at].startswith(opening)), default=handler)
+    return start < row < handler
 
 
 def _start_of(lines: Sequence[str], row: int) -> int:

@@ -1,8 +1,10 @@
 """Positions in the text of a function, and how suspect its lines are. Pure."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 
 NOT_RUN = 0.1  # the weight of a line that no failing test runs
+STRING = re.compile(r"""(["'])((?:\\.|(?!\1).)*)\1""")  # its quote, and its text
 
 
 def first_letter(text: str, offset: int) -> int:

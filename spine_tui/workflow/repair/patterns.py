@@ -50,7 +50,7 @@ class FixPatterns(Source):
             for outward, frame in enumerate(reversed(failure.frames) if error else ()):
                 row = frame.line - part.first_line
                 if frame.path == part.target.path and 0 <= row <= part.code.count("\n"):
-                    for rank, code in enumerate(handlers.handled(part.code, file, error, {row})):
+                    for rank, code in enumerate(handlers.handled(part.code, file, error, row)):
                         if names.are_known(listing.new_lines(code)):
                             yield _OF_A_HANDLER * _PER_HANDLER**rank * _PER_FRAME**outward, code
         told = "\n".join([*(failure.detail for failure in failures), context.report])

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from spine_tui.checks.logpoints import Logged, Logpoint
 from spine_tui.context.excerpt import Excerpt
+from spine_tui.workflow.repair.lines import STRING
 
 _MAX_POINTS, _MAX_NAMES = 40, 8
 _LINES_SHOWN, _VALUES_ON_A_LINE = 2, 4
 _MAX_VALUE, _MAX_CODE = 70, 90  # characters
-_STRING = re.compile(r"""(["'])(?:\\.|(?!\1).)*\1""")
 _CHAIN = re.compile(r"(?<![\w$.])([A-Za-z_$][\w$]*(?:\.[A-Za-z_$][\w$]*)*)(\s*\(|\s*=(?![=>]))?")
 _NOT_VALUES = {*keyword.kwlist, "null", "undefined", "true", "false", "this", "self", "cls"}
 
@@ -23,7 +23,7 @@ def logpoints_in(part: Excerpt, weights: Mapping[int, float]) -> list[Logpoint]:
     if not run:
         return []
     header = part.symbol.header if part.symbol else lines[part.first_line]
-    arguments = re.findall(r"[A-Za-z_$][\w$]*", _STRING.sub("", header).partition("(")[2])
+    arguments = re.findall(r"[A-Za-z_$][\w$]*", STRING.sub("", header).partition("(")[2])
     wanted = {run[0]: [name for name in arguments if name not in _NOT_VALUES]}
     for number in sorted(run, key=lambda number: (-weights[number], -number))[:_MAX_POINTS]:
         wanted.setdefault(number, []).extend(_read_by(lines[number]))
@@ -50,7 +50,7 @@ def described(part: Excerpt, points: Sequence[Logpoint], logged: Sequence[Logged
 
 def _read_by(line: str) -> Iterator[str]:
     """Of a method's call, its object. Nothing that the line only assigns."""
-    for chain, after in _CHAIN.findall(_STRING.sub("''", line)):
+    for chain, after in _CHAIN.findall(STRING.sub("''", line)):
         name = chain.rpartition(".")[0] if after.endswith("(") else chain
         if name and name not in _NOT_VALUES and not after.endswith("="):
             yield name

@@ -95,19 +95,19 @@ READS += "        raise Bad(a) from e\n    return TABLE[a]"
 
 def test_an_escaping_exception_is_handled_as_the_file_handles_others():
     assert READS.replace("ValueError", "(ValueError, TypeError)") in handled(
-        READS, READS, "TypeError", {2}
+        READS, READS, "TypeError", 2
     )
     wrapped = (
         "    try:\n        return TABLE[a]\n    except KeyError as e:\n        raise Bad(a) from e"
     )
-    assert next(handled(READS, READS, "KeyError", {5})) == READS.replace(
+    assert next(handled(READS, READS, "KeyError", 5)) == READS.replace(
         "    return TABLE[a]", wrapped
     )
 
 
 def test_no_handler_hides_an_error_or_a_slip():
     hides = READS.replace("raise Bad(a) from e", "pass")
-    assert [*handled(hides, hides, "KeyError", {5})] == []
+    assert [*handled(hides, hides, "KeyError", 5)] == []
     messages = "NameError: a", "AssertionError: 1", "assert 1", "json.JSONDecodeError: x"
     assert [*map(raised_in, messages)] == ["", "", "", "JSONDecodeError"]
 
