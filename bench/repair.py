@@ -25,14 +25,13 @@ from pathlib import Path
 import psutil
 
 from bench import repair_peers
+from bench.attempts import strategy_of
 from bench.plot import plot
 from bench.repair_tasks import check_command, lay_out, original_of, passes, tasks_in
 from spine_tui.languages.language import is_test_path
 from spine_tui.llm.models.catalog import REFERENCE_MODEL
 from spine_tui.llm.registry import pull_model
 from tests.projects import TASK, Folder
-
-SECONDS = 120
 
 
 def _between(start: str, end: str) -> float:
@@ -69,7 +68,7 @@ def spine_tui(task: dict, folder: Path, gguf: Path, seconds: float) -> dict:
         "status": events[-1]["status"],
         "tokens": events[-1]["tokens"],
         "suspect": places.index(bug) + 1 if bug in places else None,
-        "strategy": "".join(event["strategy"] for event in every("attempt_started")[-1:]),
+        "strategy": strategy_of(events),
         "model_seconds": round(sum(event["seconds"] for event in every("model_replied")), 1),
     }
 
@@ -101,14 +100,14 @@ def peak_memory():
         watcher.join()
 
 
-def measure(task: dict, arm: str, gguf: Path) -> dict:
+def measure(task: dict, arm: str, gguf: Path, limit: float) -> dict:
     with tempfile.TemporaryDirectory(prefix="repair-") as place:
         folder = Path(place)
         lay_out(task, folder)
         Folder(folder).commit()  # with the bug in it, so that git points at nothing
         started = time.monotonic()
         with peak_memory() as peak:
-            outcome = ARMS[arm](task, folder, gguf, SECONDS)
+            outcome = ARMS[arm](task, folder, gguf, limit)
         seconds = round(time.monotonic() - started, 1)
         for path in filter(is_test_path, Folder(folder).git("diff", "--name-only").splitlines()):
             Folder(folder).git("checkout", "--", path)  # changing a test fixes nothing
@@ -149,6 +148,7 @@ def main() -> None:
     )
     parser.add_argument("--arms", nargs="+", choices=[*ARMS], default=[*ARMS])
     parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--seconds", type=float, default=120.0, help="for each trial")
     parser.add_argument("--model", default=REFERENCE_MODEL)
     parser.add_argument("--results", type=Path, default=Path(os.devnull), metavar="FILE")
     parser.add_argument("--plot", type=Path, metavar="PNG")
@@ -162,7 +162,7 @@ def main() -> None:
         rows = {(row["id"], row["arm"]): row for row in map(json.loads, results)}
         for task in tasks[:: 1 + args.quick]:
             for arm in (arm for arm in args.arms if (task["id"], arm) not in rows):
-                row = measure(task, arm, gguf)
+                row = measure(task, arm, gguf, args.seconds)
                 first = row.pop("bare", None)
                 bare = [row | first | {"arm": "bare", "patch": ""}] if first else []
                 for each in (*bare, row):
@@ -180,7 +180,7 @@ def main() -> None:
         seconds = {arm: [] for _, arm in rows}
         for row in rows.values():
             seconds[row["arm"]] += [row["seconds"]] * row["fixed"]
-        plot(seconds, SECONDS, "bugs fixed", args.plot)
+        plot(seconds, args.seconds, "bugs fixed", args.plot)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 import signal
 import sys
 
+from bench.attempts import strategy_of
 from bench.real_bugs.arms import child
-from bench.real_bugs.arms.spine import strategy_of
 
 SAVES_WHEN_STOPPED = """
 import time

@@ -6,8 +6,8 @@ import re
 import sys
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
 
+from bench.attempts import Event, strategy_of
 from bench.real_bugs.arms import child
 from bench.real_bugs.tasks import Task
 from bench.real_bugs.trial import Outcome, Trial
@@ -16,8 +16,6 @@ from spine_tui.events.artifacts import Target
 from spine_tui.llm.provider import Usage
 
 OVERRUN = 30  # seconds past its budget, after which it is interrupted
-
-Event = dict[str, Any]
 
 
 def run(trial: Trial) -> Outcome:
@@ -59,18 +57,6 @@ def outcome_of(events: Sequence[Event], task: Task, buggy: bytes) -> Outcome:
         strategy=strategy_of(events),
         doubted=any((report["proof"] or {}).get("side_effect") for report in reports[-1:]),
     )
-
-
-def strategy_of(events: Sequence[Event]) -> str:
-    """A patch in doubt is held back, and accepted during a later strategy's turn."""
-    first_seen, current, found = dict[str, str](), "", ""
-    for event in events:
-        if event["event"] == "attempt_started":
-            current = event["strategy"]
-        elif event["event"] == "candidate_judged":
-            origin = first_seen.setdefault(event["diff"], current)
-            found = origin if event["verdict"] == "passed" else found
-    return found
 
 
 def _every(events: Sequence[Event], name: str) -> list[Event]:
