@@ -3,34 +3,21 @@ the model only has to say when."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 from spine_tui.context import prompts
-from spine_tui.context.prompts import Ask
 from spine_tui.events.artifacts import Target
-from spine_tui.languages.language import Language, language_of
 from spine_tui.llm.provider import ContextOverflowError
 from spine_tui.workflow.judging.judge import Candidate
-from spine_tui.workflow.locate.suspects import Suspect
 from spine_tui.workflow.locate.word_scores import matches
 from spine_tui.workflow.repair import conditions
 from spine_tui.workflow.repair.conditions import Hole
-from spine_tui.workflow.repair.listing import Listing
-from spine_tui.workflow.repair.names import Names
 from spine_tui.workflow.repair.sifting import Source
+from spine_tui.workflow.repair.sites import Site, site_of
 from spine_tui.workflow.slice_context import SliceContext
 
 _MAX_PROBES, _PLACES = 48, 5
 _MAX_HOLES, _HOLES_ASKED_ABOUT = 4, 3  # in one batch
 _MAX_CHARACTERS = 4000
-
-
-@dataclass(frozen=True)
-class _Place:
-    suspect: Suspect
-    ask: Ask
-    language: Language
-    listing: Listing
 
 
 class ConditionSynthesis(Source):
@@ -51,13 +38,11 @@ class ConditionSynthesis(Source):
         return self._probed != context.judge.kept or self._exhausted_at != len(context.harm)
 
     async def next_batch(self) -> list[Candidate] | None:
-        context, places = self._context, dict[Target, _Place]()
+        context, places = self._context, dict[Target, Site]()
         for suspect in sorted(context.likeliest(), key=lambda suspect: -suspect.score):
-            ask, language = await context.ask_about(suspect), language_of(suspect.target.path)
-            if ask and language and not ask.excerpt.is_unwritten:
-                listing = Listing(ask.excerpt, language, context.suspicion(suspect))
-                if len(listing.code) <= _MAX_CHARACTERS:
-                    places[suspect.target] = _Place(suspect, ask, language, listing)
+            site = await site_of(context, suspect)
+            if site and len(site.listing.code) <= _MAX_CHARACTERS:
+                places[suspect.target] = site
         if self._probed != context.judge.kept:
             self._probed = dict(context.judge.kept)
             return self._probe([*places.values()][:_PLACES])
@@ -69,7 +54,7 @@ class ConditionSynthesis(Source):
         self._filled.update(holes)
         return await self._fill(place, holes)
 
-    def _probe(self, places: Sequence[_Place]) -> list[Candidate]:
+    def _probe(self, places: Sequence[Site]) -> list[Candidate]:
         found = [
             (chance * place.suspect.score, Candidate(place.suspect.target, code, is_probe=True), h)
             for place in places
@@ -79,7 +64,7 @@ class ConditionSynthesis(Source):
         self._probes = {candidate: hole for _, candidate, hole in best}
         return [*self._probes]
 
-    def _holes(self, places: dict[Target, _Place]) -> Iterator[tuple[_Place, Hole]]:
+    def _holes(self, places: dict[Target, Site]) -> Iterator[tuple[Site, Hole]]:
         harm = self._context.harm
         for candidate in sorted(harm, key=harm.__getitem__):
             if (place := places.get(candidate.target)) and candidate not in self._tried:
@@ -89,12 +74,10 @@ class ConditionSynthesis(Source):
                 if hole and hole not in self._filled:
                     yield place, hole
 
-    async def _fill(self, place: _Place, holes: Sequence[Hole]) -> list[Candidate]:
+    async def _fill(self, place: Site, holes: Sequence[Hole]) -> list[Candidate]:
         """Weak tests let almost any condition pass, so it must have a word of the report."""
         context, target, written = self._context, place.suspect.target, dict[str, list[Hole]]()
-        names = Names(
-            context.judge.content(target.path), place.language, place.ask.excerpt.first_line
-        )
+        names = await place.names()
         with suppress(ContextOverflowError):
             for hole in holes[:_HOLES_ASKED_ABOUT]:
                 for condition in filter(names.are_known, await self._ask(place, hole)):
@@ -109,7 +92,7 @@ class ConditionSynthesis(Source):
         self._tried.update(batch)
         return batch
 
-    async def _ask(self, place: _Place, hole: Hole) -> list[str]:
+    async def _ask(self, place: Site, hole: Hole) -> list[str]:
         """When the hole's wish should hold, asked in words and in code."""
         context, found = self._context, []
         whole = prompts.corrected(place.ask, place.listing.code, context.report, [])

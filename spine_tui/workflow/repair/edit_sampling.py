@@ -1,7 +1,6 @@
 """Edit sampling: told of the bug, the model reads the code as its answer, and only writes where it
 would depart from it."""
 
-import asyncio
 import textwrap
 import time
 from collections import Counter, defaultdict
@@ -13,7 +12,7 @@ from spine_tui.context import prompts
 from spine_tui.context.budget import Piece, Prompt
 from spine_tui.context.packs import fence_for
 from spine_tui.events.artifacts import Target
-from spine_tui.languages.language import Language, language_of
+from spine_tui.languages.language import Language
 from spine_tui.llm.edit_ends import edit_of, essence
 from spine_tui.llm.line_ends import depth
 from spine_tui.llm.provider import ContextOverflowError
@@ -24,6 +23,7 @@ from spine_tui.workflow.repair import edit_points, hints
 from spine_tui.workflow.repair.listing import Edit, Listing
 from spine_tui.workflow.repair.names import Names
 from spine_tui.workflow.repair.sifting import Source
+from spine_tui.workflow.repair.sites import site_of
 from spine_tui.workflow.repair.statements import gaps, indented
 from spine_tui.workflow.slice_context import SliceContext
 
@@ -98,15 +98,13 @@ class EditSampling(Source):
 
     async def _read(self, suspect: Suspect) -> _Round | None:
         context, place = self._context, self._places[suspect.target]
-        ask, language = await context.ask_about(suspect), language_of(suspect.target.path)
-        if not (ask and language) or ask.excerpt.is_unwritten:
+        if not (site := await site_of(context, suspect)):
             return None
+        ask, language = site.ask, site.language
         listing = Listing(ask.excerpt, language, self._weights(suspect, ask))
         if not 0 < len(listing.code) <= _MAX_CHARACTERS:
             return None
-        source = context.judge.content(suspect.target.path)
-        names = await asyncio.to_thread(Names, source, language, ask.excerpt.first_line)
-        told = await self._hints(suspect, ask)
+        names, told = await site.names(), await self._hints(suspect, ask)
         began = time.monotonic()
         prompt = await self._prompt(ask, listing.code, place.rounds, told)
         text = f"{listing.code}\n{fence_for(listing.code)}"

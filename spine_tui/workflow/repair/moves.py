@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from spine_tui.editing.lexical import indent_of
 from spine_tui.events.artifacts import Target
-from spine_tui.languages.language import language_of
 from spine_tui.llm.line_ends import depth
 from spine_tui.workflow.judging.judge import Candidate
 from spine_tui.workflow.locate.word_scores import matches
 from spine_tui.workflow.repair.listing import Listing
 from spine_tui.workflow.repair.sifting import Source
+from spine_tui.workflow.repair.sites import site_of
 from spine_tui.workflow.repair.statements import (
     begins_a_statement,
     gaps,
@@ -42,12 +42,10 @@ class Moves(Source):
         left = (suspect for suspect in context.likeliest() if suspect.target not in self._done)
         for suspect in sorted(left, key=lambda suspect: -suspect.score):
             self._done.add(suspect.target)
-            ask, language = await context.ask_about(suspect), language_of(suspect.target.path)
-            if ask and language and not ask.excerpt.is_unwritten:
-                listing = Listing(ask.excerpt, language, context.suspicion(suspect))
-                told = " ".join([context.report, *(f.detail for f in ask.failures[:1])])
+            if site := await site_of(context, suspect):
+                told = " ".join([context.report, *(f.detail for f in site.ask.failures[:1])])
                 best = max(each.score for each in context.suspects)
-                codes = reordered(listing, told)[: round(_MAX_MOVES * suspect.score / best)]
+                codes = reordered(site.listing, told)[: round(_MAX_MOVES * suspect.score / best)]
                 return [Candidate(suspect.target, code) for code in codes]
         return None
 

@@ -2,15 +2,12 @@
 
 from collections.abc import Iterator
 
-from spine_tui.context.prompts import Ask
 from spine_tui.events.artifacts import Target
-from spine_tui.languages.language import Language, language_of
 from spine_tui.workflow.judging.judge import Candidate
-from spine_tui.workflow.locate.suspects import Suspect
 from spine_tui.workflow.repair import donors, handlers
-from spine_tui.workflow.repair.listing import Listing
 from spine_tui.workflow.repair.names import Names
 from spine_tui.workflow.repair.sifting import Source
+from spine_tui.workflow.repair.sites import Site, site_of
 from spine_tui.workflow.slice_context import SliceContext
 
 _MAX_CANDIDATES = 32  # for all the places
@@ -34,24 +31,25 @@ class FixPatterns(Source):
             return None
         self._basis = dict(context.judge.kept)
         for suspect in context.likeliest():
-            ask, language = await context.ask_about(suspect), language_of(suspect.target.path)
-            if ask and language and not ask.excerpt.is_unwritten:
-                for chance, code in self._edits(suspect, ask, language):
+            if site := await site_of(context, suspect):
+                handled = _handled(site, await site.names()) if site.language.indented else ()
+                for chance, code in (*handled, *_borrowed(site, context.report)):
                     chances.setdefault(Candidate(suspect.target, code), chance * suspect.score)
         return sorted(chances, key=lambda each: -chances[each])[:_MAX_CANDIDATES]
 
-    def _edits(self, suspect: Suspect, ask: Ask, language: Language) -> Iterator[tuple[float, str]]:
-        context, part, failures = self._context, ask.excerpt, ask.failures[:_MAX_FAILURES]
-        listing = Listing(part, language, context.suspicion(suspect))
-        source = context.judge.content(part.target.path)
-        names, file = Names(source, language, part.first_line), source.decode(errors="replace")
-        for failure in failures if language.indented else ():
-            error = handlers.raised_in(failure.message)
-            for outward, frame in enumerate(reversed(failure.frames) if error else ()):
-                row = frame.line - part.first_line
-                if frame.path == part.target.path and 0 <= row <= part.code.count("\n"):
-                    for rank, code in enumerate(handlers.handled(part.code, file, error, row)):
-                        if names.are_known(listing.new_lines(code)):
-                            yield _OF_A_HANDLER * _PER_HANDLER**rank * _PER_FRAME**outward, code
-        told = "\n".join([*(failure.detail for failure in failures), context.report])
-        yield from donors.borrowed(listing, file, told)
+
+def _handled(site: Site, names: Names) -> Iterator[tuple[float, str]]:
+    part, file = site.ask.excerpt, site.source.decode(errors="replace")
+    for failure in site.ask.failures[:_MAX_FAILURES]:
+        error = handlers.raised_in(failure.message)
+        for outward, frame in enumerate(reversed(failure.frames) if error else ()):
+            row = frame.line - part.first_line
+            if frame.path == part.target.path and 0 <= row <= part.code.count("\n"):
+                for rank, code in enumerate(handlers.handled(part.code, file, error, row)):
+                    if names.are_known(site.listing.new_lines(code)):
+                        yield _OF_A_HANDLER * _PER_HANDLER**rank * _PER_FRAME**outward, code
+
+
+def _borrowed(site: Site, report: str) -> Iterator[tuple[float, str]]:
+    told = "\n".join([*(failure.detail for failure in site.ask.failures[:_MAX_FAILURES]), report])
+    return donors.borrowed(site.listing, site.source.decode(errors="replace"), told)

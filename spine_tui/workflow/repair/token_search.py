@@ -12,7 +12,6 @@ from spine_tui.context.excerpt import excerpt
 from spine_tui.context.look_alike import look_alike
 from spine_tui.editing.search_replace import EditError
 from spine_tui.events.artifacts import Target
-from spine_tui.languages.language import language_of
 from spine_tui.llm.provider import ContextOverflowError, Step
 from spine_tui.workflow.judging.judge import Candidate
 from spine_tui.workflow.judging.trimming import without_dead_code
@@ -22,6 +21,7 @@ from spine_tui.workflow.repair.names import Names
 from spine_tui.workflow.repair.reading import Reading
 from spine_tui.workflow.repair.reserve import Reserve
 from spine_tui.workflow.repair.sifting import Source
+from spine_tui.workflow.repair.sites import site_of
 from spine_tui.workflow.slice_context import SliceContext
 
 _BATCHES = (20, 32)  # the first at a place, and the later ones
@@ -116,14 +116,12 @@ class TokenSearch(Source):
 
     async def _read(self, suspect: Suspect) -> _Place | None:
         context, target = self._context, suspect.target
-        ask, language = await context.ask_about(suspect), language_of(target.path)
-        if not (ask and language) or ask.excerpt.is_unwritten:
+        site = await site_of(context, suspect)
+        if not site or len(site.ask.excerpt.code) > _MAX_CHARACTERS:
             return None
-        if len(ask.excerpt.code) > _MAX_CHARACTERS:
-            return None
-        moved, lines = context.judge.kept, context.suspicion(suspect)
+        ask, moved, lines = site.ask, context.judge.kept, context.suspicion(suspect)
         crashes = [] if moved else [f for f in ask.failures[:_FAILURES] if not f.timed_out]
-        reading = Reading(ask.excerpt, language, lines, crashes)
+        reading = Reading(ask.excerpt, site.language, lines, crashes)
         sources = (await context.locator()).sources
         alike = await asyncio.to_thread(look_alike, sources, target)
         prompt = prompts.as_if_new(ask, alike, context.report)
@@ -131,8 +129,7 @@ class TokenSearch(Source):
             steps = await context.model.survey(prompt, reading.worth_reading)
         except ContextOverflowError:
             return None
-        source = context.judge.content(target.path)
-        names = await asyncio.to_thread(Names, source, language, ask.excerpt.first_line)
+        names = await site.names()
         worth_trying = _worth_trying(reading, steps, names)
         points: list[BranchPoint] = await asyncio.to_thread(list, islice(worth_trying, _MAX_POINTS))
         if points:
