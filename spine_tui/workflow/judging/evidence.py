@@ -35,6 +35,7 @@ async def gather(scope: Scope, split: Split, checker: Checker) -> Evidence:
         unaided |= await checker.passing_unaided(fresh, split.tests, split.whole, checker.is_quick)
     check = checker.check and checker.suites_for("verify")
     narrowed = "a repair" if intent.brief.kind == "repair" else "tests only" * intent.wants_tests
+    failed = work.first_check.failures if work.first_check and work.targets else ()
     return Evidence(
         split,
         tuple(failure.test_id for failure in work.targets),
@@ -51,6 +52,7 @@ async def gather(scope: Scope, split: Split, checker: Checker) -> Evidence:
         else (),
         doubt=_doubt(scope, split),
         side_effect=await side_effect(split.code, scope, checker),
+        also_reported=tuple(failure.test_id for failure in scope.locator.also_reported(failed)),
         is_repair=bool(work.targets) or intent.repairs,
         taken_for=narrowed if intent.brief.by == "model" else "",
         has_feedback=bool(work.feedback),

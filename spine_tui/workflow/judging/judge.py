@@ -22,6 +22,7 @@ from spine_tui.events.artifacts import Slice, Target
 from spine_tui.events.recorded import CandidateJudged
 from spine_tui.tools.unmasking import objection_to_masks, unmasked
 from spine_tui.workflow.judging.checking import Checker, Finding
+from spine_tui.workflow.judging.proof import unfinished
 from spine_tui.workflow.judging.scope import Scope
 from spine_tui.workflow.judging.shortcuts import shortcut
 from spine_tui.workflow.judging.side_effects import side_effect
@@ -203,7 +204,7 @@ class Judge:
             return verdict
         self._goes_beyond, self.unmet = True, related
         self._kept_gain = finding.gained
-        why = f"{related[0].test_id} still fails, and may show the same bug."
+        why = unfinished(related[0].test_id)
         return replace(self._hold(target, verdict, why), kind="partial")
 
     def _hold(self, target: Target, verdict: Verdict, doubt: str) -> Verdict:

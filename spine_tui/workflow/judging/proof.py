@@ -37,6 +37,7 @@ class Evidence:
     commands: tuple[str, ...] = ()
     doubt: str = ""  # from reading the code
     side_effect: str = ""
+    also_reported: tuple[str, ...] = ()  # other failures before it, named much like the request
     is_repair: bool = False
     taken_for: str = ""  # where the model's own reading of the request narrowed what is proved
     has_feedback: bool = False
@@ -187,8 +188,18 @@ def prove(evidence: Evidence, *, why_untested: str) -> Proof:
         broken=tuple(dict.fromkeys(broken)),
         still_failing=tuple(dict.fromkeys(f.test_id for f in failing if f.test_id not in broken)),
         unchecked=tuple(_unchecked(evidence, after)) if after else (),
-        side_effect=evidence.side_effect if status != "FAILED" else "",
+        side_effect=_look_closely(evidence, after) if status != "FAILED" else "",
     )
+
+
+def _look_closely(evidence: Evidence, after: CheckResult | None) -> str:
+    failing = (failure.test_id for failure in (after.failures if after else ()))
+    left = [unfinished(name) for name in failing if name in evidence.also_reported]
+    return " ".join([*left[:1], evidence.side_effect]).strip()
+
+
+def unfinished(test_id: str) -> str:
+    return f"{test_id} still fails, and may show the same bug."
 
 
 def has_timeouts(result: CheckResult | None) -> bool:

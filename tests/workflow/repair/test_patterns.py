@@ -170,6 +170,8 @@ def test_another_failing_test_of_the_reported_bug(shop, model, name, assertion, 
     result = run("--kind", "repair", "--budget", "25", task=REPORT)
     assert result.outcome == (0, "completed")
     assert shop.read("cart.py") == PRICES.replace("ValueError", "(ValueError, TypeError)", widened)
+    doubt = "test_blank_cell_count still fails, and may show the same bug."
+    assert (doubt in result.report["reason"]) is ("[1]" in assertion)
 
 
 TOTAL = """\
