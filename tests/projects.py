@@ -92,3 +92,11 @@ class Folder:
         self.git("config", "gc.auto", "0")  # it would go on in the background
         self.git("add", ".")
         self.git("commit", "-qm", "Start")
+
+
+def unittests(**assertions):
+    """A test file for cart.py, with a test for each."""
+    cases = (f"    def test_{name}(self):\n        assert {x}\n" for name, x in assertions.items())
+    return "import unittest\n\nfrom cart import *\n\n\nclass T(unittest.TestCase):\n" + "".join(
+        cases
+    )

@@ -20,6 +20,7 @@ from spine_tui.workflow.judging.checking import Checker
 from spine_tui.workflow.judging.nearby_inputs import Varied, varied
 from spine_tui.workflow.judging.scope import Scope
 from spine_tui.workflow.judging.split import content_of
+from spine_tui.workflow.judging.unused import left_unused
 from spine_tui.workspace.files import Entry
 from spine_tui.workspace.patch import Change, Patch
 
@@ -35,7 +36,8 @@ async def side_effect(code: Patch, scope: Scope, checker: Checker) -> str:
     if not (code and scope.work.is_a_shown_bug):
         return ""
     if code not in (known := checker.learned.side_effects):
-        known[code] = await _differing_input(code, scope, checker) or only_removes(code)
+        differs = await _differing_input(code, scope, checker)
+        known[code] = differs or only_removes(code) or left_unused(code)
     return known[code]
 
 

@@ -4,11 +4,12 @@ import pytest
 
 from spine_tui.workflow.judging.nearby_inputs import varied
 from spine_tui.workflow.judging.side_effects import only_removes
+from spine_tui.workflow.judging.unused import left_unused
 from spine_tui.workspace.files import Entry
 from spine_tui.workspace.patch import Change, Patch
 from tests.capable import edit
 from tests.cli.driver import configure, run
-from tests.projects import Folder
+from tests.projects import Folder, unittests
 
 HEAD = "def size(sizes):\n"
 REFUSAL = '    if len(sizes) != 2:\n        raise ValueError("give two")\n'
@@ -93,6 +94,17 @@ def test_with_nothing_better_the_smallest_is_offered_with_its_doubt(project, mod
     assert project.read("box.py") == CAREFUL
 
 
+def test_a_small_model_goes_on_from_a_patch_that_ignores_an_input(project, model, monkeypatch):
+    rounds(monkeypatch, 0)
+    code = "def is_open(hour, closes):\n    return %s\n"
+    tests = unittests(early="is_open(9, 17)", late="not is_open(17, 17)")
+    project.write({"cart.py": code % "hour <= closes", "test_cart.py": tests})
+    model.say(code % "hour <= 4 * 4", code % "hour < closes")
+    result = run()
+    assert "never uses `closes`" in result.all("candidate_judged")[0]["reason"]
+    assert (doubt(result), project.read("cart.py")) == ("", code % "hour < closes")
+
+
 def test_no_changed_test_runs_outside_a_sandbox(project, capable, monkeypatch):
     monkeypatch.setenv("SPINE_SANDBOX", "off")
     configure("sandbox: false")
@@ -138,3 +150,31 @@ def test_only_inputs_are_varied(path, source, inputs):
 def test_a_patch_that_only_removes_is_doubted(before, after, expected):
     patch = Patch({"a.py": Change(Entry(before.encode()), Entry(after.encode()))})
     assert bool(only_removes(patch)) is expected
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "before", "after", "unused"),
+    [
+        ("a.py", "def f(a, b=1): return %s", "a + b", "a + 2", "b"),
+        ("a.py", "def f(a):\r\n    é = g(a)\r\n    return %s", "é", "a", "é"),
+        ("a.py", "def f(a):\n    def g(b: int): return %s\n    return g(a)", "b", "0", "b"),
+        ("a.py", "def f(a, b): return %s", "a + b", "f'{a}{b}'", ""),
+        ("a.py", "def f(a, b): return %s", "a + 1", "a + 2", ""),
+        ("a.py", "def f(a, b=TOP): return %s", "a + b + TOP", "a + b", ""),
+        ("a.py", "def f(a): return %s", "len(a) * len(a)", "len(a) ** 2", ""),
+        ("a.py", "class A:\n    def f(self, a): return %s", "self.a", "a", ""),
+        ("a.py", "def f(%s", "a, b): return a + b", "a): return a + 1", ""),
+        ("a.js", "function f(a) { const b = g(a); return %s }", "b", "a", "b"),
+        ("a.js", "function f(a, b) { return %s }", "[a, b]", "{ a, b }", ""),
+        ("a.ts", "function f(a: number, b: number) { return %s }", "a + b", "a * 2", "b"),
+        ("a.go", "package a\nfunc f(a int, b int) int { return %s }", "a + b", "a * 2", "b"),
+        ("a.rs", "fn f(a: i32) -> i32 { let b = a; %s }", "b + 1", "a * 2", "b"),
+        ("a.c", "int f(int a, int b) { return %s; }", "a + b", "a * 2", "b"),
+        ("a.c", "int f(int a) { return %s; }", "f(a - 1)", "a * 2", ""),
+        ("A.java", "class A { int f(int a, int b) { return %s; } }", "a + b", "a * 2", "b"),
+    ],
+)
+def test_a_patch_that_leaves_a_variable_unused_is_doubted(path, code, before, after, unused):
+    sides = (Entry((code % each).encode()) for each in (before, after))
+    said = left_unused(Patch({path: Change(*sides)}))
+    assert said.endswith(f"never uses `{unused}`.") if unused else not said

@@ -12,6 +12,7 @@ from spine_tui.workflow.repair.conditions import around, first_in, negated, prob
 from spine_tui.workflow.repair.donors import borrowed
 from spine_tui.workflow.repair.handlers import handled, raised_in
 from tests.cli.driver import run
+from tests.projects import unittests
 from tests.workflow.repair.test_edits import listing
 
 PYTHON, JAVASCRIPT = language_of("a.py"), language_of("a.js")
@@ -141,13 +142,6 @@ REPORT = (
     "I expected no value for it, as for any other cell that is no number. "
     "test_blank_cell_price fails."
 )
-
-
-def unittests(**assertions):
-    cases = (f"    def test_{name}(self):\n        assert {x}\n" for name, x in assertions.items())
-    return "import unittest\n\nfrom cart import *\n\n\nclass T(unittest.TestCase):\n" + "".join(
-        cases
-    )
 
 
 def strategies(result):
