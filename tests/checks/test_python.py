@@ -91,6 +91,42 @@ async def test_details_stay_short_and_free_of_noise(project):
         assert "0x" not in failure.detail and str(project.root) not in failure.detail
 
 
+@pytest.mark.parametrize(
+    ("compared", "options", "ci"),
+    [("list", "", "true"), ("list", " -vv", None), ("'\\n'.join", "", None)],
+)
+async def test_a_slow_diff_of_long_values_is_no_hang(project, monkeypatch, compared, options, ci):
+    test = f"""
+        def test_long():
+            rows = [f"row {{n}} of the table" for n in range(5000)]
+            assert {compared}(rows) == {compared}(row.replace(" of", " in") for row in rows)
+        def test_later():
+            pass
+    """
+    project.write({"test_long.py": test})
+    monkeypatch.setenv("CI", ci) if ci else monkeypatch.delenv("CI", raising=False)
+    result = await project.check(PYTEST + options, test_timeout=10)
+    [failure] = result.failures
+    assert not failure.timed_out
+    assert failure.message.startswith("AssertionError") and "row 0 of" in failure.message
+    assert "representation of details" not in failure.detail
+    assert result.passed_ids == ("test_long.py::test_later",)
+
+
+async def test_a_hang_after_a_caught_assertion_is_still_stopped(project):
+    test = """
+        def test_polls():
+            while True:
+                try:
+                    assert [1] == [2]
+                except AssertionError:
+                    pass
+    """
+    project.write({"test_polls.py": test})
+    [failure] = (await project.check(PYTEST, test_timeout=1, timeout=60)).failures
+    assert failure.timed_out
+
+
 @both_runners
 async def test_a_hang_is_located_and_the_rest_still_run(project, runner, any_sandbox):
     with_add(project, "while a: pass")

@@ -122,6 +122,15 @@ def pytest_runtest_teardown(item: Any) -> Generator[None, Any, None]:
         yield
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_assertrepr_compare() -> Generator[None, Any, None]:
+    """A diff of long values can take minutes, and would turn a plain failure into a hang."""
+    with watch.limited.explaining() as was_cut:
+        outcome = yield
+        if was_cut():
+            outcome.force_result([])  # pytest then shows only the two values
+
+
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_runtest_makereport(item: Any, call: Any) -> Generator[None, Any, None]:
     report = (yield).get_result()

@@ -18,7 +18,7 @@ from types import SimpleNamespace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
     from types import FrameType
 
 NESTED = "SPINE_CHECK_NESTED"  # set once tests run: runners that they start are not the check's
@@ -33,6 +33,7 @@ _ROOT = SETTINGS["root"].rstrip("/") + "/"
 _NOT_PROJECT = (os.path.dirname(os.__file__) + "/", os.path.dirname(__file__) + "/")  # noqa: PTH120
 _SHORTEST_LIMIT = 0.5
 _MAX_INTERRUPTS = 3
+_SECONDS_TO_EXPLAIN = 1.0
 _BUSY = 0.1  # of a core, which an endless loop gets even on a crowded machine
 _MAX_ERROR_CHARS = 4_000
 
@@ -94,6 +95,7 @@ class _Watchdog:
         self._hangs = 0
         self._slowest = 0.0
         self._interrupts = 0
+        self._is_explaining = False
 
     @contextlib.contextmanager
     def __call__(self, test_id: str, *, is_test: bool = True) -> Iterator[None]:
@@ -125,6 +127,23 @@ class _Watchdog:
             elif is_test:
                 self._slowest = max(self._slowest, _real.now() - started)
 
+    @contextlib.contextmanager
+    def explaining(self) -> Iterator[Callable[[], bool]]:
+        """Stops the test's clock. A slow block gets one `TimeoutError`, and can ask if it did."""
+        import threading  # not at start-up, where gevent has yet to patch it
+
+        is_ours = signal.getsignal(signal.SIGALRM) == self._on_alarm
+        if not is_ours or threading.current_thread() is not threading.main_thread():
+            yield lambda: False
+            return
+        self._is_explaining = True
+        timer = signal.setitimer(signal.ITIMER_REAL, _SECONDS_TO_EXPLAIN, _SHORTEST_LIMIT)
+        try:
+            yield lambda: not self._is_explaining
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, *timer)
+            self._is_explaining = False
+
     def _limit(self) -> float:
         """One bug often hangs many tests, so each hang shortens the wait for the next."""
         full: float = SETTINGS["test_timeout"]
@@ -138,6 +157,10 @@ class _Watchdog:
         return bool(is_idle and elapsed < SETTINGS["patience"] and not self._hangs)
 
     def _on_alarm(self, number: int, frame: FrameType | None) -> None:
+        if self._is_explaining:
+            self._is_explaining = False
+            record("waiting")
+            raise TimeoutError
         if _is_importing_library(frame) or self._is_only_slow():
             record("waiting")
             signal.setitimer(signal.ITIMER_REAL, self._limit(), _SHORTEST_LIMIT)
