@@ -2,9 +2,9 @@
 
     python -m bench.repair --results FILE [--half reported] [--arms spine-tui aider] [--quick]
 
-A later call with the same FILE goes on where the last one stopped. All four arms on one half take
-up to two hours. `--quick` takes every other task, for tuning. `--half small` and
-`--half unseen` take the two sets of standalone programs.
+A later call with the same FILE goes on where the last one stopped. Use a new FILE for another
+limit. All four arms on one half take up to two hours. `--quick` takes every other task, for
+tuning. `--half small` and `--half unseen` take the two sets of standalone programs.
 """
 
 import argparse
@@ -153,6 +153,8 @@ def main() -> None:
     parser.add_argument("--results", type=Path, default=Path(os.devnull), metavar="FILE")
     parser.add_argument("--plot", type=Path, metavar="PNG")
     args = parser.parse_args()
+    if not 0 < args.seconds < float("inf"):
+        parser.error("--seconds must be a positive number")
     gguf = asyncio.run(pull_model(args.model, lambda _: None))
     tasks = tasks_in(args.half)
     if "aider" in args.arms:

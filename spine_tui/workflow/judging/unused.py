@@ -23,8 +23,9 @@ def left_unused(code: Patch) -> str:
         for now in (symbol for symbol in new if symbol.kind != "class"):
             namesakes = [was for was in old if was.name == now.name]  # overloads, or a setter
             if all(was.whole.text != now.whole.text for was in namesakes):
+                before = [*map(_mentions, namesakes)]
                 for name in _unused(now):
-                    if any(len(_mentions(was)[name]) > 1 for was in namesakes):
+                    if any(len(mentions[name]) > 1 for mentions in before):
                         return f"After it, `{now.name}` never uses `{name}`."
     return ""
 

@@ -39,7 +39,7 @@ class FixPatterns(Source):
 
 
 def _handled(site: Site, names: Names) -> Iterator[tuple[float, str]]:
-    part, file = site.ask.excerpt, site.source.decode(errors="replace")
+    part, file = site.ask.excerpt, site.file_text
     for failure in site.ask.failures[:_MAX_FAILURES]:
         error = handlers.raised_in(failure.message)
         for outward, frame in enumerate(reversed(failure.frames) if error else ()):
@@ -52,4 +52,4 @@ def _handled(site: Site, names: Names) -> Iterator[tuple[float, str]]:
 
 def _borrowed(site: Site, report: str) -> Iterator[tuple[float, str]]:
     told = "\n".join([*(failure.detail for failure in site.ask.failures[:_MAX_FAILURES]), report])
-    return donors.borrowed(site.listing, site.source.decode(errors="replace"), told)
+    return donors.borrowed(site.listing, site.file_text, told)

@@ -1,7 +1,9 @@
 """A repair site: a suspect's code as it now stands, in the forms that the searches work on."""
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from spine_tui.context.prompts import Ask
 from spine_tui.languages.language import Language, language_of
@@ -16,8 +18,16 @@ class Site:
     suspect: Suspect
     ask: Ask
     language: Language
-    listing: Listing
+    suspicion: Mapping[int, float]  # of its lines
     source: bytes  # its whole file
+
+    @cached_property
+    def listing(self) -> Listing:
+        return Listing(self.ask.excerpt, self.language, self.suspicion)
+
+    @cached_property
+    def file_text(self) -> str:
+        return self.source.decode(errors="replace")
 
     async def names(self) -> Names:
         line = self.ask.excerpt.first_line
@@ -30,5 +40,4 @@ async def site_of(context: SliceContext, suspect: Suspect) -> Site | None:
     ask, language = await context.ask_about(suspect), language_of(path)
     if not (ask and language) or ask.excerpt.is_unwritten:
         return None
-    listing = Listing(ask.excerpt, language, context.suspicion(suspect))
-    return Site(suspect, ask, language, listing, context.judge.content(path))
+    return Site(suspect, ask, language, context.suspicion(suspect), context.judge.content(path))
