@@ -144,7 +144,9 @@ class Checkpoint:
         )
 
 
-def quantise(source: Path, out: Path, report: Callable[[Progress], None]) -> None:
+def quantise(
+    source: Path, out: Path, report: Callable[[Progress], None], kind: str = "Q4_K_M"
+) -> None:
     import llama_cpp
 
     from spine_tui.llm.native.log import NativeLog
@@ -156,7 +158,7 @@ def quantise(source: Path, out: Path, report: Callable[[Progress], None]) -> Non
     log = NativeLog(follow)
     llama_cpp.llama_backend_init()
     settings = llama_cpp.llama_model_quantize_default_params()
-    settings.ftype = llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_K_M
+    settings.ftype = gguf.LlamaFileType[f"MOSTLY_{kind}"]
     settings.nthread = usable_cores()
     if llama_cpp.llama_model_quantize(
         os.fsencode(source), os.fsencode(out), ctypes.byref(settings)
