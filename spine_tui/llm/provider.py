@@ -46,6 +46,7 @@ class Abilities:
     exact_token_counts: bool = False
     odds: bool = False  # of the tokens that it writes
     images: bool = False
+    rereads_slowly: bool = False  # each concurrent request reads the prompt anew, at a high cost
 
 
 @dataclass(frozen=True)
@@ -215,6 +216,11 @@ class Provider(Protocol):
     async def generate(self, request: Request, on_update: Callable[[Update], None]) -> Reply: ...
 
     async def close(self) -> None: ...
+
+
+def candidates_at_once(provider: Provider) -> int:
+    """How many requests with the same prompt are worth sending together."""
+    return 1 if provider.abilities.rereads_slowly else provider.concurrency
 
 
 class Scorer(Protocol):

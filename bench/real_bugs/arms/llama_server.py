@@ -16,15 +16,17 @@ BATCH = 256  # it reports progress only between batches
 
 
 @contextmanager
-def serving(gguf: Path, home: Path, batch: int | None = BATCH) -> Iterator[str]:
-    """Gives its address, once the model is loaded."""
+def serving(
+    gguf: Path, home: Path, batch: int | None = BATCH, slots: int | None = 1
+) -> Iterator[str]:
+    """Gives its address, once the model is loaded. None leaves the server's default."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
-    options = f"--host 127.0.0.1 --port {port} -c {WINDOW} -np 1 -t {usable_cores()} --jinja"
+    options = f"--host 127.0.0.1 --port {port} -c {WINDOW} -t {usable_cores()} --jinja"
     command = [llama_build.program(), "-m", gguf, *options.split()]
-    command += ["-b", str(batch)] * bool(batch)
+    command += ["-b", str(batch)] * bool(batch) + ["-np", str(slots)] * bool(slots)
     # GCC 12's AMX code crashes. spine-tui recovers by loading in this way too.
     command += ["--no-repack"] * ("amx_int8" in Path("/proc/cpuinfo").read_text())
     environment = {"LD_LIBRARY_PATH": llama_build.libraries(), "HOME": str(home)}

@@ -14,6 +14,7 @@ from spine_tui.llm.provider import (
     Step,
     Update,
     Usage,
+    candidates_at_once,
 )
 
 _TOKENS_AHEAD = 12
@@ -77,7 +78,7 @@ class ServedBranchDecoder:
 
         # From the end, so that the server's cache is only ever cut.
         branches = (finish(*point) for point in sorted(points, reverse=True))
-        async for usage in as_finished(branches, self._provider.concurrency):
+        async for usage in as_finished(branches, candidates_at_once(self._provider)):
             on_update(total := total + usage)
         return [written[point] for point in points]
 

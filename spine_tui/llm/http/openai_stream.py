@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from spine_tui.llm.calls import StreamedCall, finished
-from spine_tui.llm.http.openai_wire import CallFragment, Choice, Chunk, Counts, Said
+from spine_tui.llm.http.openai_wire import CallFragment, Choice, Chunk, Counts, Said, Timings
 from spine_tui.llm.http.retrying import LostConnectionError
 from spine_tui.llm.provider import Delta, ModelError, Progress, Update, Usage
 from spine_tui.llm.replies import Ended
@@ -17,7 +17,7 @@ _TEXT_OF_DETAIL = {"reasoning.text": "text", "reasoning.summary": "summary"}
 class OpenAiStream:
     def __init__(self, model: str, prompt_tokens: int) -> None:
         self.usage = Usage(prompt_tokens)  # the real counts come only at the end
-        self.counts = Counts()
+        self.counts, self.timings = Counts(), Timings()
         self.finish_reason = ""
         self.answered = False
         self._calls: list[StreamedCall] = []
@@ -27,6 +27,7 @@ class OpenAiStream:
         self._details: list[dict[str, Any]] = []
 
     def take(self, chunk: Chunk) -> Iterator[Update]:
+        self.timings = chunk.timings or self.timings
         if reading := chunk.prompt_progress:
             self.usage = Usage(reading.processed, reading.cache)
             yield self.usage

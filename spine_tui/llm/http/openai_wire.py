@@ -82,7 +82,15 @@ class Reading(Wire):
     processed: Count = 0
 
 
+class Timings(Wire):
+    prompt_n: Count = 0  # without the cached tokens
+    prompt_per_second: float = 0
+    predicted_n: Count = 0
+    predicted_per_second: float = 0
+
+
 class Chunk(Wire):
     choices: list[Choice] = []
     usage: Counts | None = None
     prompt_progress: Reading | None = None  # llama-server's
+    timings: Timings | None = None  # also

@@ -36,6 +36,8 @@ from spine_tui.llm.sampling import LLAMA_SETTINGS, SEED_RANGE, TOP_P
 LOCAL_SERVERS = ("http://127.0.0.1:8080", "http://127.0.0.1:1234")  # llama-server, LM Studio
 
 _MAX_STOPS = 4
+_FAST_READING = 10  # times the speed of writing; a CPU reads about 3 times as fast
+_TIMED_PROMPT, _TIMED_REPLY = 100, 8  # tokens; fewer say little about a speed
 _LM_STUDIO = "organization_owner"  # whom it names as the owner of every model
 _REASONING_FIELD = re.compile(
     r"reasoning[_ ](content|details)|thought.?signature|extra_content|messages\W.*\breasoning\b",
@@ -115,7 +117,11 @@ class OpenAiProvider(ServedProvider):
             self._make = "llama.cpp"
             self.concurrency = self._tuning.concurrency or props.total_slots
             self.abilities = replace(
-                self.abilities, prefill=True, exact_token_counts=True, odds=True
+                self.abilities,
+                prefill=True,
+                exact_token_counts=True,
+                odds=True,
+                rereads_slowly=not self._tuning.concurrency,  # until its timings show otherwise
             )
             self._server.faults_pass = False  # its 500 is a template's or a parser's refusal
             self._template = await probe(self._probed, tools=self.abilities.native_tools)
@@ -125,6 +131,13 @@ class OpenAiProvider(ServedProvider):
                 props.window, tools=reads_calls or self._template.takes_tools, sees=props.vision
             )
             self.forces_calls = reads_calls
+
+    def _note_speed(self, timings: wire.Timings) -> None:
+        """llama-server's slots do not share a prompt, so each one reads it for itself."""
+        is_telling = timings.prompt_n >= _TIMED_PROMPT and timings.predicted_n >= _TIMED_REPLY
+        if is_telling and not self._tuning.concurrency:
+            is_slow = timings.prompt_per_second < _FAST_READING * timings.predicted_per_second
+            self.abilities = replace(self.abilities, rereads_slowly=is_slow)
 
     async def _probed(self, request: Request) -> str | None:
         try:
@@ -245,6 +258,7 @@ class OpenAiProvider(ServedProvider):
         if not reply.finish_reason:
             return
         self._refuse_cut_prompt(request, reply.counts.prompt_tokens)
+        self._note_speed(reply.timings)
         ending = reply.ending()
         if reply.counts.reasoning and not request.thinking_budget:
             self._leeway.grant()

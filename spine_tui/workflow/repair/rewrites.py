@@ -16,6 +16,7 @@ from spine_tui.editing.search_replace import EditError
 from spine_tui.events.artifacts import Target
 from spine_tui.events.vocabulary import listed
 from spine_tui.languages.symbols import find_symbols
+from spine_tui.llm.provider import candidates_at_once
 from spine_tui.workflow.judging.judge import UNDEFINED, Candidate
 from spine_tui.workflow.locate.suspects import Locator, Suspect
 from spine_tui.workflow.planning.writing_tests import TestWriter
@@ -119,7 +120,7 @@ async def resampling(context: SliceContext) -> Candidates:
     """Where tests choose among the samples, a server writes several at once."""
     is_judged = context.judge.unmet and not context.work.tests_a_change
     count = _MAX_SAMPLES if is_judged else _MAX_UNJUDGED_SAMPLES
-    width = context.model.provider.concurrency if is_judged else 1
+    width = candidates_at_once(context.model.provider) if is_judged else 1
     async with aclosing(as_finished(_samples(context, count), width)) as samples:
         async for candidate in samples:
             if candidate:
