@@ -83,6 +83,19 @@ def test_a_reports_example_becomes_a_test_in_the_projects_own_file(reference_ggu
     assert passes(shop)
 
 
+def test_a_missing_error_becomes_a_test_that_its_fix_passes(reference_gguf, shop):
+    shop.write({"cart.py": FIXED_CART})
+    report = "`discount(80, 150)` returns -40.0. It should raise ValueError."
+    options = ("--kind", "repair", "--type", "reviewed_task", "--posture", "autonomous", "--json")
+    result = spine("run", report, *options, "--budget", "900", "--model", str(reference_gguf))
+    [test] = result.all("test_written")
+    subprocess.run(["git", "apply", "-"], input=test["diff"], text=True, check=True)
+    assert not passes(shop)
+    guard = "\n    if percent > 100:\n        raise ValueError\n    return amount"
+    shop.write({"cart.py": FIXED_CART.replace("\n    return amount", guard, 1)})
+    assert passes(shop)
+
+
 def test_it_deletes_a_file_through_its_own_tool_call(reference_gguf, shop):
     shop.write({"old.py": "x = 1\n"})
     model = ("--json", "--budget", "900", "--model", str(reference_gguf))

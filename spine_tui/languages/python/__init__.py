@@ -89,7 +89,7 @@ class Python(Language):
 
     def import_of(self, name: str, path: str) -> str:
         if not path:
-            return f"import {name}" * (name in sys.stdlib_module_names)
+            return f"import {name}" * (name in sys.stdlib_module_names or name == "pytest")
         place = PurePosixPath(path)
         parts = [*place.parent.parts, *[place.stem] * (place.stem != "__init__")]
         return f"from {'.'.join(parts[parts[0] in ('src', 'lib') :])} import {name}"

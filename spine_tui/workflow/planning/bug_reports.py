@@ -15,6 +15,14 @@ _CALL = re.compile(r"(?<![\w.`])[^\W\d][\w.]*[(`]")
 _QUOTES = re.compile(r"""[`"']\S|\w\(|^ {4}\S""", re.MULTILINE)
 _PRINTS = re.compile(r"(?s)(?:print|console\.log)\((.*)\);?")
 _LITERALS = ("true", "false", "none", "null", "nil", "integer", "float", "number", "int_literal")
+_WANTS_AN_ERROR = re.compile(
+    r"(?i)\b(should|must|ought|expect(ed)?|want(ed)?) ((?!(not?|never|but|got|get) )\w+ ){0,3}"
+    r"`?(raise|throw|reject|refuse|\w*(error|exception)\b)"
+)
+_DEMANDS_AN_ERROR = re.compile(
+    r"(?<!not\.)\b(raises|assert(Raises|Throws)\w*|throws|toThrow\w*)\(|\.rejects\b"
+)
+_TAKES_A_LABEL = re.compile(r"\w+\.(throws|rejects)")  # a string there only describes the test
 _ENOUGH_WORDS = 3  # of an error's message, to tell that the report means that one
 
 
@@ -85,6 +93,29 @@ def has_value(report: str, value: Node) -> bool:
     if value.type in _LITERALS:
         return bool(re.search(rf"(?i)(?<![\w.]){re.escape(text_of(value))}(?!\.?\w)", report))
     return _plain(text_of(value)) in _plain(report)
+
+
+def wants_an_error(report: str) -> bool:
+    return bool(_WANTS_AN_ERROR.search(" ".join(report.split())))
+
+
+def demands_wanted_error(report: str, statement: Node) -> bool:
+    """Whether it expects the error that the report asks for, with only the report's values."""
+    code = text_of(statement)
+    kinds = re.findall(r"\w+(?:Error|Exception)\b", code)
+    values = (value for value in values_in(statement) if not _is_a_label(value))
+    return (
+        wants_an_error(report)
+        and bool(_DEMANDS_AN_ERROR.search(code))
+        and all(kind in report for kind in kinds)
+        and all(has_value(report, value) for value in values)
+    )
+
+
+def _is_a_label(value: Node) -> bool:
+    call = value.parent and value.parent.parent and value.parent.parent.parent
+    callee = call and call.child_by_field_name("function")
+    return bool(callee and "string" in value.type and _TAKES_A_LABEL.fullmatch(text_of(callee)))
 
 
 def _plain(text: str) -> str:

@@ -68,11 +68,13 @@ async def reproduce(run: RunContext) -> bool:
     if pattern is None:
         return False
     writer, stop_at, problem = _Writer(run, report, pattern), run.seconds_left() * (1 - _SHARE), ""
+    # An example that should raise cannot stand above the assertion: no fix would then pass.
+    can_quote = pattern.example and not bug_reports.wants_an_error(report)
     for quotes, temperature in _TRIES:
         if problem and run.seconds_left() < stop_at:
             break
         try:
-            if pattern.example or not quotes:
+            if can_quote or not quotes:
                 await writer.attempt(quotes, temperature)
                 return True
         except (_UnusableError, EditError, CheckUnusableError) as error:
@@ -280,6 +282,8 @@ class _Writer:
     def _expects_reported(self, statement: str) -> bool:
         root = self._language.parse(statement.encode(errors="replace"))
         values = [value for each in assertions_in(root) for value in bug_reports.values_in(each)]
+        if bug_reports.demands_wanted_error(self._report, root):
+            return True
         return bool(values) and all(bug_reports.has_value(self._report, v) for v in values)
 
     def _invented(self, statements: list[str]) -> list[str]:

@@ -44,3 +44,38 @@ def test_a_value_counts_only_if_the_report_has_it(assertion, is_reported):
     report = "Since 3.4 it gives none, or 12 letters. I expect `a-b`."
     [value] = bug_reports.values_in(PYTHON.parse(assertion.encode()).named_children[0])
     assert bug_reports.has_value(report, value) == is_reported
+
+
+@pytest.mark.parametrize(
+    ("report", "wants"),
+    [
+        ("It should raise `ValueError`.", True),
+        ("I expected it\r\nto throw.", True),
+        ("I expected a `TypeError`.", True),
+        ("It should not raise.", False),
+        ("It shouldn't throw.", False),
+        ("I expected 3 but got an error.", False),
+        ("It raises ValueError, as it should. The error is slow.", False),
+    ],
+)
+def test_a_wish_for_an_error_is_told_from_a_complaint_about_one(report, wants):
+    assert bug_reports.wants_an_error(report) is wants
+
+
+@pytest.mark.parametrize(
+    ("language", "code", "demands"),
+    [
+        (PYTHON, "with pytest.raises(ValueError):\n    age('old')", True),
+        (PYTHON, "with pytest.raises(KeyError):\n    age('old')", False),
+        (PYTHON, "with pytest.raises(ValueError):\n    age('young')", False),
+        (PYTHON, "with pytest.raises(ValueError, match='a number'):\n    age('old')", False),
+        (PYTHON, "assert age('old')", False),
+        (JAVASCRIPT, "t.throws(() => age('old'), 'refuses words')", True),
+        (JAVASCRIPT, "t.throws(() => age('young'))", False),
+        (JAVASCRIPT, "expect(() => age('old')).toThrow()", True),
+        (JAVASCRIPT, "expect(() => age('old')).not.toThrow()", False),
+    ],
+)
+def test_only_the_reported_error_and_input_may_be_demanded(language, code, demands):
+    report = "`age('old')` gives 0. It should raise ValueError."
+    assert bug_reports.demands_wanted_error(report, language.parse(code.encode())) is demands

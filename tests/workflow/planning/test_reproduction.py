@@ -28,7 +28,7 @@ def writing(assertion, code=FIX):
         if "You write tests" not in prompt:
             return code
         opening = prompt.rpartition("```python\n")[2]
-        return opening + ("_ten_percent" if "\n" not in opening else f"\n        {assertion}\n")
+        return opening + (f"\n        {assertion}\n" if "(" in opening else "_ten_percent")
 
     return reply
 
@@ -74,6 +74,15 @@ def test_a_test_that_does_not_show_the_reported_bug_is_left_out(untested, model,
     result = run(task=REPORT)
     assert f"not reproduced: the model's test {why}" in result.all("note")[0]["text"]
     assert (result.outcome, untested.read("test_cart.py")) == ((3, "needs_review"), PASSING)
+
+
+def test_a_missing_error_is_shown_by_a_test_that_a_fix_can_pass(untested, model):
+    demand = "with self.assertRaises(ValueError):\n            discount(200, -5)"
+    model.say(writing(demand))
+    report = "`discount(200, -5)` gives a price. It should raise `ValueError`."
+    diff = run("--kind", "repair", "--type", "reviewed_task", task=report).gate["diff"]
+    assert "+        with self.assertRaises(ValueError):" in diff
+    assert diff.count("discount(200, -5)") == 1
 
 
 def test_a_reproduction_is_not_dropped_for_a_patch_that_fails_it(untested, model):
