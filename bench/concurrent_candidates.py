@@ -22,15 +22,12 @@ from spine_tui.llm.http.branch_decoder import ServedBranchDecoder
 from spine_tui.llm.models.catalog import REFERENCE_MODEL
 from spine_tui.llm.provider import Message, Request, Tuning, Usage, candidates_at_once
 from spine_tui.llm.registry import open_provider, pull_model
+from tests.llm.driving import ignore
 
 CODE = re.sub(r'(?s)    """.*"""\n', "", inspect.getsource(statistics.median))
 ORDER = f"```python\n{inspect.getsource(statistics.median)}```\nReturn None if there is no data."
 REQUEST = Request((Message("user", ORDER),), 80, 0.8, prefill="```python\n", stop=("\n```",))
 CANDIDATES = 8
-
-
-def ignore(_: object) -> None:
-    pass
 
 
 async def samples(model) -> Usage:

@@ -30,6 +30,7 @@ from spine_tui.llm.models.convert import quantise
 from spine_tui.llm.native import build, recovery
 from spine_tui.llm.native.provider import LocalProvider
 from spine_tui.llm.provider import DEFAULT_WINDOW, Message, ModelError, Request
+from tests.llm.driving import ignore
 from tests.llm.native.hybrid import PLAIN, add_tokenizer, write_hybrid
 
 if not build.is_built():
@@ -105,10 +106,6 @@ def write_transformer(path: Path, shape: Sequence[int]) -> Path:
     quantise(draft, path, ignore)
     draft.unlink()
     return path
-
-
-def ignore(_: object) -> None:
-    pass
 
 
 def distance(one: Odds, other: Odds) -> float:

@@ -19,14 +19,11 @@ import spine_tui
 from spine_tui.llm.models.convert import Checkpoint, quantise
 from spine_tui.llm.native.engine import Engine
 from spine_tui.llm.native.vocabulary import Vocabulary
+from tests.llm.driving import ignore
 
 KINDS = "Q8_0", "Q4_K_M", "Q4_0"
 FILES = "checks/compare.py", "checks/hooks/node_hook.cjs", "llm/registry.py", "checks/watchdog.py"
 TOKENS = 256  # of each file
-
-
-def ignore(_: object) -> None:
-    pass
 
 
 def read(gguf: Path) -> tuple[NDArray[numpy.float32], list[int]]:

@@ -71,13 +71,18 @@ def test_a_reported_bug_that_needs_new_lines_is_fixed_by_a_sampled_edit(
     assert "At the start: values = []" in str(result.all("model_replied"))
 
 
-def test_a_reports_example_becomes_a_test_in_the_projects_own_file(reference_gguf, shop):
-    shop.write({"test_cart.py": TEST_CART.replace("(200, 10), 180", "(0, 10), 0")})
-    report = "`discount(80, 25)` returns 100.0, and it should return 60."
+def apply_test_for(report, reference_gguf):
     options = ("--kind", "repair", "--type", "reviewed_task", "--posture", "autonomous", "--json")
     result = spine("run", report, *options, "--budget", "900", "--model", str(reference_gguf))
     [test] = result.all("test_written")
     subprocess.run(["git", "apply", "-"], input=test["diff"], text=True, check=True)
+    return test
+
+
+def test_a_reports_example_becomes_a_test_in_the_projects_own_file(reference_gguf, shop):
+    shop.write({"test_cart.py": TEST_CART.replace("(200, 10), 180", "(0, 10), 0")})
+    report = "`discount(80, 25)` returns 100.0, and it should return 60."
+    test = apply_test_for(report, reference_gguf)
     assert (test["path"], passes(shop)) == ("test_cart.py", False)
     shop.write({"cart.py": FIXED_CART})
     assert passes(shop)
@@ -86,10 +91,7 @@ def test_a_reports_example_becomes_a_test_in_the_projects_own_file(reference_ggu
 def test_a_missing_error_becomes_a_test_that_its_fix_passes(reference_gguf, shop):
     shop.write({"cart.py": FIXED_CART})
     report = "`discount(80, 150)` returns -40.0. It should raise ValueError."
-    options = ("--kind", "repair", "--type", "reviewed_task", "--posture", "autonomous", "--json")
-    result = spine("run", report, *options, "--budget", "900", "--model", str(reference_gguf))
-    [test] = result.all("test_written")
-    subprocess.run(["git", "apply", "-"], input=test["diff"], text=True, check=True)
+    apply_test_for(report, reference_gguf)
     assert not passes(shop)
     guard = "\n    if percent > 100:\n        raise ValueError\n    return amount"
     shop.write({"cart.py": FIXED_CART.replace("\n    return amount", guard, 1)})

@@ -281,9 +281,9 @@ class _Writer:
 
     def _expects_reported(self, statement: str) -> bool:
         root = self._language.parse(statement.encode(errors="replace"))
-        values = [value for each in assertions_in(root) for value in bug_reports.values_in(each)]
         if bug_reports.demands_wanted_error(self._report, root):
             return True
+        values = [value for each in assertions_in(root) for value in bug_reports.values_in(each)]
         return bool(values) and all(bug_reports.has_value(self._report, v) for v in values)
 
     def _invented(self, statements: list[str]) -> list[str]:
