@@ -35,7 +35,7 @@ PROFILES = {
         with_logits=("token search", "short patch", "deep search", "resampling"),
         # A bug that got as far as a report is seldom one wrong token.
         for_a_report=(
-            *("patterns", "quick search", "moves", "conditions", "edit sampling"),
+            *("quick search", "moves", "conditions", "edit sampling"),
             *("conditions", "short patch", "more edits", "conditions"),
             *("deep search", "resampling"),
         ),

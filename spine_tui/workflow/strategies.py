@@ -16,7 +16,6 @@ from spine_tui.workflow.repair import rewrites
 from spine_tui.workflow.repair.condition_synthesis import ConditionSynthesis
 from spine_tui.workflow.repair.edit_sampling import EditSampling
 from spine_tui.workflow.repair.moves import Moves
-from spine_tui.workflow.repair.patterns import FixPatterns
 from spine_tui.workflow.repair.sifting import Sifter, Source
 from spine_tui.workflow.repair.token_search import TokenSearch
 from spine_tui.workflow.run_context import RunContext
@@ -28,7 +27,7 @@ _CONDITION_BATCHES = 2
 _PLACES_FOR_MOVES = 2
 _FIRST_ROUNDS, _LATER_ROUNDS = 2, 10
 _WORDS_THAT_DESCRIBE = 15
-_WITH_ANY_BACKEND = "patterns", "moves", "conditions"
+_WITH_ANY_BACKEND = "moves", "conditions"
 _SHORT_CHARACTERS = 600
 TOKEN_BUDGET = 100_000  # for each slice, read and written; a fast model would reach no time limit
 
@@ -134,7 +133,7 @@ def _rewriting(context: SliceContext, sifter: Sifter) -> list[Strategy]:
         return context.can_rewrite() and context.is_repair and not sifter.is_slow
 
     tokens, edits, moves = TokenSearch(context), EditSampling(context, sifter.check), Moves(context)
-    patterns, conditions = FixPatterns(context), ConditionSynthesis(context)
+    conditions = ConditionSynthesis(context)
 
     def needs_a_condition() -> bool:
         return can_search() and is_cheap_to_try() and conditions.has_work
@@ -156,7 +155,6 @@ def _rewriting(context: SliceContext, sifter: Sifter) -> list[Strategy]:
         "quick search": search(TOKEN_SEARCH, tokens, _QUICK_BATCHES, _QUICK_SHARE),
         "deep search": search(DEEP_SEARCH, tokens, math.inf, profile.deep_search_share),
         "moves": search(moves.name, moves, _PLACES_FOR_MOVES, _QUICK_SHARE),
-        "patterns": search(patterns.name, patterns, math.inf, _QUICK_SHARE),
         "conditions": search(conditions.name, conditions, _CONDITION_BATCHES, _HALF),
         "edit sampling": search(edits.name, edits, _FIRST_ROUNDS, 1),
         "more edits": search(edits.name, edits, _LATER_ROUNDS, 1),

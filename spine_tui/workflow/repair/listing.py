@@ -42,10 +42,6 @@ class Listing:
         """How suspect a row is, by the tests that run it."""
         return self._weights[min(row, len(self._weights) - 1)] * (row >= self.first)
 
-    def new_lines(self, code: str) -> str:
-        own = {line.strip() for line in self._all}
-        return "\n".join(line for line in code.split("\n") if line.strip() not in own)
-
     def was_run(self, row: int) -> bool:
         return self.weight(row) > NOT_RUN
 

@@ -25,10 +25,6 @@ class Site:
     def listing(self) -> Listing:
         return Listing(self.ask.excerpt, self.language, self.suspicion)
 
-    @cached_property
-    def file_text(self) -> str:
-        return self.source.decode(errors="replace")
-
     async def names(self) -> Names:
         line = self.ask.excerpt.first_line
         return await asyncio.to_thread(Names, self.source, self.language, line)

@@ -1,4 +1,4 @@
-"""Fix patterns and condition synthesis."""
+"""Condition synthesis."""
 
 from dataclasses import replace
 
@@ -9,8 +9,6 @@ from hypothesis import strategies as st
 from spine_tui.languages.language import language_of
 from spine_tui.llm.profile import PROFILES
 from spine_tui.workflow.repair.conditions import around, first_in, negated, probes
-from spine_tui.workflow.repair.donors import borrowed
-from spine_tui.workflow.repair.handlers import handled, raised_in
 from tests.cli.driver import run
 from tests.projects import unittests
 from tests.workflow.repair.test_edits import listing
@@ -90,82 +88,8 @@ def test_a_near_miss_is_made_conditional_only_if_it_is_whole_statements(new, wan
     assert (hole and hole.filled("c", JAVASCRIPT)) == (wanted and code(wanted))
 
 
-READS = "def f(a):\n    try:\n        a = int(a)\n    except ValueError as e:\n"
-READS += "        raise Bad(a) from e\n    return TABLE[a]"
-
-
-def test_an_escaping_exception_is_handled_as_the_file_handles_others():
-    assert READS.replace("ValueError", "(ValueError, TypeError)") in handled(
-        READS, READS, "TypeError", 2
-    )
-    wrapped = (
-        "    try:\n        return TABLE[a]\n    except KeyError as e:\n        raise Bad(a) from e"
-    )
-    assert next(handled(READS, READS, "KeyError", 5)) == READS.replace(
-        "    return TABLE[a]", wrapped
-    )
-
-
-def test_no_handler_hides_an_error_or_a_slip():
-    hides = READS.replace("raise Bad(a) from e", "pass")
-    assert [*handled(hides, hides, "KeyError", 5)] == []
-    messages = "NameError: a", "AssertionError: 1", "assert 1", "json.JSONDecodeError: x"
-    assert [*map(raised_in, messages)] == ["", "", "", "JSONDecodeError"]
-
-
-def test_a_guard_is_borrowed_only_if_its_variables_are_there():
-    code = "def f(row):\n    return row[0]"
-    other = (
-        "def g(row, n):\n    if not row:\n        return None\n    if n < 0:\n        return None\n"
-    )
-    assert [new for _, new in borrowed(listing(code), f"{other}\n\n{code}", "")] == [
-        "def f(row):\n    if not row:\n        return None\n    return row[0]"
-    ]
-
-
-PRICES = """\
-def price(text):
-    try:
-        return float(text)
-    except ValueError:
-        return None
-
-
-def count(text):
-    try:
-        return int(text)
-    except ValueError:
-        return None
-"""
-REPORT = (
-    "Fix this bug. A blank cell arrives as None, and reading it crashes with a TypeError. "
-    "I expected no value for it, as for any other cell that is no number. "
-    "test_blank_cell_price fails."
-)
-
-
 def strategies(result):
     return [attempt["strategy"] for attempt in result.all("attempt_started")]
-
-
-@pytest.mark.parametrize(
-    ("name", "assertion", "widened"),
-    [
-        ("blank_cell_count", "count(None) is None", 2),
-        ("blank_cell_count", "count('1') == [1]", 1),
-        ("other_thing", "count(None) is None", 1),
-    ],
-    ids=["it is mended too", "it cannot be mended", "it is about something else"],
-)
-def test_another_failing_test_of_the_reported_bug(shop, model, name, assertion, widened):
-    tests = {"blank_cell_price": "price(None) is None", "one": "price('1') == count('1') == 1"}
-    shop.write({"cart.py": PRICES, "test_cart.py": unittests(**tests, **{name: assertion})})
-    model.say(PRICES.partition("\n\n\n")[0])
-    result = run("--kind", "repair", "--budget", "25", task=REPORT)
-    assert result.outcome == (0, "completed")
-    assert shop.read("cart.py") == PRICES.replace("ValueError", "(ValueError, TypeError)", widened)
-    doubt = "test_blank_cell_count still fails, and may show the same bug."
-    assert (doubt in result.report["reason"]) is ("[1]" in assertion)
 
 
 TOTAL = """\
@@ -213,15 +137,3 @@ def test_a_condition_that_would_pass_by_luck_is_not_tried(shop, model):
     result = run("--kind", "repair", "--budget", "20", task=CANCELLED.replace("Items", "Those"))
     assert any("when the condition" in prompt for prompt in model.prompts)
     assert (result.outcome, shop.read("cart.py")) == ((3, "needs_review"), TOTAL)
-
-
-def test_the_handler_nearest_to_the_error_is_widened(shop, model):
-    outer = "def blank_cell(text, read):\n    try:\n        return read(text)\n"
-    outer += "    except KeyError:\n        return None\n\n\n"
-    tests = unittests(blank_cell_price="blank_cell(None, price) is None", one="price('1') == 1")
-    shop.write({"cart.py": outer + PRICES, "test_cart.py": tests})
-    model.say("")
-    assert run("--kind", "repair", task=REPORT).outcome == (0, "completed")
-    assert shop.read("cart.py") == outer + PRICES.replace(
-        "ValueError", "(ValueError, TypeError)", 1
-    )
