@@ -12,6 +12,7 @@ from spine_tui.languages.symbols import Symbol, find_symbols, unquoted
 from spine_tui.workspace.lines import split_lines
 
 _COMMENT = re.compile(r"\s*(#[ :]|//|/\*|\* |\*/)")
+_DEFINITION = re.compile(r"[ \t]+(?:[\w.$]+ ?[=:] ?)?(?:async )?(?:function|def|fn)\b(?: [\w$]+)?")
 _FEW_SYMBOLS = 3  # in such a file, the module's text is about each of them
 
 
@@ -27,6 +28,12 @@ class Excerpt:
     @property
     def first_line(self) -> int:
         return self.symbol.start_line if self.symbol else self.target.start_line
+
+    @property
+    def inner_heading(self) -> str:
+        """Of lines that begin with an inner function: up to its parameters."""
+        found = None if self.symbol or self.noun != "code" else _DEFINITION.match(self.code)
+        return found[0] if found else ""
 
     @property
     def is_new(self) -> bool:

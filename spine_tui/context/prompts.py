@@ -28,6 +28,7 @@ class Ask:
     standing: Sequence[Piece]  # the same in every request of the task
     related: Sequence[Piece]
     is_a_change: bool = False  # the failure is from a test of the request, not a sign of a bug
+    lead: str = ""  # how a rewrite must begin
 
     @property
     def can_write_afresh(self) -> bool:
@@ -55,9 +56,8 @@ def rewrite(ask: Ask, *, keep_signature: bool = True) -> Prompt:
     code = [*_description(part), Piece(part.target.label, (shown,))]
     # A change is best asked for after the code; a repair is decided by the failure instead.
     middle = [task, *code, *_failures(ask.failures)] if ask.failures else [*code, task]
-    return _prompt(
-        ask, [*middle, Piece("the order", (order,))], keep_signature and bool(ask.failures)
-    )
+    pieces = [*middle, Piece("the order", (order,))]
+    return _prompt(ask, pieces, keep_signature and bool(ask.failures), ask.lead)
 
 
 def mend(ask: Ask, code: str, problem: str) -> Prompt:
@@ -69,7 +69,7 @@ def mend(ask: Ask, code: str, problem: str) -> Prompt:
         output_piece("the problem", "The problem:", problem, Need.EVIDENCE),
         Piece("the order", (f"Write the corrected {part.noun}.",)),
     ]
-    return _prompt(ask, pieces, keep_signature=False)
+    return _prompt(ask, pieces, keep_signature=False, lead=ask.lead)
 
 
 def write_afresh(ask: Ask) -> Prompt:
@@ -169,10 +169,10 @@ def _failures(failures: Sequence[Failure]) -> list[Piece]:
     ]
 
 
-def _prompt(ask: Ask, pieces: list[Piece], keep_signature: bool) -> Prompt:
+def _prompt(ask: Ask, pieces: list[Piece], keep_signature: bool, lead: str = "") -> Prompt:
     part = ask.excerpt
     language, fence = language_of(part.target.path), fence_for(part.code)
-    prefill = f"{fence}{language.fence if language else ''}\n"
+    prefill = f"{fence}{language.fence if language else ''}\n{lead}"
     if keep_signature and part.opening and part.symbol:
         prefill += part.opening if len(part.opening) <= _MAX_PREFILL else part.symbol.header
     elif (

@@ -200,7 +200,10 @@ class SliceContext:
         related = [*_data_and_readers(target, locator), *_related(uses, target, locator, made)]
         if part.is_new and sources.content(target.path):
             related = [replace(packs.file_piece(sources, target.path), need=Need.RELATED)]
-        return Ask(part, self.instructions, failures, standing, related, self.work.tests_a_change)
+        # Told what an inner function is a part of, a small model writes the outer one round it.
+        lead = part.inner_heading if self.intent.repairs else ""
+        is_a_change = self.work.tests_a_change
+        return Ask(part, self.instructions, failures, standing, related, is_a_change, lead)
 
 
 def _data_and_readers(target: Target, locator: Locator) -> list[Piece]:
