@@ -38,6 +38,7 @@ _SHORT = 600  # characters of a test, at which its length halves its worth as a 
 _MAX_REPORT = 1200
 _NAME_TOKENS, _ASSERTION_TOKENS, _BODY_TOKENS = 14, 90, 160
 _MADE_UP = re.compile(r"NameError|ReferenceError|AttributeError: (?!'NoneType')|.*not a function")
+_LAST_WORD = re.compile(r"[_ ]?[^\W_]*$")  # of a reply that was cut off, perhaps within it
 _ORDER = (
     "Write one short new test that reproduces the report. Use the report's own example, and assert "
     "only the correct result, which the reporter expects."
@@ -210,9 +211,9 @@ class _Writer:
             Piece("the order", (_ORDER,)),
         )
         reply = await run.model.ask(Prompt(request, pieces[alone:]))
-        return (
-            reply.text if reply.finish == "stop" else reply.text.rpartition("\n")[0] or reply.text
-        )
+        if reply.finish == "stop":
+            return reply.text
+        return reply.text.rpartition("\n")[0] or _LAST_WORD.sub("", reply.text)
 
     async def _tried(self, statements: list[str]) -> tuple[Patch, int, Failure]:
         """The patch, the line of the first statement, and how the test fails."""

@@ -6,6 +6,7 @@ import pytest
 
 from tests.cli.driver import resume, run, spine
 from tests.projects import CART, FIX, FIXED_CART, TEST_CART, WRONG
+from tests.scripted import CutOff
 
 REPORT = "`discount(200, 10)` is wrong: it gives 220, and I expect 180."
 OLD_TEST = "    def test_discount(self):\n        self.assertEqual(discount(200, 10), 180)\n\n"
@@ -58,6 +59,13 @@ def test_a_copied_name_is_asked_for_again_without_the_pattern(untested, model):
         return f"    {shown[0]}_too" if is_a_name else usual(prompt)
 
     model.say(reply)
+    assert "+    def test_ten_percent(" in run("--type", "reviewed_task", task=REPORT).gate["diff"]
+
+
+def test_a_name_that_was_cut_off_ends_with_a_whole_word(untested, model):
+    usual = writing("self.assertEqual(result, 180)")
+    cut = CutOff("    def test_ten_percent_1")
+    model.say(lambda prompt: cut if prompt.endswith("def test") else usual(prompt))
     assert "+    def test_ten_percent(" in run("--type", "reviewed_task", task=REPORT).gate["diff"]
 
 
