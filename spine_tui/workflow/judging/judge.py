@@ -210,7 +210,7 @@ class Judge:
     def _hold(self, target: Target, verdict: Verdict, doubt: str) -> Verdict:
         self._hold_until = min(self._hold_until, time.monotonic() + _HOLD_SECONDS)
         self._held.append((target, verdict))
-        return replace(verdict, kind="failed", reason=f"passes, but is held back. {doubt}")
+        return replace(verdict, kind="failed", reason=f"it is held back over a doubt. {doubt}")
 
     def _weigh(self, finding: Finding | None, target: Target, rewrites: dict[Target, str]) -> _Kind:
         if finding is None or finding.clean:

@@ -21,6 +21,7 @@ from spine_tui.workflow.judging.nearby_inputs import Varied, varied
 from spine_tui.workflow.judging.scope import Scope
 from spine_tui.workflow.judging.split import content_of
 from spine_tui.workflow.judging.unused import left_unused
+from spine_tui.workflow.judging.workarounds import copies_a_callee, cuts_out_an_example
 from spine_tui.workspace.files import Entry
 from spine_tui.workspace.patch import Change, Patch
 
@@ -37,8 +38,18 @@ async def side_effect(code: Patch, scope: Scope, checker: Checker) -> str:
         return ""
     if code not in (known := checker.learned.side_effects):
         differs = await _differing_input(code, scope, checker)
-        known[code] = differs or only_removes(code) or left_unused(code)
+        known[code] = differs or await asyncio.to_thread(_by_reading, code, scope)
     return known[code]
+
+
+def _by_reading(code: Patch, scope: Scope) -> str:
+    failures = "\n".join(f"{each.message}\n{each.detail}" for each in scope.work.failures_to_fix)
+    return (
+        only_removes(code)
+        or left_unused(code)
+        or cuts_out_an_example(code, failures)
+        or copies_a_callee(code, scope.locator.sources.definitions)
+    )
 
 
 def only_removes(code: Patch) -> str:
