@@ -19,6 +19,10 @@ class Failure:
     timed_out: bool = False
     is_test: bool = True  # False for a file or package that could not be loaded or built
 
+    @property
+    def text(self) -> str:
+        return f"{self.message}\n{self.detail}"
+
 
 WHOLE_CHECK = "the check command"
 

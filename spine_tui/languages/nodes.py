@@ -30,6 +30,16 @@ def descendants(node: Node) -> Iterator[Node]:
         pending += reversed(current.named_children)
 
 
+def identifiers(node: Node) -> Iterator[Node]:
+    leaves = (each for each in descendants(node) if not each.named_child_count)
+    return (leaf for leaf in leaves if leaf.type.endswith("identifier"))
+
+
+def callee_text(call: Node, arguments: Node) -> str:
+    """All that stands before a call's arguments, which grammars divide in different ways."""
+    return (call.text or b"")[: arguments.start_byte - call.start_byte].decode(errors="replace")
+
+
 def tokens(node: Node) -> list[str]:
     """Its text without comments or layout. A string is one token."""
     found, pending = [], [node]

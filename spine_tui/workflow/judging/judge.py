@@ -165,7 +165,7 @@ class Judge:
     def patch_of(self, candidate: Candidate) -> Patch:
         """Raises `EditError` for a rewrite that is not worth running."""
         patch = self._rewritten({**self.kept, candidate.target: candidate.code})
-        failures = "\n".join(f"{failure.message}\n{failure.detail}" for failure in self.unmet)
+        failures = "\n".join(failure.text for failure in self.unmet)
         if why := shortcut(patch, failures, may_exit=True):
             raise EditError(f"the patch {why}")
         return patch

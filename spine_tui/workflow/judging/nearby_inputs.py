@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from spine_tui.editing.syntax import new_syntax_error
 from spine_tui.languages.inventory import Declared, tests_with_nodes
-from spine_tui.languages.nodes import descendants, text_of
+from spine_tui.languages.nodes import callee_text, descendants, text_of
 
 _STRING = re.compile(r"""([rbu]?)(['"])((?:(?!\2).)*)\2""")
 _NOT_UNDER_TEST = re.compile(r"(?i)assert|expect|equal|should|raises|require|patch|skip|^t\.\w+$")
@@ -52,8 +52,7 @@ def _is_given(node: Node, test: Node) -> bool:
     """To the code, through a call or a variable. Titles and expected values are not."""
     while node.parent and (node := node.parent) != test:
         if arguments := node.child_by_field_name("arguments"):
-            callee = (node.text or b"")[: arguments.start_byte - node.start_byte]
-            return not _NOT_UNDER_TEST.search(callee.decode(errors="replace"))
+            return not _NOT_UNDER_TEST.search(callee_text(node, arguments))
         if node.type.endswith(("assignment", "declarator", "declaration")):
             return not _NOT_UNDER_TEST.search(text_of(node).partition("=")[0])
         if node.type.endswith("statement"):

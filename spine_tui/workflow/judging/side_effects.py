@@ -43,7 +43,7 @@ async def side_effect(code: Patch, scope: Scope, checker: Checker) -> str:
 
 
 def _by_reading(code: Patch, scope: Scope) -> str:
-    failures = "\n".join(f"{each.message}\n{each.detail}" for each in scope.work.failures_to_fix)
+    failures = "\n".join(failure.text for failure in scope.work.failures_to_fix)
     return (
         only_removes(code)
         or left_unused(code)

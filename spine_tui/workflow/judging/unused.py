@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from spine_tui.languages.nodes import descendants, text_of
+from spine_tui.languages.nodes import identifiers, text_of
 from spine_tui.languages.symbols import Symbol, find_symbols
 from spine_tui.workflow.judging.split import content_of
 from spine_tui.workspace.patch import Patch
@@ -38,9 +38,8 @@ def _unused(function: Symbol) -> Iterator[str]:
 
 def _mentions(function: Symbol) -> defaultdict[str, list[Node]]:
     found = defaultdict[str, list[Node]](list)
-    for node in descendants(function.definition):
-        if node.type.endswith("identifier") and not node.named_child_count:
-            found[text_of(node)].append(node)
+    for node in identifiers(function.definition):
+        found[text_of(node)].append(node)
     return found
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from tree_sitter import Node
 
 from spine_tui.languages.language import language_of
-from spine_tui.languages.nodes import descendants, text_of
+from spine_tui.languages.nodes import callee_text, descendants, identifiers, text_of
 from spine_tui.languages.symbols import Symbol, find_symbols
 from spine_tui.workflow.judging.split import content_of
 from spine_tui.workspace.patch import Patch
@@ -41,10 +41,11 @@ def copies_a_callee(code: Patch, definitions: Definitions) -> str:
             if not was or now.kind == "class" or was.whole.text == now.whole.text:
                 continue
             before, after = _names(was), _names(now)
+            if len(added := after - before) < _MIN_COPIED:
+                continue  # a look-up reads the whole project
             for gone in sorted(before - after):
                 for home, callee in definitions(gone, path):
-                    copied = (after - before) & _names(callee)
-                    is_a_copy = len(copied) >= max(_MIN_COPIED, len(after - before) / 2)
+                    is_a_copy = len(added & _names(callee)) >= max(_MIN_COPIED, len(added) / 2)
                     if is_a_copy and callee.kind != "class" and _stays(callee, home, code):
                         return f"`{name}` now has a copy of part of `{gone}`, which is unchanged."
     return ""
@@ -53,16 +54,14 @@ def copies_a_callee(code: Patch, definitions: Definitions) -> str:
 def _cut_texts(root: Node) -> Iterator[str]:
     """The strings and patterns that calls such as `replace` look for."""
     for call in descendants(root):
-        if arguments := call.child_by_field_name("arguments"):
-            callee = (call.text or b"")[: arguments.start_byte - call.start_byte]
-            if _CUTS_TEXT.search(callee[-40:].decode(errors="replace")):
-                texts = (n for n in arguments.named_children if re.search("string|regex", n.type))
-                yield from map(text_of, [*texts][:1])
+        arguments = call.child_by_field_name("arguments")
+        if arguments and _CUTS_TEXT.search(callee_text(call, arguments)[-40:]):
+            texts = (n for n in arguments.named_children if re.search("string|regex", n.type))
+            yield from map(text_of, [*texts][:1])
 
 
 def _names(symbol: Symbol) -> set[str]:
-    leaves = (node for node in descendants(symbol.definition) if not node.named_child_count)
-    return {text_of(node) for node in leaves if node.type.endswith("identifier")}
+    return {*map(text_of, identifiers(symbol.definition))}
 
 
 def _stays(symbol: Symbol, path: str, code: Patch) -> bool:

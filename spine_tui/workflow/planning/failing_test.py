@@ -91,7 +91,7 @@ def _wrong_reason(fresh: list[Failure], before: CheckResult, locator: Locator) -
     """Right is an unmet expectation, or an error about something that the task names."""
     named = {part for word in locator.intent.telling_words for part in re.findall(r"\w{3,}", word)}
     for failure in fresh:
-        text = f"{failure.message}\n{failure.detail}"
+        text = failure.text
         if failure.test_id in before.passed_ids:
             return f"it breaks {failure.test_id}"
         in_the_code = failure.frames and not locator.protected(Target(path=failure.frames[-1].path))
