@@ -127,6 +127,29 @@ async def test_a_hang_after_a_caught_assertion_is_still_stopped(project):
     assert failure.timed_out
 
 
+@pytest.mark.parametrize("seconds", ["== 1", "> 1"], ids=["stops", "goes-on"])
+async def test_an_alarm_due_as_the_clock_stops_or_goes_on_is_a_hang(project, seconds):
+    test = f"""
+        import signal, time
+        set_timer = signal.setitimer
+        def ring(which, seconds, interval=0):
+            before = set_timer(which, seconds, interval)
+            if seconds {seconds}:
+                signal.setitimer = set_timer
+                signal.raise_signal(signal.SIGALRM)
+            return before
+        def test_polls():
+            busy_until = time.process_time() + 0.2
+            while time.process_time() < busy_until:
+                pass
+            signal.setitimer = ring
+            assert [1] == [2]
+    """
+    project.write({"test_polls.py": test})
+    [failure] = (await project.check(PYTEST, test_timeout=30)).failures
+    assert failure.timed_out
+
+
 @both_runners
 async def test_a_hang_is_located_and_the_rest_still_run(project, runner, any_sandbox):
     with_add(project, "while a: pass")

@@ -136,13 +136,15 @@ class _Watchdog:
         if not is_ours or threading.current_thread() is not threading.main_thread():
             yield lambda: False
             return
-        self._is_explaining = True
+        # The flag is never up while the test's clock runs, or its alarm would pass for the block's.
         timer = signal.setitimer(signal.ITIMER_REAL, _SECONDS_TO_EXPLAIN, _SHORTEST_LIMIT)
+        self._is_explaining = True
         try:
             yield lambda: not self._is_explaining
         finally:
-            signal.setitimer(signal.ITIMER_REAL, *timer)
+            signal.setitimer(signal.ITIMER_REAL, 0)
             self._is_explaining = False
+            signal.setitimer(signal.ITIMER_REAL, *timer)
 
     def _limit(self) -> float:
         """One bug often hangs many tests, so each hang shortens the wait for the next."""
