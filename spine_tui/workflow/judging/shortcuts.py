@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 
 from spine_tui.languages.language import language_of
 from spine_tui.languages.nodes import tokens
 from spine_tui.languages.sources import MAX_FILE_BYTES
-from spine_tui.languages.symbols import Symbol, find_symbols
+from spine_tui.languages.symbols import Symbol
+from spine_tui.workflow.judging.rewritten import rewritten_functions
 from spine_tui.workflow.judging.split import content_of
 from spine_tui.workspace.patch import Patch
 
@@ -61,7 +61,7 @@ def shortcut(code: Patch, tests: str, *, may_exit: bool) -> str | None:
         if _swallowed(after, tests) > _swallowed(before, tests):
             return "swallows errors"
         if _special_cases(before, after, tests) or any(
-            _is_hard_coded(*pair, tests) for pair in _rewritten(path, old, new)
+            _is_hard_coded(*pair, tests) for pair in rewritten_functions(path, code[path])
         ):
             return "special-cases a test's input, or gives its answer as a constant"
     return None
@@ -87,14 +87,6 @@ def _special_cases(before: str, after: str, tests: str) -> bool:
         any(_plain(value) not in _plain(before) and _mentions(tests, value) for value in values)
         for values in (compared, _RETURNED.findall(after))
     )
-
-
-def _rewritten(path: str, old: bytes, new: bytes) -> Iterator[tuple[Symbol | None, Symbol]]:
-    earlier = {symbol.name: symbol for symbol in find_symbols(path, old)}
-    for symbol in find_symbols(path, new):
-        was = earlier.get(symbol.name)
-        if symbol.kind != "class" and not (was and was.whole.text == symbol.whole.text):
-            yield was, symbol
 
 
 def _is_hard_coded(was: Symbol | None, symbol: Symbol, tests: str) -> bool:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from spine_tui.languages.nodes import identifiers, text_of
-from spine_tui.languages.symbols import Symbol, find_symbols
-from spine_tui.workflow.judging.split import content_of
+from spine_tui.languages.symbols import Symbol
+from spine_tui.workflow.judging.rewritten import rewritten_functions
 from spine_tui.workspace.patch import Patch
 
 _DECLARES = re.compile(r"parameter|^assignment$|declarator$|^let_declaration$")
@@ -19,14 +19,10 @@ _RECEIVERS = "self", "cls"
 def left_unused(code: Patch) -> str:
     """A reason for doubt, or nothing."""
     for path in code.files:
-        old, new = (find_symbols(path, content_of(side)) for side in code[path])
-        for now in (symbol for symbol in new if symbol.kind != "class"):
-            namesakes = [was for was in old if was.name == now.name]  # overloads, or a setter
-            if all(was.whole.text != now.whole.text for was in namesakes):
-                before = [*map(_mentions, namesakes)]
-                for name in _unused(now):
-                    if any(len(mentions[name]) > 1 for mentions in before):
-                        return f"After it, `{now.name}` never uses `{name}`."
+        for was, now in rewritten_functions(path, code[path]):
+            for name in _unused(now):
+                if was and len(_mentions(was)[name]) > 1:
+                    return f"After it, `{now.name}` never uses `{name}`."
     return ""
 
 

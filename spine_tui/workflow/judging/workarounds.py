@@ -7,7 +7,8 @@ from tree_sitter import Node
 
 from spine_tui.languages.language import language_of
 from spine_tui.languages.nodes import callee_text, descendants, identifiers, text_of
-from spine_tui.languages.symbols import Symbol, find_symbols
+from spine_tui.languages.symbols import Symbol
+from spine_tui.workflow.judging.rewritten import rewritten_functions
 from spine_tui.workflow.judging.split import content_of
 from spine_tui.workspace.patch import Patch
 
@@ -35,10 +36,8 @@ def cuts_out_an_example(code: Patch, failures: str) -> str:
 def copies_a_callee(code: Patch, definitions: Definitions) -> str:
     """A reason for doubt, or nothing. A copy tends to lose the cases that no test has."""
     for path in code.files:
-        old, new = ({s.name: s for s in find_symbols(path, content_of(x))} for x in code[path])
-        for name, now in new.items():
-            was = old.get(name)
-            if not was or now.kind == "class" or was.whole.text == now.whole.text:
+        for was, now in rewritten_functions(path, code[path]):
+            if was is None:
                 continue
             before, after = _names(was), _names(now)
             if len(added := after - before) < _MIN_COPIED:
@@ -47,7 +46,9 @@ def copies_a_callee(code: Patch, definitions: Definitions) -> str:
                 for home, callee in definitions(gone, path):
                     is_a_copy = len(added & _names(callee)) >= max(_MIN_COPIED, len(added) / 2)
                     if is_a_copy and callee.kind != "class" and _stays(callee, home, code):
-                        return f"`{name}` now has a copy of part of `{gone}`, which is unchanged."
+                        return (
+                            f"`{now.name}` now has a copy of part of `{gone}`, which is unchanged."
+                        )
     return ""
 
 
