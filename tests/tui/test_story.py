@@ -113,7 +113,7 @@ def test_thinking_is_folded_and_a_call_opens_to_its_result():
 
 def test_failed_patches_are_one_line():
     miss = ev.CandidateJudged(target=Target(path="a.py"), verdict="failed", reason="no better")
-    assert " ".join(read(Story([miss] * 40)).split()) == "✗ 40 patches did not pass no better ▸"
+    assert " ".join(read(Story([miss] * 40)).split()) == "✗ 40 patches not accepted no better ▸"
 
 
 def test_the_models_question_is_said_once_and_before_its_answer():

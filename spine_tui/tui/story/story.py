@@ -243,7 +243,7 @@ class Story:
         why = entries.literal(f"{event.target.label}: {event.reason}", MUTED)
         miss = entries.stacked(why, *[entries.diff(event.diff)] * bool(event.diff))
         self._misses = [*self._misses, miss] if self._tally else [miss]
-        what = one_line(f"{counted(len(self._misses), 'patch', 'patches')} did not pass", MUTED)
+        what = one_line(f"{counted(len(self._misses), 'patch', 'patches')} not accepted", MUTED)
         inside = entries.stacked(*self._misses[-_LISTED_MISSES:])
         line = entries.step("✗", BAD, what, event.reason, inside)
         if self._tally:
