@@ -129,9 +129,16 @@ def test_a_hanging_test_is_a_located_failure(shop, model):
     assert shop.read("cart.py") == FIXED_CART
 
 
-@pytest.mark.parametrize("reply", [Pause(FIX), HANGS], ids=["in the model", "in a check"])
-def test_the_report_is_still_the_last_line_when_the_budget_runs_out(shop, model, reply):
-    model.say(reply)
+def test_a_candidate_that_hangs_is_cut_off_and_the_next_one_is_tried(shop, model):
+    model.say(HANGS, FIX)
+    configure("test_timeout: 1")
+    result = run()
+    assert [each["verdict"] for each in result.all("candidate_judged")] == ["failed", "passed"]
+    assert shop.read("cart.py") == FIXED_CART
+
+
+def test_the_report_is_still_the_last_line_when_the_budget_runs_out(shop, model):
+    model.say(Pause(FIX))
     before = shop.state()
     result = run("--budget", "3")
     assert result.outcome == (3, "needs_review")
