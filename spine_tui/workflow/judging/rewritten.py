@@ -9,12 +9,15 @@ from spine_tui.workspace.patch import Change
 
 
 def rewritten_functions(path: str, change: Change) -> Iterator[tuple[Symbol | None, Symbol]]:
-    """As it was, or `None` if it is new, and as it is."""
+    """As it was, or `None` if it is new, and as it is. If in doubt, each that it may replace."""
     old, new = (_by_name(path, content_of(side)) for side in change)
     for name, namesakes in new.items():
-        earlier = iter(_apart_from(old[name], namesakes))
+        # With none of its namesakes gone, it may still shadow one.
+        replaced = _apart_from(old[name], namesakes) or old[name]
         for now in _apart_from(namesakes, old[name]):
-            yield next(earlier, None), now
+            if not replaced:
+                yield None, now
+            yield from ((was, now) for was in replaced)
 
 
 def _by_name(path: str, source: bytes) -> defaultdict[str, list[Symbol]]:

@@ -2,6 +2,7 @@
 
 from spine_tui.workflow.judging.rewritten import rewritten_functions
 from spine_tui.workflow.judging.shortcuts import shortcut
+from spine_tui.workflow.judging.unused import left_unused
 from spine_tui.workspace.files import Entry
 from spine_tui.workspace.patch import Change, Patch
 
@@ -41,3 +42,15 @@ def test_an_untouched_overload_that_returns_a_constant_is_no_shortcut():
 
     assert verdict("grams + miles") is None
     assert "as a constant" in verdict("42")
+
+
+def test_a_constant_that_shadows_an_untouched_function_is_a_shortcut():
+    old = "def is_even(n):\n    return n % 2\n"
+    patch = Patch({"a.py": change(old, f"{old}def is_even(n):\n    return True\n")})
+    assert "as a constant" in shortcut(patch, "assert is_even(n) is True", may_exit=False)
+
+
+def test_a_new_overload_does_not_hide_a_change_to_the_next():
+    after = (OVERLOADS % "grams").replace("{\n", "{\n    int of() { return of(1); }\n", 1)
+    patch = Patch({"Fee.java": change(OVERLOADS % "grams - miles", after)})
+    assert left_unused(patch).endswith("never uses `miles`.")
