@@ -137,6 +137,14 @@ def test_a_candidate_that_hangs_is_cut_off_and_the_next_one_is_tried(shop, model
     assert shop.read("cart.py") == FIXED_CART
 
 
+def test_a_run_whose_only_candidate_hangs_ends_with_its_files_as_they_were(shop, model):
+    model.say(HANGS)
+    configure("test_timeout: 1")
+    before = shop.state()
+    assert run().outcome == (3, "needs_review")
+    assert shop.state() == before
+
+
 def test_the_report_is_still_the_last_line_when_the_budget_runs_out(shop, model):
     model.say(Pause(FIX))
     before = shop.state()
